@@ -1,0 +1,43 @@
+// How hard the simplifier tries, and what it records.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <optional>
+
+namespace shapesat::rules {
+
+/// Each effort is a budget of work, not of time, so results repeat exactly.
+enum class Effort : std::uint8_t {
+  /// Returns the input.
+  None,
+  /// One bottom-up pass, without Z3.
+  Fast,
+  Default,
+  Max,
+};
+
+enum class ProverChoice : std::uint8_t {
+  /// The ladder: the cheapest method first, Z3 last.
+  Auto,
+  /// Every side condition goes to Z3.
+  Z3,
+};
+
+struct Options {
+  Effort effort = Effort::Default;
+  ProverChoice prover = ProverChoice::Auto;
+  /// A backstop for each call. When it strikes, the result is the best so far.
+  std::optional<std::chrono::duration<double>> timeout{};
+  /// Setting this flag, from any thread or a signal handler, stops the call as a timeout does.
+  const std::atomic<bool>* interrupt = nullptr;
+  /// Record the steps from input to result.
+  bool explain = false;
+  /// Count and time each rule and prover.
+  bool statistics = false;
+  /// Keep the final e-graph, serialized.
+  bool keep_egraph = false;
+};
+
+}  // namespace shapesat::rules

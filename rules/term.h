@@ -1,0 +1,108 @@
+// The plain syntax graph: what is parsed, printed, counted, executed and sent to Z3.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "egraph/id_table.h"
+
+namespace shapesat::rules {
+
+/// An index into `Terms`. A term's operands always have smaller ids than the term.
+using TermId = std::uint32_t;
+inline constexpr TermId kNoTerm = egraph::kNoId;
+
+/// Python's operators on exact integers. `If` takes the condition first.
+enum class Op : std::uint8_t {
+  // clang-format off
+  Int, Bool, Var,
+  Neg, Abs, Not,
+  Add, Sub, Mul, Div, Mod, Min, Max,
+  Lt, Le, Gt, Ge, Eq, Ne, And, Or,
+  If,
+  // clang-format on
+};
+
+/// The values a variable can take: int64, non-negative int64, or a truth value.
+enum class Sort : std::uint8_t { Int, Dim, Bool };
+
+[[nodiscard]] constexpr std::size_t arity(Op op) {
+  if (op <= Op::Var) return 0;
+  if (op <= Op::Not) return 1;
+  return op == Op::If ? 3 : 2;
+}
+
+[[nodiscard]] constexpr bool is_comparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }
+[[nodiscard]] constexpr bool is_division(Op op) { return op == Op::Div || op == Op::Mod; }
+
+/// The operator as it is written: `+`, `min`, `and`. Negation is `neg`.
+[[nodiscard]] std::string_view symbol(Op op);
+
+struct Term {
+  Op op = Op::Int;
+  bool is_bool = false;
+  /// Whether it holds a division by anything but a non-zero literal.
+  bool may_fail = false;
+  std::array<TermId, 3> args{kNoTerm, kNoTerm, kNoTerm};
+  /// A literal's value, or a variable's index.
+  std::int64_t value = 0;
+
+  [[nodiscard]] std::span<const TermId> operands() const { return {args.data(), arity(op)}; }
+};
+
+struct Variable {
+  /// How it is printed. For an unnamed extent this is an expression, such as `x.shape[0]`.
+  std::string name;
+  Sort sort = Sort::Int;
+  TermId term = kNoTerm;
+};
+
+/// A hash-consed graph that only grows: equal terms have equal ids.
+class Terms {
+ public:
+  TermId integer(std::int64_t value);
+  TermId boolean(bool value);
+  /// The variable of this name. `sort` counts only the first time.
+  TermId variable(std::string_view name, Sort sort);
+
+  /// Spells out Python's conversions, so every term is well sorted: a bool used as a number
+  /// becomes `1 if b else 0`, and a number used as a condition `x != 0`. `Eq`, `Ne` and `If` also
+  /// take two bools. A negated literal becomes a literal; nothing else is folded.
+  TermId apply(Op op, TermId a, TermId b = kNoTerm, TermId c = kNoTerm);
+  TermId as_number(TermId id);
+  TermId as_condition(TermId id);
+
+  /// The reference lasts until the next term is added.
+  [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }
+  [[nodiscard]] std::size_t count() const { return terms_.size(); }
+  [[nodiscard]] std::span<const Variable> variables() const { return variables_; }
+  [[nodiscard]] const Variable& variable_of(TermId id) const {
+    return variables_[static_cast<std::size_t>(terms_[id].value)];
+  }
+  [[nodiscard]] std::optional<TermId> find_variable(std::string_view name) const;
+
+  /// Every term that `roots` reach, in increasing order, so operands come first.
+  [[nodiscard]] std::vector<TermId> reached(std::span<const TermId> roots) const;
+  /// The size that shapesat minimizes: the distinct operator nodes that `roots` reach.
+  [[nodiscard]] std::size_t size(std::span<const TermId> roots) const;
+
+  /// Copies `root` from `from`, which may be this graph. Variable `i` of `from` becomes
+  /// `replacements[i]`; where that is missing or `kNoTerm`, it is copied by name.
+  TermId import(const Terms& from, TermId root, std::span<const TermId> replacements = {});
+
+ private:
+  TermId intern(const Term& term);
+
+  std::vector<Term> terms_;
+  std::vector<Variable> variables_;
+  egraph::IdTable term_index_;
+  egraph::IdTable variable_index_;
+};
+
+}  // namespace shapesat::rules
