@@ -1,0 +1,42 @@
+// Decides claims about plain terms with Z3: the last rung of the prover ladder.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "egraph/budget.h"
+#include "rules/simplifier.h"
+#include "rules/term.h"
+
+namespace shapesat::rules {
+
+/// Terms have their total meaning, and variables the range of their sort. Z3 is not started
+/// until the first claim. Use one per thread.
+class Solver {
+ public:
+  /// `terms` must outlive the solver. It may grow, and be replaced before a `reset`.
+  explicit Solver(const Terms& terms);
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  ~Solver();
+
+  /// Forgets every fact and term, so that no later verdict depends on what was asked before.
+  void reset();
+
+  /// Only notes the fact: Z3 sees it when a claim needs it.
+  void add_fact(TermId condition);
+
+  /// Whether `claim` is true wherever the facts are. A counterexample has a value for every
+  /// variable of the graph. The same calls since `reset` give the same answers: `steps` counts
+  /// Z3's work. Of `budget` only the deadline and the interrupt flag apply; it is left polled.
+  [[nodiscard]] Decision decide(TermId claim, unsigned steps, egraph::Budget& budget);
+
+  /// The steps that the last claim took.
+  [[nodiscard]] std::int64_t steps_used() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace shapesat::rules
