@@ -1,0 +1,69 @@
+#include "backend/files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "rules/diagnostic.h"
+
+namespace shapesat::backend {
+namespace {
+
+[[noreturn]] void cannot_write(const std::filesystem::path& path, int error) {
+  throw rules::Error(
+      {}, "cannot write " + path.string() + ": " + std::generic_category().message(error));
+}
+
+/// Returns `errno`, or 0.
+int write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return errno;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return 0;
+}
+
+}  // namespace
+
+PendingFile::PendingFile(std::filesystem::path destination,
+                         std::initializer_list<std::string_view> parts)
+    : destination_(std::move(destination)) {
+  static std::atomic<unsigned> serial;
+  std::error_code ignored;
+  if (std::filesystem::is_directory(destination_, ignored)) cannot_write(destination_, EISDIR);
+  int file = -1;
+  while (file < 0) {
+    temporary_ = destination_;
+    temporary_ += "." + std::to_string(getpid()) + "-" + std::to_string(serial++) + ".tmp";
+    file = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0 && errno != EEXIST) cannot_write(destination_, errno);
+  }
+  int error = 0;
+  for (const std::string_view part : parts) {
+    if (error == 0) error = write_all(file, part);
+  }
+  if (close(file) != 0 && error == 0) error = errno;
+  if (error != 0) {
+    unlink(temporary_.c_str());
+    cannot_write(destination_, error);
+  }
+}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void PendingFile::commit() {
+  std::error_code error;
+  std::filesystem::rename(temporary_, destination_, error);
+  if (error) cannot_write(destination_, error.value());
+  temporary_.clear();
+}
+
+}  // namespace shapesat::backend

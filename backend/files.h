@@ -1,0 +1,27 @@
+// Writing files so that a reader sees all of one or none of it.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <string_view>
+
+namespace shapesat::backend {
+
+/// A file written beside its destination. Unless it is committed, it is removed again.
+class PendingFile {
+ public:
+  /// Writes `parts` one after the other. Throws `rules::Error` if it cannot.
+  PendingFile(std::filesystem::path destination, std::initializer_list<std::string_view> parts);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  /// Replaces the destination in one step.
+  void commit();
+
+ private:
+  std::filesystem::path destination_;
+  std::filesystem::path temporary_;
+};
+
+}  // namespace shapesat::backend
