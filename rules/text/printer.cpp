@@ -1,0 +1,478 @@
+#include "rules/text/printer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <iterator>
+#include <ranges>
+#include <utility>
+
+namespace shapesat::rules {
+namespace {
+
+/// Depth counts 1 for each link of a chain such as `a + b + c`, and this for any other operand.
+constexpr std::size_t kNestingDepth = 8;
+/// A subterm this deep gets a binding.
+constexpr std::size_t kBindingDepth = 256;
+/// What cannot be bound may go this deep: 150 brackets, of the 200 that Python reads.
+constexpr std::size_t kMaxDepth = 1200;
+/// What cannot be bound may be repeated until the statement has this many more operators.
+constexpr std::size_t kMaxRepeatedOperators = 20'000;
+/// Up to this many operators are easier to read again than to look up in an earlier statement.
+constexpr std::size_t kShortOperators = 4;
+
+using Names = std::unordered_map<TermId, std::string>;
+
+Precedence precedence_of(const Term& term) {
+  if (is_comparison(term.op)) return Precedence::Comparison;
+  switch (term.op) {
+    case Op::If:
+      return Precedence::Conditional;
+    case Op::Or:
+      return Precedence::Or;
+    case Op::And:
+      return Precedence::And;
+    case Op::Not:
+      return Precedence::Not;
+    case Op::Add:
+    case Op::Sub:
+      return Precedence::Sum;
+    case Op::Mul:
+    case Op::Div:
+    case Op::Mod:
+      return Precedence::Product;
+    case Op::Neg:
+      return Precedence::Unary;
+    default:
+      return term.op == Op::Int && term.value < 0 ? Precedence::Unary : Precedence::Atom;
+  }
+}
+
+Precedence tighter(Precedence precedence) {
+  return static_cast<Precedence>(static_cast<std::uint8_t>(precedence) + 1);
+}
+
+/// Whether `first`, the first operand of `term`, is written as part of the same chain.
+bool continues_chain(const Term& term, const Term& first) {
+  if (term.op == Op::Min || term.op == Op::Max) return first.op == term.op;
+  return arity(term.op) == 2 && !is_comparison(term.op) &&
+         precedence_of(first) == precedence_of(term);
+}
+
+/// The operands that are evaluated whenever `term` is.
+std::span<const TermId> strict_operands(const Term& term) {
+  const bool lazy = term.op == Op::If || term.op == Op::And || term.op == Op::Or;
+  return lazy ? term.operands().first(1) : term.operands();
+}
+
+bool is_name_byte(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return std::isalnum(byte) != 0 || c == '_' || byte > 127;
+}
+
+/// Spells one expression. It recurses, so either the depth or `operators` must be limited.
+class Writer {
+ public:
+  Writer(const Terms& terms, const Names& names, std::size_t operators = SIZE_MAX)
+      : terms_(terms), names_(names), operators_(operators) {}
+
+  Printed spell(TermId id) && {
+    write(id, Precedence::Conditional);
+    return {std::move(text_), names_.contains(id) ? Precedence::Atom : precedence_of(terms_[id])};
+  }
+
+ private:
+  void write(TermId id, Precedence context) {
+    const Term& term = terms_[id];
+    if (const auto named = names_.find(id); named != names_.end()) {
+      text_ += named->second;
+    } else if (term.op == Op::Var) {
+      text_ += terms_.variable_of(id).name;
+    } else if (term.op == Op::Bool) {
+      text_ += term.value != 0 ? "True" : "False";
+    } else if (term.op == Op::Int) {
+      text_ += std::to_string(term.value);
+    } else if (operators_ == 0) {
+      text_ += "...";
+    } else {
+      const bool bracket = precedence_of(term) < context;
+      if (bracket) text_ += '(';
+      write_operator(term);
+      if (bracket) text_ += ')';
+    }
+  }
+
+  void write_operator(const Term& term) {
+    --operators_;
+    const Precedence own = precedence_of(term);
+    if (own == Precedence::Atom) {
+      (text_ += symbol(term.op)) += '(';
+      write_arguments(term);
+      text_ += ')';
+    } else if (term.op == Op::If) {
+      write(term.args[1], Precedence::Or);
+      text_ += " if ";
+      write(term.args[0], Precedence::Or);
+      text_ += " else ";
+      write(term.args[2], Precedence::Conditional);
+    } else if (arity(term.op) == 1) {
+      text_ += term.op == Op::Neg ? "-" : "not ";
+      write(term.args[0], own);
+    } else {
+      write(term.args[0], is_comparison(term.op) ? tighter(own) : own);
+      ((text_ += ' ') += symbol(term.op)) += ' ';
+      write(term.args[1], tighter(own));
+    }
+  }
+
+  /// `min(min(a, b), c)` is written `min(a, b, c)`, which is read as the same graph.
+  void write_arguments(const Term& call) {
+    const TermId first = call.args[0];
+    if (continues_chain(call, terms_[first]) && !names_.contains(first) && operators_ > 0) {
+      --operators_;
+      write_arguments(terms_[first]);
+    } else {
+      write(first, Precedence::Conditional);
+    }
+    if (arity(call.op) == 1) return;
+    text_ += ", ";
+    write(call.args[1], Precedence::Conditional);
+  }
+
+  const Terms& terms_;
+  const Names& names_;
+  std::size_t operators_;
+  std::string text_;
+};
+
+void append(std::vector<std::string>& lines, std::vector<std::string> more) {
+  std::ranges::move(more, std::back_inserter(lines));
+}
+
+std::string join(std::span<const std::string> lines) {
+  std::string text;
+  for (const std::string& line : lines) (text += line) += '\n';
+  text.pop_back();
+  return text;
+}
+
+}  // namespace
+
+/// Decides which subterms of one statement get a binding.
+class Printer::Layout {
+ public:
+  struct Node {
+    std::size_t uses = 0;
+    /// The statement evaluates it always.
+    bool strict = false;
+    /// If evaluating it fails, the statement would have failed too.
+    bool safe = false;
+    /// It is not zero, unless the statement fails.
+    bool nonzero = false;
+    bool bound = false;
+    /// Of its text, with its operands' bindings in place.
+    std::size_t depth = 0;
+    std::size_t operators = 0;
+  };
+
+  Layout(const Printer& printer, std::span<const TermId> roots) : printer_(printer) {
+    collect(roots);
+    for (const TermId id : order_ | std::views::reverse) mark_strict(id);
+    for (const TermId id : order_) mark_safe(id);
+    for (const TermId id : order_ | std::views::reverse) count_repeats(id);
+    for (const TermId id : order_) measure(id);
+  }
+
+  /// The statement's terms down to those that have a name, operands first.
+  [[nodiscard]] std::span<const TermId> order() const { return order_; }
+  [[nodiscard]] const Node& operator[](TermId id) const { return nodes_.at(id); }
+  /// Whether what cannot be bound is small enough to be written out.
+  [[nodiscard]] bool fits() const { return fits_; }
+  [[nodiscard]] bool is_leaf(TermId id) const {
+    return arity(term(id).op) == 0 || printer_.names_.contains(id);
+  }
+
+ private:
+  [[nodiscard]] const Term& term(TermId id) const { return printer_.terms_[id]; }
+
+  void collect(std::span<const TermId> roots) {
+    std::vector<TermId> stack(roots.begin(), roots.end());
+    while (!stack.empty()) {
+      const TermId id = stack.back();
+      stack.pop_back();
+      if (nodes_[id].uses++ > 0) continue;
+      order_.push_back(id);
+      if (!is_leaf(id)) std::ranges::copy(term(id).operands(), std::back_inserter(stack));
+    }
+    std::ranges::sort(order_);
+    for (const TermId root : roots) nodes_[root].strict = true;
+  }
+
+  void mark_strict(TermId id) {
+    if (!nodes_[id].strict || is_leaf(id)) return;
+    for (const TermId operand : strict_operands(term(id))) nodes_[operand].strict = true;
+    if (is_division(term(id).op)) nodes_[term(id).args[1]].nonzero = true;
+  }
+
+  void mark_safe(TermId id) {
+    const Term& self = term(id);
+    Node& node = nodes_[id];
+    node.nonzero |= printer_.nonzero_.contains(id) || (self.op == Op::Int && self.value != 0);
+    node.safe = true;
+    if (is_leaf(id)) return;
+    const auto all = [&](bool Node::* flag) {
+      return std::ranges::all_of(self.operands(), [&](TermId arg) { return nodes_[arg].*flag; });
+    };
+    node.nonzero |= self.op == Op::Mul && all(&Node::nonzero);
+    const bool may_divide_by_zero = is_division(self.op) && !nodes_[self.args[1]].nonzero;
+    node.safe = node.strict || (all(&Node::safe) && !may_divide_by_zero);
+  }
+
+  /// The operands of a repeated term are written more than once too.
+  void count_repeats(TermId id) {
+    if (nodes_[id].safe || nodes_[id].uses == 1) return;
+    for (const TermId operand : term(id).operands()) ++nodes_[operand].uses;
+  }
+
+  void measure(TermId id) {
+    if (is_leaf(id)) return;
+    const Term& self = term(id);
+    Node& node = nodes_[id];
+    node.operators = 1;
+    bool chained = continues_chain(self, term(self.args[0]));
+    for (const TermId operand : self.operands()) {
+      const std::size_t step = std::exchange(chained, false) ? 1 : kNestingDepth;
+      const Node& below = nodes_[operand];
+      node.depth = std::max(node.depth, (below.bound ? 0 : below.depth) + step);
+      node.operators += below.bound ? 0 : below.operators;
+    }
+    const auto expected = printer_.expected_.find(id);
+    const bool used_later = expected != printer_.expected_.end() && expected->second &&
+                            node.operators > kShortOperators;
+    node.bound = node.safe && (node.uses > 1 || used_later || node.depth >= kBindingDepth);
+    if (node.bound) written_ += node.operators;
+    fits_ = fits_ && node.depth <= kMaxDepth &&
+            (node.bound ? 0 : node.operators) + written_ <= order_.size() + kMaxRepeatedOperators;
+  }
+
+  const Printer& printer_;
+  std::unordered_map<TermId, Node> nodes_;
+  std::vector<TermId> order_;
+  std::size_t written_ = 0;
+  bool fits_ = true;
+};
+
+std::string Printed::at(Precedence context) const {
+  return precedence < context ? '(' + text + ')' : text;
+}
+
+void Printer::reserve(std::string name) { reserved_.insert(std::move(name)); }
+
+std::string Printer::fresh_name() {
+  for (const Variable& variable : terms_.variables().subspan(variables_reserved_)) {
+    const std::string& name = variable.name;
+    reserved_.emplace(name.begin(), std::ranges::find_if_not(name, is_name_byte));
+  }
+  variables_reserved_ = terms_.variables().size();
+  std::string name = fmt::format("t{}", next_name_++);
+  while (reserved_.contains(name)) name = fmt::format("t{}", next_name_++);
+  return name;
+}
+
+void Printer::expect(TermId root) {
+  std::vector<TermId> stack{root};
+  while (!stack.empty()) {
+    const TermId id = stack.back();
+    stack.pop_back();
+    if (const auto [entry, added] = expected_.try_emplace(id, false); added) {
+      std::ranges::copy(terms_[id].operands(), std::back_inserter(stack));
+    } else {
+      entry->second = true;
+    }
+  }
+}
+
+void Printer::bind(TermId term, std::string name) {
+  if (arity(terms_[term].op) == 0) return;
+  const bool added = names_.try_emplace(term, std::move(name)).second;
+  if (added && !blocks_.empty()) blocks_.back().named.push_back(term);
+}
+
+void Printer::open_block() { blocks_.emplace_back(); }
+
+void Printer::close_block() {
+  for (const TermId id : blocks_.back().named) names_.erase(id);
+  for (const TermId id : blocks_.back().nonzero) nonzero_.erase(id);
+  blocks_.pop_back();
+}
+
+Printer::Statement Printer::print(std::span<const TermId> roots) {
+  const Layout layout(*this, roots);
+  if (!layout.fits()) return print_made_total(layout, roots);
+  Statement statement;
+  for (const TermId id : layout.order()) {
+    if (layout[id].nonzero && layout[id].strict) learn_nonzero(id);
+    if (!layout[id].bound) continue;
+    std::string name = fresh_name();
+    statement.bindings.push_back(name + " = " + Writer(terms_, names_).spell(id).text);
+    bind(id, std::move(name));
+  }
+  for (const TermId root : roots) statement.values.push_back(Writer(terms_, names_).spell(root));
+  return statement;
+}
+
+Printer::Statement Printer::print_made_total(const Layout& layout, std::span<const TermId> roots) {
+  Terms total;
+  Printer inner(total);
+  const TermId yes = total.boolean(true);
+  const auto both = [&](TermId a, TermId b) {
+    if (a == yes || a == b) return b;
+    return b == yes ? a : total.apply(Op::And, a, b);
+  };
+  // For each term: a copy that never fails, and the condition on which the original does not.
+  std::unordered_map<TermId, TermId> copy;
+  std::unordered_map<TermId, TermId> defined;
+  for (const TermId id : layout.order()) {
+    const Term& term = terms_[id];
+    TermId& condition = defined[id] = yes;
+    if (layout.is_leaf(id)) {
+      const Sort sort = term.is_bool ? Sort::Bool : Sort::Int;
+      copy[id] = names_.contains(id) ? total.variable(names_[id], sort) : total.import(terms_, id);
+      continue;
+    }
+    std::array<TermId, 3> args = term.args;
+    for (TermId& arg : std::span(args).first(arity(term.op))) arg = copy[arg];
+    for (const TermId arg : strict_operands(term)) condition = both(condition, defined[arg]);
+    if (strict_operands(term).size() < arity(term.op)) {
+      const TermId if_true = term.op == Op::Or ? yes : defined[term.args[1]];
+      const TermId if_false = term.op == Op::And ? yes : defined[term.operands().back()];
+      const bool same = if_true == if_false;
+      condition = both(condition, same ? if_true : total.apply(Op::If, args[0], if_true, if_false));
+    } else if (is_division(term.op) &&
+               (total[args[1]].op != Op::Int || total[args[1]].value == 0)) {
+      const TermId nonzero = total.as_condition(args[1]);
+      condition = both(condition, nonzero);
+      args[1] = total.apply(Op::If, nonzero, args[1], total.integer(1));
+      inner.nonzero_.insert(args[1]);
+    }
+    copy[id] = total.apply(term.op, args[0], args[1], args[2]);
+  }
+
+  std::vector<TermId> copies;
+  TermId all_defined = yes;
+  for (const TermId root : roots) {
+    copies.push_back(copy[root]);
+    all_defined = both(all_defined, defined[root]);
+  }
+  copies.push_back(all_defined);
+  inner.next_name_ = next_name_;
+  inner.reserved_ = reserved_;
+  for (const Variable& variable : terms_.variables()) total.variable(variable.name, variable.sort);
+  Statement statement = inner.print(copies);
+  next_name_ = inner.next_name_;
+  statement.bindings.push_back(
+      fmt::format("require({}, \"division by zero\")", statement.values.back().text));
+  statement.values.pop_back();
+  return statement;
+}
+
+void Printer::learn_nonzero(TermId divisor) {
+  if (nonzero_.insert(divisor).second && !blocks_.empty()) {
+    blocks_.back().nonzero.push_back(divisor);
+  }
+}
+
+/// Notes each conjunct that compares a term with a literal, and would be false were the term zero.
+void Printer::learn(TermId condition) {
+  std::vector<TermId> stack{condition};
+  std::unordered_set<TermId> seen;
+  while (!stack.empty()) {
+    const Term& term = terms_[stack.back()];
+    stack.pop_back();
+    for (const TermId operand : term.operands()) {
+      if (term.op == Op::And && seen.insert(operand).second) stack.push_back(operand);
+    }
+    if (!is_comparison(term.op)) continue;
+    const bool literal_first = terms_[term.args[0]].op == Op::Int;
+    if (literal_first == (terms_[term.args[1]].op == Op::Int)) continue;
+    const std::int64_t a = literal_first ? terms_[term.args[0]].value : 0;
+    const std::int64_t b = literal_first ? 0 : terms_[term.args[1]].value;
+    const std::array at_zero{(a < b), (a <= b), (a > b), (a >= b), (a == b), (a != b)};
+    if (!at_zero[static_cast<std::size_t>(term.op) - static_cast<std::size_t>(Op::Lt)]) {
+      learn_nonzero(term.args[literal_first ? 1 : 0]);
+    }
+  }
+}
+
+std::vector<std::string> Printer::print(const Check& check) {
+  if (check.kind == Check::Kind::Evaluate && !terms_[check.term].may_fail) return {};
+  auto [lines, values] = print({&check.term, 1});
+  const std::string& value = values.front().text;
+  if (check.kind == Check::Kind::Evaluate) {
+    if (names_.contains(check.term)) return lines;
+    std::string name = fresh_name();
+    lines.push_back(name + " = " + value);
+    bind(check.term, std::move(name));
+    return lines;
+  }
+  if (check.kind == Check::Kind::Assume) {
+    lines.push_back(fmt::format("assume({})", value));
+  } else if (check.message.empty()) {
+    lines.push_back(fmt::format("require({})", value));
+  } else {
+    lines.push_back(fmt::format("require({}, {})", value, python_string(check.message)));
+  }
+  learn(check.term);
+  return lines;
+}
+
+std::string to_source(const Terms& terms, const ScalarProgram& program) {
+  std::vector<TermId> roots = program.outputs;
+  for (const Check& check : program.checks) roots.push_back(check.term);
+  std::vector<std::string> lines;
+  for (const TermId id : terms.reached(roots)) {
+    if (terms[id].op != Op::Var) continue;
+    const Variable& variable = terms.variable_of(id);
+    if (!std::ranges::all_of(variable.name, is_name_byte)) continue;
+    constexpr std::array kSorts{"int", "dim", "bool"};
+    lines.push_back(variable.name + ": " + kSorts[static_cast<std::size_t>(variable.sort)]);
+  }
+  Printer printer(terms);
+  for (const TermId root : roots) printer.expect(root);
+  for (const Check& check : program.checks) append(lines, printer.print(check));
+  auto [bindings, values] = printer.print(program.outputs);
+  append(lines, std::move(bindings));
+  std::string last = "return";
+  for (const Printed& value : values) (last += &value == values.data() ? " " : ", ") += value.text;
+  lines.push_back(std::move(last));
+  return join(lines);
+}
+
+std::string to_text(const Terms& terms, TermId root) {
+  auto [lines, values] = Printer(terms).print({&root, 1});
+  lines.push_back(std::move(values.front().text));
+  return join(lines);
+}
+
+std::string to_line(const Terms& terms, TermId root, std::size_t operators) {
+  return Writer(terms, {}, std::min(operators, kMaxDepth)).spell(root).text;
+}
+
+std::string python_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : text) {
+    if (c == '\n') {
+      quoted += "\\n";
+    } else if (std::iscntrl(static_cast<unsigned char>(c)) != 0) {
+      quoted += fmt::format("\\x{:02x}", static_cast<int>(c));
+    } else {
+      if (c == '"' || c == '\\') quoted += '\\';
+      quoted += c;
+    }
+  }
+  return quoted + '"';
+}
+
+}  // namespace shapesat::rules

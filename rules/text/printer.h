@@ -1,0 +1,106 @@
+// Terms as Python text, with the fewest parentheses that give the same graph when it is read again.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "rules/scalar_program.h"
+#include "rules/term.h"
+
+namespace shapesat::rules {
+
+/// Python's, loosest first.
+enum class Precedence : std::uint8_t {
+  // clang-format off
+  Conditional, Or, And, Not, Comparison, Sum, Product, Unary, Atom,
+  // clang-format on
+};
+
+struct Printed {
+  std::string text;
+  Precedence precedence = Precedence::Atom;
+
+  /// The text, in parentheses if it binds more loosely than `context`.
+  [[nodiscard]] std::string at(Precedence context) const;
+};
+
+/// Prints the terms of a program, one statement at a time. A variable's name is taken as an atom.
+///
+/// Shared and very deep subterms get bindings, which later statements reuse. Bindings are
+/// evaluated eagerly, so a subterm whose division may be guarded is repeated in place instead.
+/// Only where that text would be huge, or too deep for Python, does the graph change: its divisors
+/// are kept from zero, after a `require` that fails exactly where the statement did.
+class Printer {
+ public:
+  /// What one statement needs.
+  struct Statement {
+    /// Whole lines, without indentation or line ends, that go just before it.
+    std::vector<std::string> bindings;
+    /// One for each root.
+    std::vector<Printed> values;
+  };
+
+  /// `terms` must outlive the printer, and may grow.
+  explicit Printer(const Terms& terms) : terms_(terms) {}
+
+  /// Keeps fresh names from being `name`. They avoid the variables' names by themselves.
+  void reserve(std::string name);
+  [[nodiscard]] std::string fresh_name();
+
+  /// Announces a root of some later statement, so that what statements share is written once.
+  void expect(TermId root);
+  /// The statement must evaluate all of `roots`, always.
+  [[nodiscard]] Statement print(std::span<const TermId> roots);
+  /// The lines of a check, with its bindings. Later statements rely on it having passed.
+  [[nodiscard]] std::vector<std::string> print(const Check& check);
+  /// From here on `term` is written as `name`, which the caller has bound to it.
+  void bind(TermId term, std::string name);
+
+  /// Call these around a branch or a loop's body: what was bound or checked in it is forgotten.
+  void open_block();
+  void close_block();
+
+ private:
+  class Layout;
+
+  void learn(TermId condition);
+  void learn_nonzero(TermId divisor);
+  [[nodiscard]] Statement print_made_total(const Layout& layout, std::span<const TermId> roots);
+
+  /// What to undo when a block closes.
+  struct Block {
+    std::vector<TermId> named;
+    std::vector<TermId> nonzero;
+  };
+
+  const Terms& terms_;
+  std::unordered_map<TermId, std::string> names_;
+  std::unordered_set<TermId> nonzero_;
+  /// Every expected term, and whether a later statement uses it again.
+  std::unordered_map<TermId, bool> expected_;
+  std::vector<Block> blocks_;
+  std::unordered_set<std::string> reserved_;
+  std::size_t variables_reserved_ = 0;
+  std::size_t next_name_ = 0;
+};
+
+/// A whole program: the declarations of the names that it uses, its checks, and a `return`.
+/// The last line has no line end.
+[[nodiscard]] std::string to_source(const Terms& terms, const ScalarProgram& program);
+
+/// The expression alone, after a line for each binding that it needs.
+[[nodiscard]] std::string to_text(const Terms& terms, TermId root);
+
+/// One line without bindings, for messages. Past about `operators` operators, the rest is `...`.
+[[nodiscard]] std::string to_line(const Terms& terms, TermId root, std::size_t operators = 200);
+
+/// A Python string literal.
+[[nodiscard]] std::string python_string(std::string_view text);
+
+}  // namespace shapesat::rules
