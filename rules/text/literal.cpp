@@ -1,0 +1,90 @@
+#include "rules/text/literal.h"
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+namespace shapesat::rules {
+namespace {
+
+bool is_finite(Wide value) { return value > -kInfinity && value < kInfinity; }
+
+Wide saturating_product(Wide a, Wide b) {
+  Wide product = 0;
+  return __builtin_mul_overflow(a, b, &product) || !is_finite(product) ? kInfinity : product;
+}
+
+Wide saturating_power(Wide base, Wide exponent) {
+  Wide result = 1;
+  for (; exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = saturating_product(result, base);
+    base = saturating_product(base, base);
+  }
+  return result;
+}
+
+std::string without_underscores(std::string_view text) {
+  std::string digits(text);
+  if (!text.ends_with('_')) std::erase(digits, '_');
+  return digits;
+}
+
+}  // namespace
+
+std::optional<Wide> integer_value(std::string_view text) {
+  int base = 10;
+  if (text.size() > 2 && text[0] == '0') {
+    const int letter = std::tolower(static_cast<unsigned char>(text[1]));
+    if (letter == 'x') base = 16;
+    if (letter == 'o') base = 8;
+    if (letter == 'b') base = 2;
+  }
+  Wide value = 0;
+  for (const char c : without_underscores(text.substr(base == 10 ? 0 : 2))) {
+    int digit = 0;
+    if (std::from_chars(&c, &c + 1, digit, base).ec != std::errc{}) return std::nullopt;
+    value = std::min(value * base + digit, kInfinity);
+  }
+  // Python refuses `010`, which C would read as octal.
+  if (base == 10 && text[0] == '0' && value != 0) return std::nullopt;
+  return value;
+}
+
+std::optional<double> float_value(std::string_view text) {
+  const std::string digits = without_underscores(text);
+  const char* const last = digits.data() + digits.size();
+  double value = 0;
+  const auto [end, error] = std::from_chars(digits.data(), last, value);
+  if (end != last || error != std::errc{}) return std::nullopt;
+  return value;
+}
+
+std::string string_value(std::string_view text) {
+  const std::size_t quotes = text.size() >= 6 && text[1] == text[0] ? 3 : 1;
+  std::string value;
+  for (std::size_t i = quotes; i + quotes < text.size(); ++i) {
+    const std::size_t escape = std::string_view("\\'\"nt").find(text[i + 1]);
+    if (text[i] == '\\' && escape != std::string_view::npos) {
+      value += "\\'\"\n\t"[escape];
+      ++i;
+    } else {
+      value += text[i];
+    }
+  }
+  return value;
+}
+
+std::optional<Wide> fold_literals(Operator op, Wide a, Wide b) {
+  if (!is_finite(a) || !is_finite(b)) return std::nullopt;
+  if (op == Operator::Pow && b >= 0) return saturating_power(a, b);
+  if (op == Operator::ShiftLeft && b >= 0) return saturating_product(a, saturating_power(2, b));
+  if (fits_int64(a) && fits_int64(b)) return std::nullopt;
+  if (op == Operator::Add) return a + b;
+  if (op == Operator::Sub) return a - b;
+  if (op == Operator::Mul) return saturating_product(a, b);
+  if (op == Operator::FloorDiv && b != 0) return floor_div(a, b);
+  if (op == Operator::Mod && b != 0) return floor_mod(a, b);
+  return std::nullopt;
+}
+
+}  // namespace shapesat::rules

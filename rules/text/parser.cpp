@@ -1,0 +1,346 @@
+#include "rules/text/parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "rules/text/literal.h"
+
+namespace shapesat::rules {
+namespace {
+
+using namespace std::string_view_literals;
+using Kind = Expr::Kind;
+
+constexpr int kNot = 3;
+constexpr int kComparison = 4;
+constexpr int kSign = 11;
+
+struct Spelling {
+  std::string_view text;
+  int precedence = 0;
+};
+
+/// In the order of `Operator`.
+constexpr std::array<Spelling, static_cast<std::size_t>(Operator::Pow) + 1> kOperators{{
+    // clang-format off
+    {"or", 1}, {"and", 2}, {"not", kNot},
+    {"<", kComparison}, {"<=", kComparison}, {">", kComparison}, {">=", kComparison},
+    {"==", kComparison}, {"!=", kComparison}, {"is", kComparison}, {"is not", kComparison},
+    {"in", kComparison}, {"not in", kComparison},
+    {"|", 5}, {"^", 6}, {"&", 7}, {"<<", 8}, {">>", 8},
+    {"+", 9}, {"-", 9}, {"*", 10}, {"/", 10}, {"//", 10}, {"%", 10}, {"@", 10},
+    {"-", kSign}, {"+", kSign}, {"~", kSign}, {"**", 12},
+    // clang-format on
+}};
+
+/// Sorted.
+constexpr std::array kKeywords{
+    "False"sv,  "None"sv,   "True"sv,    "and"sv,      "as"sv,       "assert"sv, "async"sv,
+    "await"sv,  "break"sv,  "class"sv,   "continue"sv, "def"sv,      "del"sv,    "elif"sv,
+    "else"sv,   "except"sv, "finally"sv, "for"sv,      "from"sv,     "global"sv, "if"sv,
+    "import"sv, "in"sv,     "is"sv,      "lambda"sv,   "nonlocal"sv, "not"sv,    "or"sv,
+    "pass"sv,   "raise"sv,  "return"sv,  "try"sv,      "while"sv,    "with"sv,   "yield"sv};
+
+int precedence(Operator op) { return kOperators[static_cast<std::size_t>(op)].precedence; }
+
+Expr around(Kind kind, Expr first) {
+  Expr outer{.kind = kind, .offset = first.offset};
+  outer.operands.reserve(2);
+  outer.operands.push_back(std::move(first));
+  return outer;
+}
+
+/// Appends `link` and `right` to `left`, which is already a chain of that precedence if `open`.
+/// Returns whether it is one now.
+bool extend(Expr& left, bool open, Expr::Link link, Expr right) {
+  if (left.kind == Kind::Integer && right.kind == Kind::Integer) {
+    if (const auto value = fold_literals(link.op, left.integer, right.integer)) {
+      left.integer = *value;
+      return false;
+    }
+  }
+  const Kind kind = precedence(link.op) == kComparison ? Kind::Comparison : Kind::Chain;
+  if (!open) left = around(kind, std::move(left));
+  left.links.push_back(link);
+  left.operands.push_back(std::move(right));
+  return true;
+}
+
+}  // namespace
+
+std::string_view symbol(Operator op) { return kOperators[static_cast<std::size_t>(op)].text; }
+
+bool is_keyword(std::string_view word) { return std::ranges::binary_search(kKeywords, word); }
+
+class Parser::Nesting {
+ public:
+  explicit Nesting(Parser& parser) : parser_(parser) {
+    if (parser.nesting_ == kMaxNesting) {
+      parser.fail(parser.peek().offset,
+                  fmt::format("brackets and operators nest deeper than the limit of {}; give "
+                              "some of the parts names",
+                              kMaxNesting));
+    }
+    ++parser.nesting_;
+  }
+  Nesting(const Nesting&) = delete;
+  Nesting& operator=(const Nesting&) = delete;
+  ~Nesting() { --parser_.nesting_; }
+
+ private:
+  Parser& parser_;
+};
+
+Parser::Parser(std::shared_ptr<const Source> source)
+    : source_(std::move(source)), lexer_(source_) {}
+
+const Token& Parser::peek(std::size_t ahead) {
+  while (ahead_.size() <= ahead) ahead_.push_back(lexer_.next());
+  return ahead_[ahead];
+}
+
+Token Parser::next() {
+  const Token token = peek();
+  ahead_.pop_front();
+  consumed_ = token.end;
+  return token;
+}
+
+bool Parser::accept(std::string_view word) {
+  if (!peek().is(word)) return false;
+  next();
+  return true;
+}
+
+Token Parser::expect(std::string_view word) {
+  if (!peek().is(word)) fail_expected(fmt::format("`{}`", word));
+  return next();
+}
+
+Token Parser::expect_name() {
+  if (peek().kind != Token::Kind::Name || is_keyword(peek().text)) fail_expected("a name");
+  return next();
+}
+
+void Parser::expect_newline() {
+  if (peek().kind != Token::Kind::Newline) fail_expected("the end of the line");
+  next();
+}
+
+void Parser::fail(std::size_t offset, std::string message) const {
+  throw Error(place(offset), std::move(message));
+}
+
+void Parser::fail_expected(std::string_view wanted) {
+  const Token& token = peek();
+  if (token.is("for")) fail(token.offset, "comprehensions are not supported");
+  if (token.is("lambda")) fail(token.offset, "`lambda` is not supported");
+  if (token.is("{")) fail(token.offset, "dictionaries and sets are not supported");
+  std::string found = fmt::format("`{:.40}`", token.text);
+  if (token.is("=")) found += "; to compare, write `==`";
+  if (token.kind == Token::Kind::Newline) found = "the end of the line";
+  if (token.kind == Token::Kind::End) found = "the end of the text";
+  fail(token.offset, fmt::format("expected {}, but found {}", wanted, found));
+}
+
+bool Parser::starts_expression() {
+  const Token& token = peek();
+  if (token.kind != Token::Kind::Symbol) {
+    return token.kind != Token::Kind::Newline && token.kind != Token::Kind::End && !token.is("in");
+  }
+  return std::ranges::any_of(std::array{"(", "[", "-", "+", "~", "*", "..."},
+                             [&](const char* start) { return token.text == start; });
+}
+
+Expr Parser::expressions() {
+  Expr first = item();
+  if (!peek().is(",")) return first;
+  Expr tuple = around(Kind::Tuple, std::move(first));
+  while (accept(",") && starts_expression()) tuple.operands.push_back(item());
+  return tuple;
+}
+
+Expr Parser::item() {
+  if (!peek().is("*")) return expression();
+  Expr starred{.kind = Kind::Starred, .offset = next().offset};
+  starred.operands.push_back(binary(kComparison + 1));
+  return starred;
+}
+
+Expr Parser::expression() {
+  Expr value = binary(1);
+  if (!accept("if")) return value;
+  const Nesting nesting(*this);
+  Expr conditional{.kind = Kind::Conditional, .offset = value.offset};
+  conditional.operands.push_back(binary(1));
+  conditional.operands.push_back(std::move(value));
+  expect("else");
+  conditional.operands.push_back(expression());
+  return conditional;
+}
+
+std::optional<Operator> Parser::peek_operator() {
+  const Token& token = peek();
+  if (token.is("not")) return peek(1).is("in") ? std::optional(Operator::NotIn) : std::nullopt;
+  if (token.is("is") && peek(1).is("not")) return Operator::IsNot;
+  for (std::size_t i = 0; kOperators[i].precedence < kSign; ++i) {
+    if (token.is(kOperators[i].text)) return static_cast<Operator>(i);
+  }
+  return std::nullopt;
+}
+
+Expr Parser::binary(int least_precedence) {
+  const Nesting nesting(*this);
+  Expr left = unary(least_precedence);
+  int open = 0;
+  while (const std::optional<Operator> op = peek_operator()) {
+    const int level = precedence(*op);
+    if (level < least_precedence) break;
+    const Expr::Link link{*op, next().offset};
+    if (op == Operator::IsNot || op == Operator::NotIn) next();
+    open = extend(left, open == level, link, binary(level + 1)) ? level : 0;
+  }
+  return left;
+}
+
+Expr Parser::unary(int least_precedence) {
+  for (const Operator op : {Operator::Neg, Operator::Not, Operator::Plus, Operator::Invert}) {
+    if (!peek().is(symbol(op)) || (op == Operator::Not && least_precedence > kNot)) continue;
+    const std::size_t offset = next().offset;
+    Expr result = binary(precedence(op));
+    if (op == Operator::Neg && (result.kind == Kind::Integer || result.kind == Kind::Float)) {
+      result.integer = -result.integer;
+      result.real = -result.real;
+    } else {
+      result = around(Kind::Unary, std::move(result));
+      result.links.push_back({op, offset});
+    }
+    result.offset = offset;
+    return result;
+  }
+  return power();
+}
+
+Expr Parser::power() {
+  Expr base = access();
+  if (peek().is("**")) {
+    const Expr::Link link{Operator::Pow, next().offset};
+    extend(base, false, link, binary(kSign));
+  }
+  return base;
+}
+
+Expr Parser::access() {
+  Expr result = atom();
+  for (bool first = true; peek().is(".") || peek().is("["); first = false) {
+    if (first) result = around(Kind::Access, std::move(result));
+    Expr& step = result.operands.emplace_back();
+    if (accept(".")) {
+      const Token name = expect_name();
+      step.kind = peek().is("(") ? Kind::Method : Kind::Attribute;
+      step.offset = name.offset;
+      step.text = name.text;
+      if (step.kind == Kind::Method) arguments(step);
+    } else {
+      step.kind = Kind::Subscript;
+      step.offset = next().offset;
+      step.operands.push_back(index());
+      while (accept(",") && !peek().is("]")) step.operands.push_back(index());
+      expect("]");
+    }
+  }
+  return result;
+}
+
+Expr Parser::index() {
+  const auto part = [&] {
+    const bool missing = peek().is(":") || peek().is(",") || peek().is("]");
+    return missing ? Expr{.offset = peek().offset} : expression();
+  };
+  Expr start = peek().is(":") ? part() : expression();
+  if (!accept(":")) return start;
+  Expr slice = around(Kind::Slice, std::move(start));
+  slice.operands.push_back(part());
+  slice.operands.push_back(accept(":") ? part() : Expr{.offset = peek().offset});
+  return slice;
+}
+
+void Parser::arguments(Expr& call) {
+  expect("(");
+  while (!peek().is(")")) {
+    if (peek().kind == Token::Kind::Name && peek(1).is("=")) {
+      const Token name = next();
+      next();
+      Expr& keyword = call.operands.emplace_back(around(Kind::Keyword, expression()));
+      keyword.offset = name.offset;
+      keyword.text = name.text;
+    } else if (!call.operands.empty() && call.operands.back().kind == Kind::Keyword) {
+      fail(peek().offset, "an argument without a name cannot follow one with a name");
+    } else {
+      call.operands.push_back(item());
+    }
+    if (!accept(",")) break;
+  }
+  if (!accept(")")) fail_expected("`,` or `)`");
+}
+
+Expr Parser::atom() {
+  const Token& token = peek();
+  if (token.kind == Token::Kind::Name) return named();
+  if (token.is("(") || token.is("[")) return bracketed();
+  Expr literal{.kind = Kind::Ellipsis, .offset = token.offset};
+  if (token.kind == Token::Kind::String) {
+    literal.kind = Kind::String;
+    literal.text = string_value(token.text);
+  } else if (token.kind == Token::Kind::Integer || token.kind == Token::Kind::Float) {
+    const bool exact = token.kind == Token::Kind::Integer;
+    const auto integer = exact ? integer_value(token.text) : std::nullopt;
+    const auto real = exact ? std::nullopt : float_value(token.text);
+    if (!integer && !real) fail(token.offset, fmt::format("`{:.40}` is not a number", token.text));
+    literal.kind = exact ? Kind::Integer : Kind::Float;
+    literal.integer = integer.value_or(0);
+    literal.real = real.value_or(0);
+  } else if (!token.is("...")) {
+    fail_expected("an expression");
+  }
+  next();
+  return literal;
+}
+
+Expr Parser::named() {
+  Expr result{.offset = peek().offset};
+  if (accept("None")) return result;
+  if (peek().is("True") || peek().is("False")) {
+    result.kind = Kind::Bool;
+    result.integer = next().is("True") ? 1 : 0;
+    return result;
+  }
+  if (is_keyword(peek().text)) fail_expected("an expression");
+  result.text = next().text;
+  if ((result.text == "np" || result.text == "numpy") && accept(".")) {
+    result.text = expect_name().text;
+    result.integer = 1;
+  }
+  result.kind = peek().is("(") ? Kind::Call : Kind::Name;
+  if (result.kind == Kind::Call) arguments(result);
+  return result;
+}
+
+Expr Parser::bracketed() {
+  const Token open = next();
+  const std::string_view close = open.is("(") ? ")" : "]";
+  Expr sequence{.kind = open.is("(") ? Kind::Tuple : Kind::List, .offset = open.offset};
+  bool comma = true;
+  while (comma && !peek().is(close)) {
+    sequence.operands.push_back(item());
+    comma = accept(",");
+  }
+  expect(close);
+  if (!open.is("(") || comma || sequence.operands.size() != 1) return sequence;
+  return std::move(sequence.operands[0]);
+}
+
+}  // namespace shapesat::rules

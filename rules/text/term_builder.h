@@ -1,0 +1,56 @@
+// Gives scalar expressions their meaning, as terms.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "rules/rule_set.h"
+#include "rules/text/ast.h"
+
+namespace shapesat::rules {
+
+inline constexpr std::int64_t kMaxExponent = 64;
+
+/// "; did you mean `x`?" if one of the `known` words is close to `word`, or else nothing.
+[[nodiscard]] std::string suggestion(std::string_view word,
+                                     std::span<const std::string_view> known);
+
+/// Builds the plain syntax graph, and folds nothing. Throws `Error` at what is not scalar
+/// arithmetic. Offsets are in `source`.
+class TermBuilder {
+ public:
+  /// Gives the term for an expression of kind `Name`, or throws.
+  using Names = std::function<TermId(const Expr& name)>;
+
+  /// `terms` and `rules`, whose `def`s can be called, must outlive the builder.
+  TermBuilder(Terms& terms, const RuleSet& rules, std::shared_ptr<const Source> source);
+
+  TermId read(const Expr& expr, const Names& names);
+
+  // The steps of `read`, for a caller that walks the expression itself.
+  TermId integer(const Expr& literal);
+  TermId unary(Expr::Link link, TermId a);
+  TermId binary(Expr::Link link, TermId a, TermId b);
+  /// `kNoTerm` if `name` is not `min`, `max`, `abs` or a `def`.
+  TermId call(std::string_view name, std::size_t offset, std::span<const TermId> arguments);
+  /// `others` are further functions that may have been meant.
+  [[noreturn]] void fail_unknown_function(const Expr& call,
+                                          std::span<const std::string_view> others = {}) const;
+
+ private:
+  TermId read_comparison(const Expr& expr, const Names& names);
+  TermId read_call(const Expr& expr, const Names& names);
+  TermId power(std::size_t offset, TermId base, TermId exponent);
+  [[noreturn]] void fail(std::size_t offset, std::string message) const;
+
+  Terms& terms_;
+  const RuleSet& rules_;
+  std::shared_ptr<const Source> source_;
+};
+
+}  // namespace shapesat::rules
