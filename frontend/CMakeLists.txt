@@ -1,1 +1,7 @@
-
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp)
+if(NOT sources)
+  return()
+endif()
+add_library(shapesat_frontend STATIC ${sources})
+target_include_directories(shapesat_frontend PUBLIC include)
+target_link_libraries(shapesat_frontend PUBLIC shapesat_backend)
