@@ -9,6 +9,8 @@
 #include <ranges>
 #include <utility>
 
+#include "rules/evaluate.h"
+
 namespace shapesat::rules {
 namespace {
 
@@ -429,15 +431,13 @@ std::vector<std::string> Printer::print(const Check& check) {
 }
 
 std::string to_source(const Terms& terms, const ScalarProgram& program) {
-  std::vector<TermId> roots = program.outputs;
-  for (const Check& check : program.checks) roots.push_back(check.term);
+  const std::vector<TermId> roots = roots_of(program);
   std::vector<std::string> lines;
   for (const TermId id : terms.reached(roots)) {
     if (terms[id].op != Op::Var) continue;
     const Variable& variable = terms.variable_of(id);
     if (!std::ranges::all_of(variable.name, is_name_byte)) continue;
-    constexpr std::array kSorts{"int", "dim", "bool"};
-    lines.push_back(variable.name + ": " + kSorts[static_cast<std::size_t>(variable.sort)]);
+    lines.push_back(fmt::format("{}: {}", variable.name, name(variable.sort)));
   }
   Printer printer(terms);
   for (const TermId root : roots) printer.expect(root);
@@ -458,6 +458,11 @@ std::string to_text(const Terms& terms, TermId root) {
 
 std::string to_line(const Terms& terms, TermId root, std::size_t operators) {
   return Writer(terms, {}, std::min(operators, kMaxDepth)).spell(root).text;
+}
+
+std::string_view name(Sort sort) {
+  constexpr std::array kNames{"int", "dim", "bool"};
+  return kNames[static_cast<std::size_t>(sort)];
 }
 
 std::string python_string(std::string_view text) {

@@ -100,6 +100,9 @@ class Printer {
 /// One line without bindings, for messages. Past about `operators` operators, the rest is `...`.
 [[nodiscard]] std::string to_line(const Terms& terms, TermId root, std::size_t operators = 200);
 
+/// As it is declared: `int`, `dim` or `bool`.
+[[nodiscard]] std::string_view name(Sort sort);
+
 /// A Python string literal.
 [[nodiscard]] std::string python_string(std::string_view text);
 

@@ -1,0 +1,19 @@
+// A program's graph for the eye, for Graphviz and for other programs. Each text ends with a line
+// end, and its length is linear in the graph's size. docs/commands.md describes them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rules/scalar_program.h"
+
+namespace shapesat::rules {
+
+[[nodiscard]] std::string to_tree(const Terms& terms, const ScalarProgram& program);
+[[nodiscard]] std::string to_dot(const Terms& terms, const ScalarProgram& program);
+[[nodiscard]] std::string to_json(const Terms& terms, const ScalarProgram& program);
+
+/// A JSON string, with its quotes. A byte that is not UTF-8 becomes U+FFFD.
+[[nodiscard]] std::string json_string(std::string_view text);
+
+}  // namespace shapesat::rules
