@@ -70,6 +70,12 @@ struct Interval {
 }
 
 [[nodiscard]] Interval operator*(const Interval& a, const Interval& b);
+
+[[nodiscard]] inline Interval scaled(const Interval& a, std::int64_t factor) {
+  if (factor == 1) return a;
+  return factor == -1 ? -a : a * Interval::exactly(factor);
+}
+
 [[nodiscard]] Interval floor_div(const Interval& a, const Interval& b);
 [[nodiscard]] Interval floor_mod(const Interval& a, const Interval& b);
 

@@ -1,0 +1,318 @@
+#include "rules/algebra/algebra.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+namespace shapesat::rules {
+namespace {
+
+/// A longer operand stays nested, so that extending a node again and again is not quadratic.
+constexpr std::size_t kLongestFlattened = 256;
+/// Products beyond these are not multiplied out.
+constexpr std::size_t kLargestExpansion = 64;
+constexpr std::size_t kHighestDegree = 16;
+
+std::int64_t common_weight(const Linear& linear) {
+  std::int64_t factor = 0;
+  for (const Summand& summand : linear.summands) {
+    if (summand.weight == 1 || summand.weight == -1) return 1;
+    factor = std::gcd(factor, checked_abs(summand.weight));
+  }
+  return factor;
+}
+
+void divide_by(Linear& linear, std::int64_t divisor) {
+  if (divisor == 1) return;
+  if (divisor < 0) linear.constant = checked_sub(0, linear.constant);
+  linear.constant = floor_div(linear.constant, divisor < 0 ? -divisor : divisor);
+  for (Summand& summand : linear.summands) {
+    summand.weight = divisor == -1 ? checked_sub(0, summand.weight) : summand.weight / divisor;
+  }
+}
+
+}  // namespace
+
+void Linear::tidy() {
+  if (summands.size() > 1) {
+    std::sort(summands.data(), summands.data() + summands.size(),
+              [](const Summand& a, const Summand& b) { return a.term < b.term; });
+  }
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < summands.size(); ++i) {
+    Summand total = summands[i];
+    while (i + 1 < summands.size() && summands[i + 1].term == total.term) {
+      total.weight = checked_add(total.weight, summands[++i].weight);
+    }
+    if (total.weight != 0) summands[kept++] = total;
+  }
+  while (summands.size() > kept) summands.pop_back();
+}
+
+void Algebra::reset(Terms& terms) {
+  graph_.clear();
+  graph_.analysis().reset(terms);
+  terms_ = &terms;
+  leaves_.clear();
+}
+
+Id Algebra::leaf(TermId term) {
+  const Id fresh = graph_.node_count();
+  const Id id = node(Kind::Leaf, term, {});
+  if (id == fresh) leaves_.push_back(id);
+  return id;
+}
+
+void Algebra::accumulate(Linear& sum, Id id, std::int64_t weight) const {
+  const Kind form = kind(id);
+  const std::span<const Id> terms = children(id);
+  if (form != Kind::Int && (form != Kind::Sum || terms.size() > kLongestFlattened)) {
+    sum.summands.push_back({id, weight});
+    return;
+  }
+  sum.constant = checked_add(sum.constant, checked_mul(value(id), weight));
+  const std::span<const std::int64_t> factors = weights(id);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    sum.summands.push_back({terms[i], checked_mul(factors[i], weight)});
+  }
+}
+
+Id Algebra::sum(Linear& linear) {
+  linear.tidy();
+  return tidy_sum(linear);
+}
+
+Id Algebra::tidy_sum(const Linear& linear) {
+  if (linear.summands.empty()) return integer(linear.constant);
+  if (linear.summands.size() == 1) {
+    const Summand only = linear.summands[0];
+    if (only.weight == 1 && linear.constant == 0) return only.term;
+    return node(Kind::Sum, linear.constant, {&only.term, 1}, {&only.weight, 1});
+  }
+  SmallVector<Id> terms;
+  SmallVector<std::int64_t> factors;
+  for (const Summand& summand : linear.summands) {
+    terms.push_back(summand.term);
+    factors.push_back(summand.weight);
+  }
+  return node(Kind::Sum, linear.constant, as_span(terms), as_span(factors));
+}
+
+Id Algebra::combine(Id a, Id b, std::int64_t weight_of_b) {
+  Linear linear;
+  accumulate(linear, a);
+  accumulate(linear, b, weight_of_b);
+  return sum(linear);
+}
+
+Id Algebra::affine(Id a, std::int64_t factor, std::int64_t offset) {
+  if (factor == 0) return integer(offset);
+  if (factor == 1 && offset == 0) return a;
+  Linear linear;
+  linear.constant = offset;
+  accumulate(linear, a, factor);
+  return tidy_sum(linear);
+}
+
+Id Algebra::monomial(std::span<const Id> factors) {
+  if (factors.size() > 1) return node(Kind::Product, 0, factors);
+  return factors.empty() ? integer(1) : factors[0];
+}
+
+Id Algebra::multiply_terms(Id a, Id b) {
+  std::span<const Id> left = factors(a);
+  std::span<const Id> right = factors(b);
+  if (left.size() + right.size() > kHighestDegree) {
+    left = {&a, 1};
+    right = {&b, 1};
+  }
+  std::array<Id, kHighestDegree> merged{};
+  std::ranges::merge(left, right, merged.begin());
+  return monomial({merged.data(), left.size() + right.size()});
+}
+
+Id Algebra::multiply(Id a, Id b) {
+  if (kind(a) == Kind::Int) return affine(b, value(a), 0);
+  if (kind(b) == Kind::Int) return affine(a, value(b), 0);
+  if (kind(a) != Kind::Sum && kind(b) != Kind::Sum) return multiply_terms(a, b);
+  Linear left;
+  Linear right;
+  accumulate(left, a);
+  accumulate(right, b);
+  if (left.summands.size() * right.summands.size() > kLargestExpansion) return multiply_terms(a, b);
+  Linear product;
+  if (left.constant != 0) accumulate(product, b, left.constant);
+  for (const Summand& x : left.summands) {
+    product.summands.push_back({x.term, checked_mul(x.weight, right.constant)});
+    for (const Summand& y : right.summands) {
+      product.summands.push_back({multiply_terms(x.term, y.term), checked_mul(x.weight, y.weight)});
+    }
+  }
+  return sum(product);
+}
+
+Id Algebra::divide(Kind kind, Id a, Id b) {
+  if (!is_literal(a) || !is_literal(b)) return node(kind, 0, std::array{a, b});
+  if (kind == Kind::Mod) return integer(floor_mod(value(a), value(b)));
+  return integer(value(b) == -1 ? checked_sub(0, value(a)) : floor_div(value(a), value(b)));
+}
+
+Id Algebra::gather(Kind kind, Id a, Id b) { return gather(kind, std::array{a, b}); }
+
+Id Algebra::gather(Kind kind, std::span<const Id> operands) {
+  const bool least = kind == Kind::Min || kind == Kind::And;
+  SmallVector<Id> flat;
+  Id literal = kNoId;
+  for (const Id& operand : operands) {
+    const bool nested =
+        this->kind(operand) == kind && children(operand).size() <= kLongestFlattened;
+    for (const Id id : nested ? children(operand) : std::span(&operand, 1)) {
+      if (!is_literal(id)) {
+        flat.push_back(id);
+      } else if (literal == kNoId || (value(id) < value(literal)) == least) {
+        literal = id;
+      }
+    }
+  }
+  if (literal != kNoId) {
+    const bool is_truth = this->kind(literal) == Kind::Bool;
+    if (flat.empty() || (is_truth && (value(literal) == 0) == least)) return literal;
+    if (!is_truth) flat.push_back(literal);
+  }
+  Id* const first = flat.data();
+  std::sort(first, first + flat.size());
+  const std::span<const Id> distinct(first, std::unique(first, first + flat.size()));
+  return distinct.size() == 1 ? distinct[0] : node(kind, 0, distinct);
+}
+
+Id Algebra::choose(Id condition, Id then, Id otherwise) {
+  if (kind(condition) != Kind::Not)
+    return node(Kind::If, 0, std::array{condition, then, otherwise});
+  return node(Kind::If, 0, std::array{children(condition)[0], otherwise, then});
+}
+
+Id Algebra::non_negative(Linear& linear) {
+  linear.tidy();
+  if (linear.summands.empty()) return boolean(linear.constant >= 0);
+  divide_by(linear, common_weight(linear));
+  return node(Kind::NonNegative, 0, std::array{tidy_sum(linear)});
+}
+
+Id Algebra::zero(Linear& linear) {
+  linear.tidy();
+  if (linear.summands.empty()) return boolean(linear.constant == 0);
+  const std::int64_t factor = common_weight(linear);
+  if (linear.constant % factor != 0) return boolean(false);
+  divide_by(linear, linear.summands[0].weight < 0 ? -factor : factor);
+  return node(Kind::Zero, 0, std::array{tidy_sum(linear)});
+}
+
+Id Algebra::non_negative(Id a) {
+  Linear linear;
+  accumulate(linear, a);
+  return non_negative(linear);
+}
+
+Id Algebra::zero(Id a) {
+  Linear linear;
+  accumulate(linear, a);
+  return zero(linear);
+}
+
+Id Algebra::negation(Id condition) {
+  switch (kind(condition)) {
+    case Kind::Bool:
+      return boolean(value(condition) == 0);
+    case Kind::Not:
+      return children(condition)[0];
+    case Kind::NonNegative:
+      return node(Kind::NonNegative, 0, std::array{affine(children(condition)[0], -1, -1)});
+    default:
+      return node(Kind::Not, 0, std::array{condition});
+  }
+}
+
+Id Algebra::compare(Op op, Id a, Id b) {
+  if (op == Op::Ne) return negation(compare(Op::Eq, a, b));
+  if (op == Op::Lt || op == Op::Le) std::swap(a, b);
+  if (is_literal(a) && is_literal(b)) {
+    const bool equal = value(a) == value(b);
+    return boolean(op == Op::Eq ? equal
+                                : value(a) > value(b) || (equal && (op == Op::Le || op == Op::Ge)));
+  }
+  if (known(a).is_bool) return choose(a, b, negation(b));
+  Linear difference;
+  difference.constant = op == Op::Lt || op == Op::Gt ? -1 : 0;
+  accumulate(difference, a);
+  accumulate(difference, b, -1);
+  return op == Op::Eq ? zero(difference) : non_negative(difference);
+}
+
+Id Algebra::apply(Op op, Id a, Id b, Id c) {
+  switch (op) {
+    case Op::Neg:
+      return negate(a);
+    case Op::Abs:
+      return gather(Kind::Max, a, negate(a));
+    case Op::Not:
+      return negation(a);
+    case Op::Add:
+      return add(a, b);
+    case Op::Sub:
+      return subtract(a, b);
+    case Op::Mul:
+      return multiply(a, b);
+    case Op::Div:
+      return divide(Kind::Div, a, b);
+    case Op::Mod:
+      return divide(Kind::Mod, a, b);
+    case Op::Min:
+      return gather(Kind::Min, a, b);
+    case Op::Max:
+      return gather(Kind::Max, a, b);
+    case Op::And:
+      return gather(Kind::And, a, b);
+    case Op::Or:
+      return gather(Kind::Or, a, b);
+    case Op::If:
+      return choose(a, b, c);
+    default:
+      return compare(op, a, b);
+  }
+}
+
+Id Algebra::with_children(Id id, std::span<const Id> children) {
+  const Kind form = kind(id);
+  switch (form) {
+    case Kind::Int:
+    case Kind::Bool:
+    case Kind::Leaf:
+      return id;
+    case Kind::Sum: {
+      Linear linear;
+      linear.constant = value(id);
+      for (std::size_t i = 0; i < children.size(); ++i) {
+        accumulate(linear, children[i], weights(id)[i]);
+      }
+      return sum(linear);
+    }
+    case Kind::Product:
+      return std::accumulate(children.begin() + 1, children.end(), children[0],
+                             [&](Id product, Id factor) { return multiply(product, factor); });
+    case Kind::Div:
+    case Kind::Mod:
+      return divide(form, children[0], children[1]);
+    case Kind::If:
+      return choose(children[0], children[1], children[2]);
+    case Kind::NonNegative:
+      return non_negative(children[0]);
+    case Kind::Zero:
+      return zero(children[0]);
+    case Kind::Not:
+      return negation(children[0]);
+    default:
+      return gather(form, children);
+  }
+}
+
+}  // namespace shapesat::rules

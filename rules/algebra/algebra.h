@@ -1,0 +1,142 @@
+// The e-graph of integer terms in normal form, and the constructors that keep them so.
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "rules/algebra/analysis.h"
+#include "rules/algebra/checked.h"
+
+namespace shapesat::rules {
+
+template <class T>
+using SmallVector = boost::container::small_vector<T, 8>;
+
+template <class T>
+[[nodiscard]] std::span<const T> as_span(const SmallVector<T>& items) {
+  return {items.data(), items.size()};
+}
+
+/// `weight * term`.
+struct Summand {
+  Id term = kNoId;
+  std::int64_t weight = 0;
+
+  friend constexpr bool operator==(const Summand&, const Summand&) = default;
+};
+
+/// A sum that is not in the e-graph. It is tidy when its terms are sorted and distinct, and no
+/// weight is zero.
+struct Linear {
+  std::int64_t constant = 0;
+  SmallVector<Summand> summands;
+
+  void tidy();
+};
+
+/// The constructors fold literals, flatten, sort and multiply out; they apply no rule, and they
+/// use the ids that they are given, not those ids' roots. Any of them can throw `Overflow`.
+class Algebra {
+ public:
+  /// Forgets every node. Leaves refer to `terms`, which must last until the next reset.
+  void reset(Terms& terms);
+
+  [[nodiscard]] Graph& graph() { return graph_; }
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] Terms& terms() const { return *terms_; }
+
+  [[nodiscard]] Kind kind(Id id) const { return static_cast<Kind>(graph_.symbol(id)); }
+  [[nodiscard]] std::int64_t value(Id id) const { return graph_.value(id); }
+  /// Spans stay valid as nodes are added.
+  [[nodiscard]] std::span<const Id> children(Id id) const { return graph_.children(id); }
+  [[nodiscard]] std::span<const std::int64_t> weights(Id id) const { return graph_.weights(id); }
+  /// The reference lasts until the next node is added.
+  [[nodiscard]] const Knowledge& known(Id id) const { return graph_.data(id); }
+  [[nodiscard]] Id find(Id id) const { return graph_.find(id); }
+  [[nodiscard]] bool is_literal(Id id) const { return kind(id) <= Kind::Bool; }
+  [[nodiscard]] bool is_integer(Id id, std::int64_t number) const {
+    return kind(id) == Kind::Int && value(id) == number;
+  }
+  /// Every leaf, in order of creation.
+  [[nodiscard]] std::span<const Id> leaves() const { return leaves_; }
+
+  Id integer(std::int64_t number) { return node(Kind::Int, number, {}); }
+  Id boolean(bool truth) { return node(Kind::Bool, truth ? 1 : 0, {}); }
+  Id leaf(TermId term);
+
+  /// Adds `weight * id` to `sum`, summand by summand. Leaves it untidy.
+  void accumulate(Linear& sum, Id id, std::int64_t weight = 1) const;
+  /// Tidies `linear`.
+  Id sum(Linear& linear);
+  Id add(Id a, Id b) { return combine(a, b, 1); }
+  Id subtract(Id a, Id b) { return combine(a, b, -1); }
+  /// `factor * a + offset`.
+  Id affine(Id a, std::int64_t factor, std::int64_t offset);
+  Id negate(Id a) { return affine(a, -1, 0); }
+  Id multiply(Id a, Id b);
+  /// Of sorted factors that are neither literals nor to be multiplied out. Of none, 1.
+  Id monomial(std::span<const Id> factors);
+  /// The factors of a product; anything else is its own one factor, so `id` must outlive the span.
+  [[nodiscard]] std::span<const Id> factors(const Id& id) const {
+    return kind(id) == Kind::Product ? children(id) : std::span(&id, 1);
+  }
+
+  /// `kind` is `Div` or `Mod`.
+  Id divide(Kind kind, Id a, Id b);
+  /// `kind` is `Min`, `Max`, `And` or `Or`. Needs an operand.
+  Id gather(Kind kind, std::span<const Id> operands);
+  Id gather(Kind kind, Id a, Id b);
+  Id choose(Id condition, Id then, Id otherwise);
+
+  /// `linear >= 0` and `linear == 0`.
+  Id non_negative(Linear& linear);
+  Id zero(Linear& linear);
+  Id non_negative(Id a);
+  Id zero(Id a);
+  Id negation(Id condition);
+
+  /// What a plain operator, other than a literal or variable, makes of these operands.
+  Id apply(Op op, Id a, Id b = kNoId, Id c = kNoId);
+  /// The node `id` over other children, one for each of its own.
+  Id with_children(Id id, std::span<const Id> children);
+
+  /// Visits `root` and the terms below it, children first, skipping each that is `done`, with all
+  /// below it. `visit(id)` must make `done(id)` true. Safe at any depth.
+  template <class Done, class Visit>
+  void post_order(Id root, Done&& done, Visit&& visit) const {
+    if (done(root)) return;
+    boost::container::small_vector<Id, 32> stack{root};
+    while (!stack.empty()) {
+      const Id id = stack.back();
+      const std::size_t height = stack.size();
+      if (!done(id)) {
+        for (const Id child : children(id)) {
+          if (!done(child)) stack.push_back(child);
+        }
+        if (stack.size() > height) continue;
+        visit(id);
+      }
+      stack.pop_back();
+    }
+  }
+
+ private:
+  Id node(Kind kind, std::int64_t number, std::span<const Id> operands,
+          std::span<const std::int64_t> factors = {}) {
+    return graph_.add({static_cast<egraph::Symbol>(kind), number, operands, factors});
+  }
+
+  Id tidy_sum(const Linear& linear);
+  Id combine(Id a, Id b, std::int64_t weight_of_b);
+  Id multiply_terms(Id a, Id b);
+  Id compare(Op op, Id a, Id b);
+
+  Graph graph_;
+  Terms* terms_ = nullptr;
+  std::vector<Id> leaves_;
+};
+
+}  // namespace shapesat::rules

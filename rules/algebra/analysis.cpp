@@ -1,0 +1,197 @@
+#include "rules/algebra/analysis.h"
+
+#include <algorithm>
+
+namespace shapesat::rules {
+namespace {
+
+constexpr std::uint64_t kLargestSize = 1U << 30U;
+constexpr Interval kEitherTruth{0, 1};
+
+Interval truth(bool can_hold, bool can_fail) { return {can_fail ? 0 : 1, can_hold ? 1 : 0}; }
+
+/// The operators that a node adds to its children's.
+std::uint64_t own_size(Kind kind, const egraph::Node& node) {
+  if (kind >= Kind::If && kind <= Kind::Zero) return 1;
+  std::uint64_t size = node.children.size() - 1;
+  if (kind != Kind::Sum) return size;
+  bool needs_negation = node.value == 0;
+  for (const std::int64_t weight : node.weights) {
+    size += weight != 1 && weight != -1 ? 1 : 0;
+    needs_negation &= weight == -1;
+  }
+  return size + (node.value != 0 || needs_negation ? 1 : 0);
+}
+
+void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
+  const auto kind = static_cast<Kind>(node.symbol);
+  std::uint64_t size = own_size(kind, node);
+  for (const Id child : node.children) {
+    const Knowledge& operand = graph.data(child);
+    const auto child_kind = static_cast<Kind>(graph.symbol(child));
+    size += operand.size;
+    known.leaves |= operand.leaves;
+    known.below |= operand.below;
+    known.nonlinear |= operand.nonlinear;
+    known.near |= kinds(child_kind);
+    if (child_kind == Kind::Sum || child_kind == Kind::Product) known.near |= operand.near;
+  }
+  const auto first = static_cast<Kind>(graph.symbol(node.children[0]));
+  // A comparison has two sides, which saves its sum one addition; `!=` costs what `==` does.
+  if ((kind == Kind::NonNegative || kind == Kind::Zero) && first == Kind::Sum) --size;
+  if (kind == Kind::Not && first != Kind::Zero) ++size;
+  known.size = static_cast<std::uint32_t>(std::min(size, kLargestSize));
+}
+
+void evaluate_sum(const Graph& graph, const egraph::Node& node, Knowledge& known) {
+  known.range = Interval::exactly(node.value);
+  known.residue = Residue::exactly(node.value);
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    const Knowledge& term = graph.data(node.children[i]);
+    const std::int64_t weight = node.weights[i];
+    known.range = known.range + scaled(term.range, weight);
+    if (known.residue.modulus == 1) continue;
+    if (term.residue.modulus != 1) {
+      known.residue = known.residue + term.residue * Residue::exactly(weight);
+    } else if (weight == 1 || weight == -1 || weight == kInt64Min) {
+      known.residue = {};
+    } else {
+      known.residue = known.residue + Residue{weight < 0 ? -weight : weight, 0};
+    }
+  }
+}
+
+void evaluate_product(const Graph& graph, std::span<const Id> factors, Knowledge& known) {
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    const bool first = i == 0;
+    const Knowledge& factor = graph.data(factors[i]);
+    Interval range = factor.range;
+    Residue residue = factor.residue;
+    if (i + 1 < factors.size() && factors[i + 1] == factors[i]) {
+      range = meet(range * range, {0, kInfinity});
+      residue = residue * residue;
+      ++i;
+    }
+    known.range = first ? range : known.range * range;
+    if (residue.modulus != 1 || known.residue.modulus != 1) {
+      known.residue = first ? residue : known.residue * residue;
+    }
+  }
+  known.nonlinear = true;
+}
+
+/// `and` is the minimum of truth values, and `or` the maximum.
+void evaluate_extremum(const Graph& graph, std::span<const Id> operands, bool least,
+                       Knowledge& known) {
+  known.range = graph.data(operands[0]).range;
+  known.residue = graph.data(operands[0]).residue;
+  for (const Id id : operands.subspan(1)) {
+    const Knowledge& operand = graph.data(id);
+    const Interval hull = join(known.range, operand.range);
+    const Interval common = meet(known.range, operand.range);
+    known.range = least ? Interval{hull.low, common.high} : Interval{common.low, hull.high};
+    if (known.residue.modulus != 1) known.residue = join(known.residue, operand.residue);
+  }
+}
+
+void evaluate_choice(const Graph& graph, std::span<const Id> children, Knowledge& known) {
+  const Interval& condition = graph.data(children[0]).range;
+  const Knowledge& first = graph.data(children[condition.high == 0 ? 2 : 1]);
+  const Knowledge& second = graph.data(children[condition.low == 1 ? 1 : 2]);
+  known.range = join(first.range, second.range);
+  known.residue = join(first.residue, second.residue);
+  known.is_bool = first.is_bool;
+}
+
+void evaluate(const Graph& graph, const egraph::Node& node, Knowledge& known) {
+  const auto kind = static_cast<Kind>(node.symbol);
+  const Knowledge& a = graph.data(node.children.front());
+  const Knowledge& b = graph.data(node.children.back());
+  known.is_bool = kind >= Kind::NonNegative;
+  switch (kind) {
+    case Kind::Sum:
+      evaluate_sum(graph, node, known);
+      break;
+    case Kind::Product:
+      evaluate_product(graph, node.children, known);
+      break;
+    case Kind::Div:
+    case Kind::Mod:
+      known.range = kind == Kind::Div ? floor_div(a.range, b.range) : floor_mod(a.range, b.range);
+      known.residue =
+          kind == Kind::Div ? floor_div(a.residue, b.residue) : floor_mod(a.residue, b.residue);
+      known.nonlinear |= static_cast<Kind>(graph.symbol(node.children[1])) != Kind::Int;
+      break;
+    case Kind::If:
+      evaluate_choice(graph, node.children, known);
+      break;
+    case Kind::NonNegative:
+      known.range = truth(a.range.high >= 0, a.range.low < 0);
+      break;
+    case Kind::Zero:
+      known.range = truth(a.range.contains(0) && (a.range.is_point() || a.residue.contains(0)),
+                          a.range != Interval::exactly(0));
+      break;
+    case Kind::Not:
+      known.range = {1 - a.range.high, 1 - a.range.low};
+      break;
+    default:
+      evaluate_extremum(graph, node.children, kind == Kind::Min || kind == Kind::And, known);
+  }
+}
+
+}  // namespace
+
+Knowledge Analysis::make_leaf(TermId term) {
+  const Term& plain = (*terms_)[term];
+  Knowledge known{.leaves = next_leaf_, .below = kinds(Kind::Leaf)};
+  if (next_leaf_ != kLaterLeaves) next_leaf_ <<= 1U;
+  known.is_bool = plain.is_bool;
+  known.nonlinear = plain.op != Op::Var;
+  known.rewritten = true;
+  if (plain.is_bool) {
+    known.range = kEitherTruth;
+  } else if (plain.op == Op::Var) {
+    known.range = {terms_->variable_of(term).sort == Sort::Dim ? 0 : kInt64Min, kInt64Max};
+  }
+  return known;
+}
+
+template <class G>
+Knowledge Analysis::make(const G& graph, const egraph::Node& node) {
+  const auto kind = static_cast<Kind>(node.symbol);
+  if (kind == Kind::Leaf) return make_leaf(static_cast<TermId>(node.value));
+  Knowledge known{.below = kinds(kind)};
+  if (node.children.empty()) {
+    known.range = Interval::exactly(node.value);
+    known.residue = Residue::exactly(node.value);
+    known.is_bool = kind == Kind::Bool;
+    known.rewritten = true;
+    return known;
+  }
+  summarize(graph, node, known);
+  evaluate(graph, node, known);
+  if (known.residue.modulus != 1) {
+    const Interval tight = tighten(known.range, known.residue);
+    if (!tight.empty()) known.range = tight;
+  }
+  return known;
+}
+
+template Knowledge Analysis::make(const Graph&, const egraph::Node&);
+
+bool Analysis::merge(Knowledge& into, const Knowledge& from) {
+  if (into.residue.modulus == 0) return false;
+  const Residue residue =
+      from.residue.modulus == 1 ? into.residue : meet(into.residue, from.residue);
+  Interval range = meet(into.range, from.range);
+  if (residue.modulus != 1) range = tighten(range, residue);
+  // Only contradictory facts empty a range. They are reported where they are added; here, ranges
+  // stay well formed.
+  if (range.empty() || (range == into.range && residue == into.residue)) return false;
+  into.range = range;
+  into.residue = residue;
+  return true;
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,22 @@
+// Division of polynomials in normal form.
+#pragma once
+
+#include "rules/algebra/algebra.h"
+
+namespace shapesat::rules {
+
+struct Division {
+  Id quotient = kNoId;
+  Id remainder = kNoId;
+};
+
+/// Splits `dividend` into `quotient * divisor + remainder`, moving into the quotient each
+/// summand, or group of summands, that is a whole multiple of `divisor`. Of a constant, a literal
+/// divisor leaves the floored remainder. Nothing if the quotient would be 0.
+[[nodiscard]] std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id divisor);
+
+/// The largest positive number and the factors that every summand of `polynomial` has, its
+/// constant included, as one term.
+[[nodiscard]] Id common_factor(Algebra& algebra, Id polynomial);
+
+}  // namespace shapesat::rules

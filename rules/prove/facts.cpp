@@ -1,0 +1,174 @@
+#include "rules/prove/facts.h"
+
+#include <algorithm>
+
+namespace shapesat::rules {
+namespace {
+
+/// A fact is indexed under at most this many of its subterms.
+constexpr std::size_t kMostMentions = 64;
+/// Bounds are pushed down only into terms up to this size.
+constexpr std::uint32_t kLargestPropagated = 64;
+
+/// The values whose `weight`-fold lies in `range`.
+Interval unscaled(const Interval& range, std::int64_t weight) {
+  if (weight == 1) return range;
+  if (weight == -1) return -range;
+  const Interval size = Interval::exactly(weight < 0 ? -Wide{weight} : weight);
+  const Interval inward{-floor_div(-range, size).high, floor_div(range, size).high};
+  return weight < 0 ? -inward : inward;
+}
+
+}  // namespace
+
+void Facts::reset() {
+  listed_.clear();
+  newest_.clear();
+  mentions_.clear();
+  leaves_ = 0;
+  version_ = 0;
+}
+
+bool Facts::narrow(Id id, const Interval& range, const Residue& residue) {
+  Knowledge& known = algebra_.graph().data(id);
+  if (residue.modulus != 1 && !overlap(known.residue, residue)) return false;
+  const Residue both = meet(known.residue, residue);
+  const Interval narrowed = tighten(meet(known.range, range), both);
+  if (narrowed.empty()) return false;
+  if (narrowed == known.range && both == known.residue) return true;
+  known.range = narrowed;
+  known.residue = both;
+  ++version_;
+  return true;
+}
+
+bool Facts::add(Id condition) {
+  SmallVector<Id> pending{condition};
+  while (!pending.empty()) {
+    const Id id = pending.back();
+    pending.pop_back();
+    const std::span<const Id> children = algebra_.children(id);
+    if (algebra_.known(id).range.high == 0) return false;
+    if (algebra_.kind(id) == Kind::And) {
+      pending.insert(pending.end(), children.rbegin(), children.rend());
+    } else if (algebra_.kind(id) == Kind::Not && algebra_.kind(children[0]) == Kind::Or) {
+      for (const Id option : algebra_.children(children[0])) {
+        pending.push_back(algebra_.negation(option));
+      }
+    } else if (algebra_.known(id).range.low == 0 && !add_literal(id)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool Facts::add_literal(Id condition) {
+  const Kind kind = algebra_.kind(condition);
+  const bool compares = kind == Kind::NonNegative || kind == Kind::Zero;
+  const Id operand = kind == Kind::Leaf ? condition : algebra_.children(condition)[0];
+  const bool one_summand =
+      algebra_.kind(operand) == Kind::Sum && algebra_.children(operand).size() == 1;
+  const Id subject = one_summand ? algebra_.children(operand)[0] : operand;
+  if (!compares || algebra_.kind(subject) != Kind::Leaf) list(condition);
+  if (!narrow(condition, Interval::exactly(1))) return false;
+  if (compares) return add_bounds(operand, {0, kind == Kind::Zero ? 0 : kInfinity});
+  if (kind != Kind::Not) return true;
+  return narrow(operand, Interval::exactly(0)) &&
+         (algebra_.kind(operand) != Kind::Zero || add_nonzero(algebra_.children(operand)[0]));
+}
+
+bool Facts::add_nonzero(Id difference) {
+  const Interval range = algebra_.known(difference).range;
+  if (range.low == 0) return add_bounds(difference, {1, kInfinity});
+  return range.high != 0 || add_bounds(difference, {-kInfinity, -1});
+}
+
+/// Narrows `term`, and then its operands to match.
+bool Facts::add_bounds(Id term, const Interval& allowed) {
+  const std::uint32_t before = version_;
+  if (!narrow(term, allowed)) return false;
+  if (version_ == before || algebra_.known(term).size > kLargestPropagated) return true;
+  const Interval range = algebra_.known(term).range;
+  const std::span<const Id> children = algebra_.children(term);
+  switch (algebra_.kind(term)) {
+    case Kind::Sum:
+      return bound_summands(term);
+    case Kind::Product:
+      return range.low < 1 || std::ranges::all_of(
+                                  children,
+                                  [&](Id factor) {
+                                    return algebra_.known(factor).range.low < 0 ||
+                                           add_bounds(factor, {1, range.high});
+                                  });
+    case Kind::Min:
+      return std::ranges::all_of(children,
+                                 [&](Id id) { return add_bounds(id, {range.low, kInfinity}); });
+    case Kind::Max:
+      return std::ranges::all_of(children,
+                                 [&](Id id) { return add_bounds(id, {-kInfinity, range.high}); });
+    case Kind::Div: {
+      const Interval divisor = algebra_.known(children[1]).range;
+      return divisor.low < 1 || add_bounds(children[0], range * divisor + floor_mod({}, divisor));
+    }
+    case Kind::Mod:
+      return bound_dividend(term);
+    default:
+      return true;
+  }
+}
+
+bool Facts::bound_summands(Id sum) {
+  const std::span<const Id> terms = algebra_.children(sum);
+  const std::span<const std::int64_t> weights = algebra_.weights(sum);
+  const Interval total = algebra_.known(sum).range + -Interval::exactly(algebra_.value(sum));
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    Interval left = total;
+    for (std::size_t j = 0; j < terms.size(); ++j) {
+      if (j != i) left = left + -scaled(algebra_.known(terms[j]).range, weights[j]);
+    }
+    if (!add_bounds(terms[i], unscaled(left, weights[i]))) return false;
+  }
+  return true;
+}
+
+bool Facts::bound_dividend(Id remainder) {
+  const Interval range = algebra_.known(remainder).range;
+  const Id dividend = algebra_.children(remainder)[0];
+  const Id divisor = algebra_.children(remainder)[1];
+  if (!range.is_point() || !algebra_.is_literal(divisor) || algebra_.value(divisor) < 2)
+    return true;
+  const Residue residue{algebra_.value(divisor), static_cast<std::int64_t>(range.low)};
+  if (!narrow(dividend, {}, residue)) return false;
+  if (algebra_.kind(dividend) != Kind::Sum || algebra_.children(dividend).size() != 1) return true;
+  const std::int64_t sign = algebra_.weights(dividend)[0];
+  if (sign != 1 && sign != -1) return true;
+  const Wide shifted =
+      floor_mod((range.low - algebra_.value(dividend)) * sign, Wide{residue.modulus});
+  return narrow(algebra_.children(dividend)[0], {},
+                {residue.modulus, static_cast<std::int64_t>(shifted)});
+}
+
+void Facts::list(Id fact) {
+  listed_.push_back(fact);
+  leaves_ |= algebra_.known(fact).leaves;
+  ++version_;
+  newest_.resize(algebra_.graph().node_count(), kNoId);
+  // Breadth first, so that the nearest subterms are the ones that are indexed.
+  const std::size_t first = mentions_.size();
+  const auto mention = [&](Id term) {
+    mentions_.push_back({fact, newest_[term]});
+    newest_[term] = static_cast<Id>(mentions_.size() - 1);
+  };
+  boost::container::small_vector<Id, kMostMentions> queue{fact};
+  if (algebra_.kind(fact) == Kind::Leaf) mention(fact);
+  for (std::size_t next = 0; next < queue.size() && queue.size() < kMostMentions; ++next) {
+    for (const Id child : algebra_.children(queue[next])) {
+      const bool seen = newest_[child] != kNoId && newest_[child] >= first;
+      if (seen || algebra_.is_literal(child)) continue;
+      mention(child);
+      queue.push_back(child);
+    }
+  }
+}
+
+}  // namespace shapesat::rules
