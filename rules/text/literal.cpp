@@ -41,8 +41,9 @@ std::optional<Wide> integer_value(std::string_view text) {
   }
   Wide value = 0;
   for (const char c : without_underscores(text.substr(base == 10 ? 0 : 2))) {
-    int digit = 0;
-    if (std::from_chars(&c, &c + 1, digit, base).ec != std::errc{}) return std::nullopt;
+    const auto lower = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    const std::size_t digit = std::string_view("0123456789abcdef", base).find(lower);
+    if (digit == std::string_view::npos) return std::nullopt;
     value = std::min(value * base + digit, kInfinity);
   }
   // Python refuses `010`, which C would read as octal.
