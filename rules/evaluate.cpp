@@ -39,10 +39,10 @@ Integer compute(Op op, const Integer& a, const Integer& b) {
 
 /// The value of one term.
 struct Cell {
-  enum class Form : std::uint8_t { Small, Big, TooLarge };
+  enum class Form : std::uint8_t { Small, Large, TooLarge };
 
   Form form = Form::Small;
-  /// The number, or with `Big` its index among the big ones.
+  /// The number, or with `Large` its index among the big ones.
   std::int64_t number = 0;
   TermId failed_division = kNoTerm;
 
@@ -128,7 +128,7 @@ class Evaluator::Tape {
     }
     if (msb(abs(number)) >= kMaxValueBits) return {.form = Cell::Form::TooLarge};
     bigs_.push_back(std::move(number));
-    return {.form = Cell::Form::Big, .number = std::ssize(bigs_) - 1};
+    return {.form = Cell::Form::Large, .number = std::ssize(bigs_) - 1};
   }
 
   std::vector<TermId> ids_;

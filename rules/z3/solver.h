@@ -10,12 +10,18 @@
 
 namespace shapesat::rules {
 
-/// Terms have their total meaning, and variables the range of their sort. Z3 is not started
-/// until the first claim. Use one per thread.
+/// What variables range over. A dim is never negative.
+enum class Domain : std::uint8_t { Int64, AllIntegers };
+
+/// Z3's two procedures for linear arithmetic. Each settles some problems that the other does not.
+enum class Arithmetic : std::uint8_t { Classic, Modern };
+
+/// Terms have their total meaning. Z3 is not started until the first claim. Use one per thread.
 class Solver {
  public:
   /// `terms` must outlive the solver. It may grow, and be replaced before a `reset`.
-  explicit Solver(const Terms& terms);
+  explicit Solver(const Terms& terms, Domain domain = Domain::Int64,
+                  Arithmetic arithmetic = Arithmetic::Classic);
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
   ~Solver();
@@ -27,8 +33,9 @@ class Solver {
   void add_fact(TermId condition);
 
   /// Whether `claim` is true wherever the facts are. A counterexample has a value for every
-  /// variable of the graph. The same calls since `reset` give the same answers: `steps` counts
-  /// Z3's work. Of `budget` only the deadline and the interrupt flag apply; it is left polled.
+  /// variable of the graph; with `AllIntegers` it is empty if it lies beyond int64. The same calls
+  /// since `reset` give the same answers: `steps` counts Z3's work. Of `budget` only the deadline
+  /// and the interrupt flag apply; it is left polled.
   [[nodiscard]] Decision decide(TermId claim, unsigned steps, egraph::Budget& budget);
 
   /// The steps that the last claim took.

@@ -1,0 +1,83 @@
+// States the total meaning of plain terms to Z3, as constraints on polynomials.
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "rules/term.h"
+#include "rules/z3/polynomial.h"
+#include "rules/z3/products.h"
+#include "rules/z3/session.h"
+
+namespace shapesat::rules::smt {
+
+/// Each `min`, `max`, `if` and quotient becomes an unknown, whose definition is added to the
+/// session. So no formula is deep, however deep the graph.
+class Encoder {
+ public:
+  struct Input {
+    TermId variable;
+    Unknown unknown;
+  };
+
+  /// Both must outlive the encoder.
+  Encoder(const Terms& terms, Session& session) : terms_(terms), session_(session) {}
+
+  /// The formula that `condition` is true or non-zero. A dim is known to be non-negative, but no
+  /// variable to be an int64. A bool variable is true where its unknown is positive.
+  [[nodiscard]] Formula encode(TermId condition);
+
+  /// The session's `push` and `pop`, one level deep. What was encoded in between is forgotten.
+  void push();
+  void pop();
+
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] const Outline& outline() const { return outline_; }
+
+ private:
+  /// A term's number, or its formula and how deep that is.
+  struct Meaning {
+    Polynomial number{};
+    Formula formula = nullptr;
+    std::size_t depth = 0;
+  };
+
+  struct Mark {
+    std::size_t terms = 0;
+    std::size_t inputs = 0;
+    std::size_t comparisons = 0;
+    std::size_t products = 0;
+    std::size_t divisions = 0;
+    Unknown unknowns = 0;
+  };
+
+  Meaning meaning_of(TermId id);
+  Polynomial variable(TermId id);
+  Polynomial number_of(const Term& term);
+  Formula formula_of(const Term& term);
+
+  Polynomial fresh();
+  Polynomial named(const Polynomial& value);
+  Polynomial choice(Formula test, const Polynomial& a, const Polynomial& b);
+  Polynomial maximum(const Polynomial& a, const Polynomial& b);
+  Polynomial product(Polynomial a, Polynomial b);
+  Division division(const Polynomial& a, const Polynomial& b);
+  Formula at_least(const Polynomial& a, const Polynomial& b);
+  Formula equal(const Polynomial& a, const Polynomial& b);
+
+  const Terms& terms_;
+  Session& session_;
+  std::unordered_map<TermId, Meaning> meanings_;
+  std::vector<TermId> encoded_;
+  std::vector<Input> inputs_;
+  /// From a dividend and a divisor to their place in the outline.
+  std::map<std::pair<Polynomial, Polynomial>, std::size_t> division_index_;
+  Outline outline_;
+  Unknown unknowns_ = 0;
+  Mark mark_;
+};
+
+}  // namespace shapesat::rules::smt

@@ -1,0 +1,193 @@
+#include "rules/z3/session.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <limits>
+#include <mutex>
+#include <new>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace shapesat::rules::smt {
+namespace {
+
+constexpr std::chrono::milliseconds kBackstopPollPeriod{5};
+
+/// Nine tenths of what a context costs is page faults in its two 8 MB hash tables, whose memory
+/// glibc gives back to the system each time. Once it has seen a larger block freed, it keeps them.
+void keep_tables_mapped() {
+  constexpr std::size_t kLargerThanTheTables = std::size_t{24} << 20U;
+  static std::once_flag once;
+  std::call_once(once, [] {
+    void* volatile block = std::malloc(kLargerThanTheTables);
+    std::free(block);
+  });
+}
+
+Z3_context make_context() {
+  keep_tables_mapped();
+  Z3_config config = Z3_mk_config();
+  Z3_context context = Z3_mk_context(config);
+  Z3_del_config(config);
+  if (context == nullptr) throw std::bad_alloc();
+  Z3_set_error_handler(context, nullptr);
+  return context;
+}
+
+/// Runs until it is destroyed. A flag that a signal handler sets cannot be waited for, so it polls.
+std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& backstops) {
+  if (!backstops.deadline() && backstops.interrupt() == nullptr) return {};
+  return std::jthread([=](const std::stop_token& stop) {
+    egraph::Budget budget(0, backstops.deadline(), backstops.interrupt());
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any never;
+    while (
+        !never.wait_for(lock, stop, kBackstopPollPeriod, [&] { return stop.stop_requested(); })) {
+      budget.poll();
+      if (budget.exhausted()) Z3_solver_interrupt(context, solver);
+    }
+  });
+}
+
+}  // namespace
+
+Session::Session(Arithmetic arithmetic)
+    : arithmetic_(arithmetic), context_(make_context()), integers_(Z3_mk_int_sort(context_)) {
+  start_solver();
+}
+
+Session::~Session() {
+  if (model_ != nullptr) Z3_model_dec_ref(context_, model_);
+  Z3_solver_dec_ref(context_, solver_);
+  Z3_del_context(context_);
+}
+
+void Session::start_solver() {
+  solver_ = Z3_mk_simple_solver(context_);
+  Z3_solver_inc_ref(context_, solver_);
+  Z3_params params = Z3_mk_params(context_);
+  Z3_params_inc_ref(context_, params);
+  const auto key = [&](const char* name) { return Z3_mk_string_symbol(context_, name); };
+  // Z3 would otherwise replace the program's SIGINT handler during each check.
+  Z3_params_set_bool(context_, params, key("ctrl_c"), false);
+  Z3_params_set_uint(context_, params, key("arith.solver"),
+                     arithmetic_ == Arithmetic::Classic ? 2 : 6);
+  Z3_params_set_uint(context_, params, key("relevancy"), 0);
+  Z3_solver_set_params(context_, solver_, params);
+  Z3_params_dec_ref(context_, params);
+}
+
+void Session::clear() {
+  Z3_solver_dec_ref(context_, solver_);
+  start_solver();
+}
+
+Z3_ast Session::number(Wide value) {
+  if (fits_int64(value)) return Z3_mk_int64(context_, static_cast<std::int64_t>(value), integers_);
+  return Z3_mk_numeral(context_, fmt::format("{}", value).c_str(), integers_);
+}
+
+Z3_ast Session::name_of(const Monomial& monomial) {
+  Z3_ast& name = names_[monomial];
+  if (name == nullptr) {
+    name = Z3_mk_const(context_, Z3_mk_int_symbol(context_, static_cast<int>(names_.size())),
+                       integers_);
+  }
+  return name;
+}
+
+Formula Session::truth(bool value) const {
+  return value ? Z3_mk_true(context_) : Z3_mk_false(context_);
+}
+
+Formula Session::is_nonnegative(const Polynomial& polynomial) {
+  if (polynomial.is_constant()) return truth(polynomial.constant() >= 0);
+  // An inequality and its opposite share one atom.
+  const bool opposite = polynomial.summands().front().coefficient < 0;
+  const Polynomial tight = (opposite ? -polynomial - 1 : polynomial).tightened();
+  std::vector<Z3_ast> sum;
+  for (const auto& [monomial, coefficient] : tight.summands()) {
+    if (degree(monomial) == 0) continue;
+    sum.push_back(name_of(monomial));
+    if (coefficient == 1) continue;
+    const std::array scaled{number(coefficient), sum.back()};
+    sum.back() = Z3_mk_mul(context_, 2, scaled.data());
+  }
+  Z3_ast left =
+      sum.size() == 1 ? sum[0] : Z3_mk_add(context_, static_cast<unsigned>(sum.size()), sum.data());
+  Formula atom = Z3_mk_ge(context_, left, number(-tight.constant()));
+  return opposite ? negation(atom) : atom;
+}
+
+Formula Session::negation(Formula formula) const { return Z3_mk_not(context_, formula); }
+
+Formula Session::all(std::initializer_list<Formula> formulas) const {
+  return Z3_mk_and(context_, static_cast<unsigned>(formulas.size()), formulas.begin());
+}
+
+Formula Session::any(std::initializer_list<Formula> formulas) const {
+  return Z3_mk_or(context_, static_cast<unsigned>(formulas.size()), formulas.begin());
+}
+
+Formula Session::same(Formula a, Formula b) const { return Z3_mk_eq(context_, a, b); }
+
+Formula Session::choice(Formula test, Formula a, Formula b) const {
+  return Z3_mk_ite(context_, test, a, b);
+}
+
+void Session::add(Formula formula) { Z3_solver_assert(context_, solver_, formula); }
+void Session::add_if(Formula premise, Formula formula) { add(any({negation(premise), formula})); }
+void Session::push() { Z3_solver_push(context_, solver_); }
+void Session::pop() { Z3_solver_pop(context_, solver_, 1); }
+
+Answer Session::check(std::int64_t& steps, const egraph::Budget& backstops) {
+  // To Z3, a limit of 0 is none at all.
+  if (steps <= 0) return Answer::GaveUp;
+  const std::int64_t limit = std::min<std::int64_t>(steps, std::numeric_limits<int>::max());
+  Z3_update_param_value(context_, "rlimit", std::to_string(limit).c_str());
+  Z3_lbool result = Z3_L_UNDEF;
+  {
+    const std::jthread watcher = watch(context_, solver_, backstops);
+    result = Z3_solver_check(context_, solver_);
+  }
+  steps -= count_new_steps();
+  if (result != Z3_L_TRUE) return result == Z3_L_FALSE ? Answer::Impossible : Answer::GaveUp;
+  if (model_ != nullptr) Z3_model_dec_ref(context_, model_);
+  model_ = Z3_solver_get_model(context_, solver_);
+  if (model_ == nullptr) return Answer::GaveUp;
+  Z3_model_inc_ref(context_, model_);
+  return Answer::Possible;
+}
+
+std::int64_t Session::count_new_steps() {
+  const std::uint32_t before = steps_counted_;
+  Z3_stats stats = Z3_solver_get_statistics(context_, solver_);
+  Z3_stats_inc_ref(context_, stats);
+  for (unsigned i = 0; i < Z3_stats_size(context_, stats); ++i) {
+    if (std::string_view(Z3_stats_get_key(context_, stats, i)) != "rlimit count") continue;
+    steps_counted_ = Z3_stats_is_uint(context_, stats, i)
+                         ? Z3_stats_get_uint_value(context_, stats, i)
+                         : static_cast<std::uint32_t>(static_cast<std::uint64_t>(
+                               Z3_stats_get_double_value(context_, stats, i)));
+  }
+  Z3_stats_dec_ref(context_, stats);
+  return steps_counted_ - before;
+}
+
+std::optional<std::int64_t> Session::value(const Monomial& monomial) {
+  Z3_func_decl name = Z3_get_app_decl(context_, Z3_to_app(context_, name_of(monomial)));
+  Z3_ast assigned = Z3_model_get_const_interp(context_, model_, name);
+  std::int64_t result = 0;
+  if (assigned != nullptr && !Z3_get_numeral_int64(context_, assigned, &result))
+    return std::nullopt;
+  return result;
+}
+
+}  // namespace shapesat::rules::smt

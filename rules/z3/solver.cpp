@@ -1,0 +1,157 @@
+#include "rules/z3/solver.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "rules/evaluate.h"
+#include "rules/z3/encoder.h"
+#include "rules/z3/products.h"
+#include "rules/z3/session.h"
+
+namespace shapesat::rules {
+namespace {
+
+using smt::Answer;
+using smt::Polynomial;
+
+/// What it takes to encode a term and hand it to Z3, which does not count that work itself.
+constexpr std::int64_t kStepsPerTerm = 4;
+
+}  // namespace
+
+class Solver::State {
+ public:
+  State(const Terms& terms, Domain domain, Arithmetic arithmetic)
+      : terms_(terms), domain_(domain), arithmetic_(arithmetic) {}
+
+  /// The context goes too: the order in which Z3 numbers its terms steers its search.
+  void reset() {
+    encoder_.reset();
+    session_.reset();
+    facts_.clear();
+  }
+
+  void add_fact(TermId condition) { facts_.push_back(condition); }
+  [[nodiscard]] std::int64_t steps_used() const { return used_; }
+
+  Decision decide(TermId claim, std::int64_t steps, egraph::Budget& backstops) {
+    used_ = 0;
+    backstops.poll();
+    if (backstops.exhausted()) return {};
+    left_ = steps - (kStepsPerTerm * static_cast<std::int64_t>(terms_.size({&claim, 1})));
+    if (left_ <= 0) return {};
+    encode_facts();
+    encoder_->push();
+    session_->add(session_->negation(encoder_->encode(claim)));
+    cut_short_ = false;
+    Decision decision = search(claim, backstops);
+    if (cut_short_) {
+      // A solver that was stopped in the middle of its work is not trusted with more.
+      encoder_.reset();
+      session_->clear();
+    } else {
+      encoder_->pop();
+    }
+    used_ = steps - left_;
+    return decision;
+  }
+
+ private:
+  void encode_facts() {
+    if (!session_) session_.emplace(arithmetic_);
+    if (!encoder_) {
+      encoder_.emplace(terms_, *session_);
+      facts_encoded_ = 0;
+    }
+    for (; facts_encoded_ < facts_.size(); ++facts_encoded_) {
+      session_->add(encoder_->encode(facts_[facts_encoded_]));
+    }
+  }
+
+  /// Z3 starts from less than the whole truth, and is told more until it finds no model, or one
+  /// that the evaluator confirms.
+  Decision search(TermId claim, egraph::Budget& backstops) {
+    std::optional<smt::ProductLemmas> lemmas;
+    bool bounded = false;
+    while (!backstops.exhausted()) {
+      const Answer answer = session_->check(left_, backstops);
+      backstops.poll();
+      if (answer == Answer::Impossible) return {.verdict = Verdict::Holds, .counterexample = {}};
+      cut_short_ = answer == Answer::GaveUp;
+      if (cut_short_) break;
+      std::optional<Point> point = model();
+      if (point && refutes(*point, claim)) return {Verdict::Fails, std::move(*point)};
+      if (!point && domain_ == Domain::Int64 && !std::exchange(bounded, true)) {
+        bound_inputs();
+        continue;
+      }
+      if (encoder_->outline().products.empty()) {
+        return {.verdict = point ? Verdict::Unknown : Verdict::Fails, .counterexample = {}};
+      }
+      if (!lemmas) lemmas.emplace(encoder_->outline(), *session_, left_);
+      if (!lemmas->add_more()) break;
+    }
+    return {};
+  }
+
+  /// Only on demand: these bounds seldom matter, and they draw Z3 to huge numbers.
+  void bound_inputs() {
+    for (const smt::Encoder::Input& input : encoder_->inputs()) {
+      const Polynomial unknown = Polynomial::of({input.unknown});
+      session_->add(session_->is_nonnegative(unknown - kInt64Min));
+      session_->add(session_->is_nonnegative(Polynomial(kInt64Max) - unknown));
+    }
+  }
+
+  /// Nothing if a value lies beyond int64.
+  std::optional<Point> model() {
+    Point point(terms_.variables().size());
+    for (const auto& [variable, unknown] : encoder_->inputs()) {
+      const std::optional<std::int64_t> value = session_->value({unknown});
+      if (!value) return std::nullopt;
+      const Term& term = terms_[variable];
+      point[static_cast<std::size_t>(term.value)] =
+          term.is_bool ? std::clamp<std::int64_t>(*value, 0, 1) : *value;
+    }
+    return point;
+  }
+
+  [[nodiscard]] bool refutes(const Point& point, TermId claim) const {
+    std::vector<TermId> roots = facts_;
+    roots.push_back(claim);
+    Evaluator evaluator(terms_, roots);
+    evaluator.move_to(point);
+    return evaluator.value(claim) == Value{} &&
+           std::ranges::all_of(facts_, [&](TermId fact) { return evaluator.is_true(fact); });
+  }
+
+  const Terms& terms_;
+  Domain domain_;
+  Arithmetic arithmetic_;
+  std::vector<TermId> facts_;
+  std::size_t facts_encoded_ = 0;
+  std::optional<smt::Session> session_;
+  std::optional<smt::Encoder> encoder_;
+  std::int64_t left_ = 0;
+  std::int64_t used_ = 0;
+  bool cut_short_ = false;
+};
+
+Solver::Solver(const Terms& terms, Domain domain, Arithmetic arithmetic)
+    : state_(std::make_unique<State>(terms, domain, arithmetic)) {}
+Solver::~Solver() = default;
+
+void Solver::reset() { state_->reset(); }
+void Solver::add_fact(TermId condition) { state_->add_fact(condition); }
+std::int64_t Solver::steps_used() const { return state_->steps_used(); }
+
+Decision Solver::decide(TermId claim, unsigned steps, egraph::Budget& budget) {
+  egraph::Budget backstops(0, budget.deadline(), budget.interrupt());
+  Decision decision = state_->decide(claim, steps, backstops);
+  budget.poll();
+  return decision;
+}
+
+}  // namespace shapesat::rules

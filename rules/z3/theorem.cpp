@@ -1,0 +1,122 @@
+#include "rules/z3/theorem.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "rules/evaluate.h"
+
+namespace shapesat::rules {
+namespace {
+
+struct Strategy {
+  /// How many terms to evaluate at random points, before Z3 is asked.
+  std::int64_t evaluations;
+  Arithmetic arithmetic;
+  unsigned steps;
+};
+
+constexpr std::int64_t kOrderedEvaluations = 20'000;
+constexpr std::array kStrategies{Strategy{20'000, Arithmetic::Classic, 300'000},
+                                 Strategy{2'000'000, Arithmetic::Modern, 1'000'000},
+                                 Strategy{0, Arithmetic::Classic, 5'000'000}};
+
+/// Looks for a counterexample with the evaluator alone.
+class PointSearch {
+ public:
+  /// The claim is the last of `roots`, after the facts.
+  PointSearch(const Terms& terms, std::span<const TermId> roots)
+      : roots_(roots), evaluator_(terms, roots), point_(terms.variables().size()) {
+    for (const TermId id : terms.reached(roots)) {
+      ++cost_;
+      const Term& term = terms[id];
+      if (term.op == Op::Int) literals_.push_back(term.value);
+      if (term.op != Op::Var) continue;
+      slots_.push_back({static_cast<std::size_t>(term.value), terms.variable_of(id).sort});
+    }
+  }
+
+  [[nodiscard]] const Point& point() const { return point_; }
+
+  /// Counts through 0, 1, -1, 2, -2, ... in every variable, over ever larger cubes.
+  bool find_in_order(std::int64_t evaluations) {
+    std::vector<std::int64_t> digits(slots_.size());
+    for (std::int64_t base = 3; evaluations > 0; evaluations -= cost_) {
+      for (std::size_t i = 0; i < slots_.size(); ++i) {
+        set(slots_[i], digits[i] % 2 == 1 ? (digits[i] + 1) / 2 : -digits[i] / 2);
+      }
+      if (refutes()) return true;
+      std::size_t place = digits.size();
+      while (place > 0 && ++digits[place - 1] == base) digits[--place] = 0;
+      if (place == 0) base += 2;
+    }
+    return false;
+  }
+
+  bool find_at_random(std::int64_t evaluations) {
+    constexpr std::array<std::int64_t, 6> kRadii{2, 3, 5, 12, 40, 1000};
+    for (; evaluations > 0; evaluations -= cost_) {
+      const std::size_t widest = 1 + pick(kRadii.size());
+      for (const Slot& slot : slots_) {
+        const std::int64_t radius = kRadii[pick(widest)];
+        const Wide centre = pick(8) == 0 ? literals_[pick(literals_.size())] : 0;
+        const Wide value = centre - radius + pick(static_cast<std::size_t>(2 * radius) + 1);
+        set(slot, static_cast<std::int64_t>(std::clamp<Wide>(value, -kInt64Max, kInt64Max)));
+      }
+      if (refutes()) return true;
+    }
+    return false;
+  }
+
+ private:
+  struct Slot {
+    std::size_t index;
+    Sort sort;
+  };
+
+  /// The standard's distributions differ between libraries; its engines do not.
+  std::size_t pick(std::size_t count) { return random_() % count; }
+
+  void set(const Slot& slot, std::int64_t value) {
+    if (slot.sort == Sort::Dim) value = std::abs(value);
+    point_[slot.index] = slot.sort == Sort::Bool ? std::clamp<std::int64_t>(value, 0, 1) : value;
+  }
+
+  bool refutes() {
+    evaluator_.move_to(point_);
+    return evaluator_.value(roots_.back()) == Value{} &&
+           std::ranges::all_of(roots_.first(roots_.size() - 1),
+                               [&](TermId fact) { return evaluator_.is_true(fact); });
+  }
+
+  std::span<const TermId> roots_;
+  Evaluator evaluator_;
+  Point point_;
+  std::vector<Slot> slots_;
+  std::vector<std::int64_t> literals_{0};
+  std::int64_t cost_ = 0;
+  std::minstd_rand random_;
+};
+
+}  // namespace
+
+Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermId claim,
+                        Domain domain, egraph::Budget budget) {
+  std::vector<TermId> roots(facts.begin(), facts.end());
+  roots.push_back(claim);
+  PointSearch points(terms, roots);
+  if (points.find_in_order(kOrderedEvaluations)) return {Verdict::Fails, points.point()};
+  budget.refill(0);
+  for (const Strategy& strategy : kStrategies) {
+    if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
+    Solver solver(terms, domain, strategy.arithmetic);
+    for (const TermId fact : facts) solver.add_fact(fact);
+    Decision decision = solver.decide(claim, strategy.steps, budget);
+    if (decision.verdict != Verdict::Unknown || budget.exhausted()) return decision;
+  }
+  return {};
+}
+
+}  // namespace shapesat::rules

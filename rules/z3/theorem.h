@@ -1,0 +1,16 @@
+// Settles one claim that is worth seconds: a rule, or a whole result.
+#pragma once
+
+#include <span>
+
+#include "egraph/budget.h"
+#include "rules/z3/solver.h"
+
+namespace shapesat::rules {
+
+/// Like `Solver::decide`, but it tries small points first, so that a counterexample is easy to
+/// read, and then each of Z3's procedures in turn under a growing limit.
+[[nodiscard]] Decision decide_theorem(const Terms& terms, std::span<const TermId> facts,
+                                      TermId claim, Domain domain, egraph::Budget budget);
+
+}  // namespace shapesat::rules
