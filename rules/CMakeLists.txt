@@ -7,3 +7,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(shapesat_rules STATIC ${sources})
 target_include_directories(shapesat_rules SYSTEM PRIVATE ${Z3_INCLUDE_DIR})
 target_link_libraries(shapesat_rules PUBLIC shapesat_egraph Boost::headers fmt::fmt PRIVATE ${Z3_LIBRARY})
+
+# A program that is still in the build tree reads the source tree's rule files.
+find_package(Threads REQUIRED)
+target_link_libraries(shapesat_rules PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_property(SOURCE load/loader.cpp PROPERTY COMPILE_DEFINITIONS
+  SHAPESAT_BUILD_TREE="${CMAKE_BINARY_DIR}" SHAPESAT_RULES_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}")

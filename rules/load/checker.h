@@ -34,7 +34,7 @@ struct RuleReport {
 /// those names again, so that a standard file, or an edited copy, can be checked on its own.
 /// Throws `Error` if the file is malformed.
 [[nodiscard]] std::vector<RuleReport> check_rules(const RuleSet& standard,
-                                                  std::shared_ptr<const Source> source,
+                                                  const std::shared_ptr<const Source>& source,
                                                   egraph::Budget budget = {});
 
 }  // namespace shapesat::rules

@@ -27,7 +27,7 @@ enum class Trust : std::uint8_t { Proved, Trusted };
 
 /// A copy of `base`, followed by what a user's text declares. Of `budget` only the deadline and
 /// the interrupt flag apply.
-[[nodiscard]] RuleSet with_rules(const RuleSet& base, std::shared_ptr<const Source> source,
+[[nodiscard]] RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& source,
                                  Trust trust = Trust::Proved, egraph::Budget budget = {});
 [[nodiscard]] RuleSet with_rule_file(const RuleSet& base, const std::filesystem::path& file,
                                      Trust trust = Trust::Proved, egraph::Budget budget = {});

@@ -1,0 +1,110 @@
+#include "rules/load/syntax.h"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+#include "rules/text/parser.h"
+
+namespace shapesat::rules {
+namespace {
+
+/// The text with each declaration on one line, and every byte at its old offset. A line continues
+/// a declaration if it is indented further than that declaration's first line.
+std::string join_lines(std::string text) {
+  constexpr std::size_t kNone = std::string::npos;
+  std::size_t open_indent = kNone;
+  std::size_t last_end = 0;
+  for (std::size_t start = 0; start < text.size();) {
+    const std::size_t end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = std::string_view(text).substr(start, end - start);
+    const std::string_view code = line.substr(0, line.find('#'));
+    if (const std::size_t indent = code.find_first_not_of(" \t\r"); indent != kNone) {
+      if (open_indent != kNone && indent > open_indent) {
+        text.replace(last_end, start - last_end, start - last_end, ' ');
+      } else {
+        open_indent = indent;
+      }
+      last_end = start + code.size() - (code.ends_with('\\') ? 1 : 0);
+    }
+    start = end + 1;
+  }
+  return text;
+}
+
+void parse_function(Parser& parser, Declaration& declaration) {
+  declaration.name = parser.expect_name().text;
+  parser.expect("(");
+  while (!parser.peek().is(")")) {
+    const Token name = parser.expect_name();
+    declaration.parameters.push_back(
+        {.kind = Expr::Kind::Name, .offset = name.offset, .text = std::string(name.text)});
+    if (!parser.accept(",")) break;
+  }
+  parser.expect(")");
+  parser.expect("=");
+  declaration.left = parser.expression();
+}
+
+Rule::Kind parse_arrow(Parser& parser) {
+  if (parser.accept("->")) return Rule::Kind::Directed;
+  if (parser.accept("~>")) return Rule::Kind::Exploring;
+  if (!parser.accept("<->")) parser.fail_expected("`->`, `~>` or `<->`");
+  return Rule::Kind::Reversible;
+}
+
+void parse_rule(Parser& parser, Declaration& declaration, bool is_proposal) {
+  if (parser.peek().kind != Token::Kind::Name || !parser.peek(1).is(":")) {
+    parser.fail(parser.peek().offset,
+                "expected a rule, as in `name: left -> right`, or a `def`, as in `def f(a) = ...`");
+  }
+  declaration.name = parser.expect_name().text;
+  parser.next();
+  declaration.left = parser.expression();
+  if (is_proposal) parser.expect("->");
+  declaration.arrow = is_proposal ? Rule::Kind::Proposal : parse_arrow(parser);
+  declaration.right = parser.expression();
+  if (parser.accept("when")) declaration.condition = parser.expression();
+  if (is_proposal || !parser.accept("by")) return;
+  do {
+    const Expr& lemma = declaration.lemmas.emplace_back(parser.expression());
+    if (lemma.kind != Expr::Kind::Call) {
+      parser.fail(lemma.offset, "expected a rule and its arguments, as in `by other_rule(a, b)`");
+    }
+  } while (parser.accept(","));
+}
+
+Declaration parse_declaration(Parser& parser, const std::shared_ptr<const Source>& source) {
+  const std::size_t start = parser.peek().offset;
+  Declaration declaration{.place = {source, start}};
+  // These words are not reserved: `template: a -> b` is a rule.
+  const auto accept_opener = [&](std::string_view word) {
+    return !parser.peek(1).is(":") && parser.accept(word);
+  };
+  if (accept_opener("def")) {
+    declaration.kind = Declaration::Kind::Definition;
+    parse_function(parser, declaration);
+  } else if (accept_opener("template")) {
+    declaration.kind = Declaration::Kind::Template;
+    parse_function(parser, declaration);
+  } else {
+    parse_rule(parser, declaration, accept_opener("propose"));
+  }
+  declaration.text = source->text.substr(start, parser.consumed() - start);
+  parser.expect_newline();
+  return declaration;
+}
+
+}  // namespace
+
+void parse_declarations(const std::shared_ptr<const Source>& source,
+                        std::vector<Declaration>& declarations) {
+  try {
+    Parser parser(std::make_shared<Source>(Source{source->name, join_lines(source->text)}));
+    while (!parser.at_end()) declarations.push_back(parse_declaration(parser, source));
+  } catch (const Error& error) {
+    throw Error({source, error.place().offset}, error.message());
+  }
+}
+
+}  // namespace shapesat::rules
