@@ -1,0 +1,170 @@
+#include "rules/spell/writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace shapesat::rules {
+namespace {
+
+/// The operator that names the chain which `op` can be a link of, or `Op::Var`.
+Op chain_of(Op op) {
+  if (op == Op::Sub) return Op::Add;
+  const bool associative = op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max ||
+                           op == Op::And || op == Op::Or;
+  return associative ? op : Op::Var;
+}
+
+Op mirrored(Op op) {
+  switch (op) {
+    case Op::Lt:
+      return Op::Gt;
+    case Op::Le:
+      return Op::Ge;
+    case Op::Gt:
+      return Op::Lt;
+    case Op::Ge:
+      return Op::Le;
+    default:
+      return op;
+  }
+}
+
+}  // namespace
+
+void SelectionWriter::count_uses(const egraph::Selection& selection) {
+  if (written_.size() < choices_.classes().size()) written_.resize(choices_.classes().size());
+  for (const ClassId id : selection.order()) {
+    const Choice& choice = choices_.choice(selection.choice(id));
+    Written& own = written_[id] = {.choice = &choice, .ends_chain = chain_of(choice.op) == Op::Var};
+    if (choice.op == Op::Var && !algebra_.is_literal(choice.node)) {
+      own.variable = static_cast<TermId>(algebra_.value(choice.node));
+    }
+    for (std::size_t i = 0; i < arity(choice.op); ++i) {
+      Written& operand = written_[choice.operands[i]];
+      ++operand.uses;
+      operand.ends_chain |= chain_of(operand.choice->op) != chain_of(choice.op);
+      own.variable = std::min(own.variable, operand.variable);
+    }
+  }
+  for (const ClassId root : choices_.problem().roots()) written_[root].ends_chain = true;
+}
+
+void SelectionWriter::write(const egraph::Selection& selection, Journal* journal,
+                            std::span<TermId> results) {
+  count_uses(selection);
+  for (const ClassId id : selection.order()) {
+    const Choice& choice = *written_[id].choice;
+    TermId term = kNoTerm;
+    if (is_inner(id)) {
+      if (journal == nullptr) continue;
+      term = write_as_chosen(choice);
+    } else if (chain_of(choice.op) != Op::Var) {
+      term = write_chain(id);
+    } else {
+      term = is_comparison(choice.op) ? write_comparison(choice) : write_as_chosen(choice);
+    }
+    written_[id].term = term;
+    if (journal != nullptr && choice.op != Op::Var) record(choice, term, *journal);
+  }
+  std::ranges::transform(choices_.problem().roots(), results.begin(),
+                         [&](ClassId root) { return written_[root].term; });
+}
+
+TermId SelectionWriter::write_as_chosen(const Choice& choice) {
+  if (choice.op == Op::Var) return write_atom(algebra_, choice.node);
+  std::array<TermId, 3> args{kNoTerm, kNoTerm, kNoTerm};
+  for (std::size_t i = 0; i < arity(choice.op); ++i) args[i] = written_[choice.operands[i]].term;
+  return algebra_.terms().apply(choice.op, args[0], args[1], args[2]);
+}
+
+/// A literal goes on the right. Otherwise the smaller side goes on the left.
+TermId SelectionWriter::write_comparison(const Choice& choice) {
+  const Written& left = written_[choice.operands[0]];
+  const Written& right = written_[choice.operands[1]];
+  const bool by_variable =
+      left.variable == kNoTerm || right.variable == kNoTerm || mirrored(choice.op) == choice.op;
+  const bool turned =
+      by_variable ? left.variable > right.variable : choice.op == Op::Gt || choice.op == Op::Ge;
+  if (!turned) return write_as_chosen(choice);
+  return algebra_.terms().apply(mirrored(choice.op), right.term, left.term);
+}
+
+std::uint64_t SelectionWriter::rank_of(Op op, const Link& link) const {
+  const Written& operand = written_[link.id];
+  const bool literal = operand.variable == kNoTerm;
+  std::uint64_t group = literal ? 2 : 1;
+  std::uint64_t place = operand.variable;
+  if (op == Op::And || op == Op::Or) {
+    group = algebra_.terms()[operand.term].may_fail ? 1 : 0;
+    place = 0;
+  } else if (op == Op::Mul) {
+    group = literal ? 0 : 1;
+  } else if (op == Op::Add && !literal) {
+    group = link.subtracted ? 1 : 0;
+  }
+  constexpr unsigned kGroupShift = 62;
+  constexpr unsigned kPlaceShift = 30;
+  return (group << kGroupShift) | (place << kPlaceShift) | links_.size();
+}
+
+void SelectionWriter::collect_links(ClassId id) {
+  const Op op = chain_of(written_[id].choice->op);
+  links_.clear();
+  stack_.assign(1, {.id = id});
+  while (!stack_.empty()) {
+    Link link = stack_.back();
+    stack_.pop_back();
+    if (link.id == id || is_inner(link.id)) {
+      const Choice& choice = *written_[link.id].choice;
+      stack_.push_back({choice.operands[1], link.subtracted != (choice.op == Op::Sub)});
+      stack_.push_back({choice.operands[0], link.subtracted});
+    } else {
+      link.rank = rank_of(op, link);
+      links_.push_back(link);
+    }
+  }
+  std::ranges::sort(links_, {}, &Link::rank);
+  const auto first = std::ranges::find(links_, false, &Link::subtracted);
+  std::rotate(links_.begin(), first, first + 1);
+}
+
+TermId SelectionWriter::write_chain(ClassId id) {
+  collect_links(id);
+  Terms& terms = algebra_.terms();
+  const Op op = chain_of(written_[id].choice->op);
+  TermId total = written_[links_[0].id].term;
+  for (const Link& link : std::span(links_).subspan(1)) {
+    TermId operand = written_[link.id].term;
+    bool subtracted = link.subtracted;
+    const std::int64_t value = terms[operand].op == Op::Int ? terms[operand].value : 0;
+    if (op == Op::Add && value < 0 && value != kInt64Min) {
+      operand = terms.integer(-value);
+      subtracted = !subtracted;
+    }
+    total = terms.apply(subtracted ? Op::Sub : op, total, operand);
+  }
+  return total;
+}
+
+void SelectionWriter::record(const Choice& choice, TermId written, Journal& journal) {
+  const auto add_step = [&](TermId before, TermId after) {
+    if (before != after) journal.push_back({.before = before, .after = after});
+  };
+  add_step(write_as_chosen(choice), written);
+  if (choice.node == kNoId) return;
+  std::array<TermId, 3> args{kNoTerm, kNoTerm, kNoTerm};
+  for (std::size_t i = 0; i < arity(choice.op); ++i) {
+    args[i] = plain_.write(choice.operand_nodes[i]);
+  }
+  const TermId spelled = algebra_.terms().apply(choice.op, args[0], args[1], args[2]);
+  add_step(spelled, plain_.write(choice.node));
+}
+
+TermId write_atom(const Algebra& algebra, Id node) {
+  const std::int64_t value = algebra.value(node);
+  if (algebra.kind(node) == Kind::Leaf) return static_cast<TermId>(value);
+  return algebra.kind(node) == Kind::Int ? algebra.terms().integer(value)
+                                         : algebra.terms().boolean(value != 0);
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,64 @@
+// Turns a selection of operators into plain terms, in the order that a person would write them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "egraph/extract/selection.h"
+#include "rules/algebra/plain.h"
+#include "rules/journal.h"
+#include "rules/spell/choices.h"
+
+namespace shapesat::rules {
+
+/// A chain of one associative operator whose links nothing else reads is written left to right:
+/// variables in order of appearance, subtractions and literals last, a coefficient first, and in
+/// `and` and `or` the operands that can fail after those that may guard them.
+class SelectionWriter {
+ public:
+  SelectionWriter(Algebra& algebra, PlainWriter& plain, const Choices& choices)
+      : algebra_(algebra), plain_(plain), choices_(choices) {}
+
+  /// Writes a term for each of the problem's roots. `journal` may be null.
+  void write(const egraph::Selection& selection, Journal* journal, std::span<TermId> results);
+
+ private:
+  struct Written {
+    const Choice* choice = nullptr;
+    TermId term = kNoTerm;
+    /// The earliest variable in it; `kNoTerm` for a literal.
+    TermId variable = kNoTerm;
+    std::uint32_t uses = 0;
+    /// Whether some user is not a link of the same chain.
+    bool ends_chain = false;
+  };
+  struct Link {
+    ClassId id = kNoId;
+    bool subtracted = false;
+    std::uint64_t rank = 0;
+  };
+
+  [[nodiscard]] bool is_inner(ClassId id) const {
+    return written_[id].uses == 1 && !written_[id].ends_chain;
+  }
+  void count_uses(const egraph::Selection& selection);
+  [[nodiscard]] TermId write_as_chosen(const Choice& choice);
+  [[nodiscard]] TermId write_comparison(const Choice& choice);
+  [[nodiscard]] TermId write_chain(ClassId id);
+  void collect_links(ClassId id);
+  [[nodiscard]] std::uint64_t rank_of(Op op, const Link& link) const;
+  void record(const Choice& choice, TermId written, Journal& journal);
+
+  Algebra& algebra_;
+  PlainWriter& plain_;
+  const Choices& choices_;
+  std::vector<Written> written_;
+  std::vector<Link> links_;
+  std::vector<Link> stack_;
+};
+
+/// The plain term of a literal or a leaf.
+[[nodiscard]] TermId write_atom(const Algebra& algebra, Id node);
+
+}  // namespace shapesat::rules
