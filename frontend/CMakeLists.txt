@@ -1,7 +1,47 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp)
-if(NOT sources)
-  return()
-endif()
+include(CMakePackageConfigHelpers)
+find_package(CLI11 2.1 CONFIG REQUIRED)
+find_package(nlohmann_json 3.10 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_path(EDIT_INCLUDE_DIR histedit.h REQUIRED)
+find_library(EDIT_LIBRARY edit REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp program/read.h)
 add_library(shapesat_frontend STATIC ${sources})
-target_include_directories(shapesat_frontend PUBLIC include)
+set_target_properties(shapesat_frontend PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(shapesat_frontend PUBLIC shapesat_backend)
+
+# The façade: include/shapesat/. The program holds a copy of its own, so it starts sooner.
+file(GLOB sources CONFIGURE_DEPENDS api/*.cpp)
+add_library(shapesat_api OBJECT ${sources})
+target_include_directories(shapesat_api PUBLIC include)
+target_compile_definitions(shapesat_api PRIVATE SHAPESAT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shapesat_api PUBLIC shapesat_frontend)
+
+add_library(shapesat SHARED)
+add_library(shapesat::shapesat ALIAS shapesat)
+set_target_properties(shapesat PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_features(shapesat PUBLIC cxx_std_20)
+target_include_directories(shapesat PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_link_libraries(shapesat PRIVATE shapesat_api)
+
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp repl/*.cpp)
+add_executable(shapesat_program ${sources})
+set_target_properties(shapesat_program PROPERTIES OUTPUT_NAME shapesat)
+target_include_directories(shapesat_program SYSTEM PRIVATE ${EDIT_INCLUDE_DIR})
+target_link_libraries(shapesat_program PRIVATE
+  shapesat_api CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY} Threads::Threads)
+
+# The program and the library both look for the rules in ../share/, so these folders are fixed.
+file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+install(FILES ${rule_files} DESTINATION share/shapesat/rules)
+install(TARGETS shapesat_program DESTINATION bin)
+install(TARGETS shapesat EXPORT shapesat DESTINATION lib)
+install(DIRECTORY include/shapesat DESTINATION include)
+install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
+  DESTINATION lib/cmake/shapesat)
+write_basic_package_version_file(shapesat-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
+  DESTINATION lib/cmake/shapesat)

@@ -1,0 +1,108 @@
+#include "frontend/api/access.h"
+#include "frontend/lower/execute.h"
+#include "frontend/program/interpreter.h"
+#include "frontend/program/optimize.h"
+
+namespace shapesat {
+namespace {
+
+using api::Access;
+using api::guarded;
+
+static_assert(static_cast<int>(DType::F64) == static_cast<int>(backend::DType::F64));
+static_assert(static_cast<int>(Target::Cpp) == static_cast<int>(frontend::EmitTarget::Cpp));
+static_assert(static_cast<int>(Device::Cuda) == static_cast<int>(frontend::DeviceChoice::Cuda));
+
+/// The dtype and rank of each argument whose declaration leaves one of them open.
+using Signature = std::vector<std::pair<backend::DType, std::size_t>>;
+
+Signature signature(const frontend::Program& program, const frontend::Arguments& arguments) {
+  Signature open;
+  for (const frontend::Input& input : program.inputs) {
+    const auto argument = arguments.find(input.name);
+    if (input.value.tensor == frontend::kNoNode || argument == arguments.end()) continue;
+    const frontend::TensorType& type = program.nodes[input.value.tensor].type;
+    if (type.element && type.shape) continue;
+    open.emplace_back(argument->second.dtype(), argument->second.rank());
+  }
+  return open;
+}
+
+}  // namespace
+
+Tensor api::to_public(const backend::Tensor& tensor) {
+  return {static_cast<DType>(tensor.dtype()), tensor.shape(), tensor.memory(), tensor.gpu()};
+}
+
+backend::Tensor api::to_internal(const Tensor& tensor) {
+  return {static_cast<backend::DType>(tensor.dtype), tensor.shape, tensor.data, tensor.gpu};
+}
+
+struct Executable::State {
+  Program source;
+  rules::Simplifier simplifier;
+  Device device = Device::Auto;
+  std::map<Signature, frontend::Executable> compiled{};
+  /// Without its outputs.
+  frontend::RunResult last{};
+
+  /// The optimized program, with what it leaves open taken from `arguments`.
+  frontend::Program specialize(const frontend::Arguments& arguments) {
+    auto [program, options] = Access::of(source);
+    if (!signature(program, arguments).empty()) {
+      options.arguments = &arguments;
+      program = read_program(program.source, simplifier, options);
+    }
+    optimize(program, simplifier);
+    return program;
+  }
+
+  frontend::RunResult run(const frontend::Arguments& arguments) {
+    if (device == Device::Interpreter) {
+      return {interpret(specialize(arguments), arguments), {}, {.device = "interpreter"}};
+    }
+    const Signature key = signature(Access::of(source).program, arguments);
+    if (!compiled.contains(key)) {
+      compiled.try_emplace(key, specialize(arguments), simplifier,
+                           static_cast<frontend::DeviceChoice>(device));
+    }
+    return compiled.at(key).run(arguments, {.interrupt = simplifier.options().interrupt});
+  }
+};
+
+Executable::Executable(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Executable::Executable(Executable&&) noexcept = default;
+Executable& Executable::operator=(Executable&&) noexcept = default;
+Executable::~Executable() = default;
+
+std::vector<Tensor> Executable::run(const std::map<std::string, Tensor>& inputs) {
+  return guarded([&] {
+    frontend::Arguments arguments;
+    for (const auto& [name, input] : inputs) arguments.emplace(name, api::to_internal(input));
+    state_->last = state_->run(arguments);
+    std::vector<Tensor> outputs;
+    for (const backend::Tensor& output : std::exchange(state_->last.outputs, {})) {
+      outputs.push_back(api::to_public(output));
+    }
+    return outputs;
+  });
+}
+
+std::vector<std::string> Executable::notes() const { return state_->last.notes; }
+std::string Executable::statistics() const { return to_string(state_->last.statistics); }
+
+std::string Simplifier::emit(const Program& program, Target target) {
+  const Program optimized = simplify(program).program();
+  return guarded([&] {
+    return frontend::emit(Access::of(optimized).program, state_->simplifier,
+                          static_cast<frontend::EmitTarget>(target));
+  });
+}
+
+Executable Simplifier::compile(const Program& program, Device device) {
+  rules::Simplifier own(state_->set, state_->simplifier.options());
+  return Executable(
+      std::make_unique<Executable::State>(Executable::State{program, std::move(own), device}));
+}
+
+}  // namespace shapesat

@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "frontend/api/access.h"
+#include "rules/evaluate.h"
+#include "rules/text/formats.h"
+#include "rules/z3/verify.h"
+
+namespace shapesat {
+namespace {
+
+const rules::Terms& terms_of(const Program& program) {
+  return api::Access::of(program).program.terms;
+}
+
+/// Tallies, with what their two counts are called.
+struct Table {
+  std::string_view name;
+  std::string_view tried;
+  std::string_view succeeded;
+  std::vector<rules::Tally> rows;
+};
+
+std::array<Table, 3> tables(const rules::Statistics& statistics) {
+  Table by_rule{"rules", "matches", "rewrites", statistics.rules};
+  std::ranges::stable_sort(by_rule.rows, std::greater{}, &rules::Tally::tried);
+  return {Table{"phases", "tried", "succeeded", statistics.phases},
+          Table{"provers", "asked", "settled", statistics.provers}, std::move(by_rule)};
+}
+
+std::string table_text(const Table& table) {
+  if (table.rows.empty()) return {};
+  std::size_t width = table.name.size();
+  for (const rules::Tally& row : table.rows) width = std::max(width, row.name.size() + 2);
+  std::string text = fmt::format("\n{:{}} {:>9} {:>9} {:>10}", table.name, width, table.tried,
+                                 table.succeeded, "micros");
+  for (const rules::Tally& row : table.rows) {
+    text += fmt::format("\n  {:{}} {:9} {:9} {:10.1f}", row.name, width - 2, row.tried,
+                        row.succeeded, row.micros);
+  }
+  return text;
+}
+
+std::string table_json(const Table& table) {
+  std::string rows;
+  for (const rules::Tally& row : table.rows) {
+    rows += fmt::format(R"({}{{"name": {}, "{}": {}, "{}": {}, "micros": {:.1f}}})",
+                        rows.empty() ? "" : ", ", rules::json_string(row.name), table.tried,
+                        row.tried, table.succeeded, row.succeeded, row.micros);
+  }
+  return fmt::format(R"(, "{}": [{}])", table.name, rows);
+}
+
+}  // namespace
+
+const Program& Result::program() const { return state_->program; }
+std::string_view Result::stop() const { return state_->simplified.stop; }
+std::chrono::duration<double> Result::time() const { return state_->time; }
+std::string Result::egraph_json() const { return state_->simplified.egraph_json; }
+
+Proof Result::verify(const Options& options) const {
+  return api::guarded([&] {
+    const rules::Terms& terms = terms_of(program());
+    const rules::Decision decision =
+        rules::verify(terms, state_->input, state_->simplified.program, api::backstops(options));
+    return api::to_public(decision, terms, roots_of(state_->input));
+  });
+}
+
+std::string Result::explanation(Format /*format*/) const { return {}; }
+
+std::string Result::statistics(Format format) const {
+  const rules::Statistics& counts = state_->simplified.statistics;
+  const std::size_t before = terms_of(program()).size(state_->input.outputs);
+  if (format == Format::Json) {
+    std::string text =
+        fmt::format(R"({{"input_size": {}, "nodes": {}, "classes": {}, "iterations": {})", before,
+                    counts.nodes, counts.classes, counts.iterations);
+    for (const Table& table : tables(counts)) text += table_json(table);
+    return text + '}';
+  }
+  std::string text = fmt::format("size: {} -> {}\nmicros: {:.1f}\nstop: {}\n", before,
+                                 program().size(), time().count() * 1e6, stop());
+  text += counts.nodes == 0 ? "e-graph: none was built"
+                            : fmt::format("e-graph: {} nodes, {} classes, {} iterations",
+                                          counts.nodes, counts.classes, counts.iterations);
+  for (const Table& table : tables(counts)) text += table_text(table);
+  return text;
+}
+
+}  // namespace shapesat

@@ -1,0 +1,164 @@
+#include <algorithm>
+#include <limits>
+
+#include "frontend/api/access.h"
+#include "frontend/program/optimize.h"
+#include "rules/evaluate.h"
+#include "rules/load/loader.h"
+
+namespace shapesat {
+namespace {
+
+using api::Access;
+using api::guarded;
+using Clock = std::chrono::steady_clock;
+
+static_assert(static_cast<int>(Effort::Max) == static_cast<int>(rules::Effort::Max));
+static_assert(static_cast<int>(Prover::Z3) == static_cast<int>(rules::ProverChoice::Z3));
+static_assert(static_cast<int>(Trust::Trusted) == static_cast<int>(rules::Trust::Trusted));
+static_assert(static_cast<int>(Verdict::False) == static_cast<int>(rules::Verdict::Fails));
+
+rules::Options to_internal(const Options& options) {
+  return {.effort = static_cast<rules::Effort>(options.effort),
+          .prover = static_cast<rules::ProverChoice>(options.prover),
+          .timeout = options.timeout,
+          .interrupt = options.interrupt,
+          .explain = options.explain,
+          .statistics = options.statistics,
+          .keep_egraph = options.keep_egraph};
+}
+
+Rules share(rules::RuleSet set) {
+  return Access::make<Rules>(std::make_shared<const rules::RuleSet>(std::move(set)));
+}
+
+/// A copy to ask about, without the tensors that are read only for their shapes.
+frontend::Program question(const Program& program, rules::Simplifier& simplifier) {
+  frontend::Program copy = Access::of(program).program;
+  if (copy.outputs.empty()) {
+    throw rules::Error({copy.source, copy.source->text.size()},
+                       "expected an expression or `return`");
+  }
+  if (!is_scalar(copy)) optimize(copy, simplifier);
+  return copy;
+}
+
+Bounds to_public(const rules::Interval& range) {
+  const auto narrow = [](rules::Wide end) {
+    return static_cast<std::int64_t>(
+        std::clamp<rules::Wide>(end, rules::kInt64Min, rules::kInt64Max));
+  };
+  Bounds bounds;
+  if (range.low >= rules::kInt64Min) bounds.low = narrow(range.low);
+  if (range.high <= rules::kInt64Max) bounds.high = narrow(range.high);
+  return bounds;
+}
+
+}  // namespace
+
+egraph::Budget api::backstops(const Options& options) {
+  std::optional<Clock::time_point> deadline;
+  if (options.timeout) {
+    deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(*options.timeout);
+  }
+  return egraph::Budget(std::numeric_limits<std::int64_t>::max(), deadline, options.interrupt);
+}
+
+Proof api::to_public(const rules::Decision& decision, const rules::Terms& terms,
+                     std::span<const rules::TermId> roots) {
+  Proof proof{static_cast<Verdict>(decision.verdict)};
+  if (proof.verdict != Verdict::False) return proof;
+  for (const rules::TermId id : terms.reached(roots)) {
+    if (terms[id].op != rules::Op::Var) continue;
+    const auto index = static_cast<std::size_t>(terms[id].value);
+    const rules::Point& point = decision.counterexample;
+    proof.counterexample.emplace_back(terms.variable_of(id).name,
+                                      index < point.size() ? point[index] : 0);
+  }
+  return proof;
+}
+
+Program api::parse(Simplifier& simplifier, const Source& source, frontend::ReadOptions options) {
+  return guarded([&] {
+    frontend::Program read =
+        read_program(decode(source), Access::of(simplifier).simplifier, options);
+    return Access::make<Program>(std::move(read), std::move(options));
+  });
+}
+
+Rules Rules::standard() {
+  return guarded([] { return share(rules::load_standard_rules()); });
+}
+
+Rules Rules::standard_definitions() {
+  return guarded([] { return share(rules::load_standard_rules(rules::Keep::DefinitionsOnly)); });
+}
+
+Rules Rules::with(const Source& source, Trust trust, const std::atomic<bool>* interrupt) const {
+  return guarded([&] {
+    return share(with_rules(*state_->set, api::decode(source), static_cast<rules::Trust>(trust),
+                            api::backstops({.interrupt = interrupt})));
+  });
+}
+
+Simplifier::Simplifier(const Options& options, const Rules& rules)
+    : state_(guarded([&] {
+        const auto& set = Access::of(rules).set;
+        return std::make_unique<State>(
+            State{set, rules::Simplifier(set, to_internal(options)), options});
+      })) {}
+
+Simplifier::Simplifier(Simplifier&&) noexcept = default;
+Simplifier& Simplifier::operator=(Simplifier&&) noexcept = default;
+Simplifier::~Simplifier() = default;
+
+void Simplifier::set_options(const Options& options) {
+  state_->simplifier.set_options(to_internal(options));
+  state_->options = options;
+}
+
+Program Simplifier::parse(std::string_view text) { return parse({"<text>", std::string(text)}); }
+
+Program Simplifier::parse(const Source& source, std::span<const Source> assumptions) {
+  frontend::ReadOptions options;
+  for (const Source& assumption : assumptions) {
+    options.assumptions.push_back(guarded([&] { return api::decode(assumption); }));
+  }
+  return api::parse(*this, source, std::move(options));
+}
+
+Result Simplifier::simplify(const Program& program) {
+  return guarded([&] {
+    auto [copy, read_options] = Access::of(program);
+    rules::ScalarProgram input = shape_graph(copy);
+    const Clock::time_point start = Clock::now();
+    rules::Simplified simplified = optimize(copy, state_->simplifier);
+    const std::chrono::duration<double> time = Clock::now() - start + copy.reasoning;
+    if (state_->options.types) simplify_types(copy, state_->simplifier);
+    return Access::make<Result>(Access::make<Program>(std::move(copy), std::move(read_options)),
+                                state_->set, std::move(input), std::move(simplified), time);
+  });
+}
+
+Proof Simplifier::prove(const Program& program) {
+  return guarded([&] {
+    frontend::Program copy = question(program, state_->simplifier);
+    const rules::ScalarProgram claim = scalar_program(copy);
+    const rules::Decision decision = state_->simplifier.prove(copy.terms, claim);
+    return api::to_public(decision, copy.terms, roots_of(claim));
+  });
+}
+
+std::vector<Bounds> Simplifier::bounds(const Program& program) {
+  return guarded([&] {
+    frontend::Program copy = question(program, state_->simplifier);
+    std::vector<Bounds> bounds;
+    for (const rules::Interval& range :
+         state_->simplifier.bounds(copy.terms, scalar_program(copy))) {
+      bounds.push_back(to_public(range));
+    }
+    return bounds;
+  });
+}
+
+}  // namespace shapesat

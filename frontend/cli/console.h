@@ -1,0 +1,33 @@
+// What the commands and the REPL print. Results go to standard output and all else to standard
+// error, in colour on a terminal only.
+#pragma once
+
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "shapesat/shapesat.h"
+
+namespace shapesat::cli {
+
+/// Each adds a line end unless the text has one, and prints nothing for an empty text.
+/// `print_result` throws `Error` if standard output takes no more.
+void print_result(std::string_view text);
+void print_report(std::string_view text);
+void print_note(std::string_view text);
+void print_error(std::string_view text);
+
+/// Its message, in the user's words if memory ran out.
+[[nodiscard]] std::string describe(const std::exception& error);
+/// `true`, `unknown`, or `false` and a line with the counterexample.
+[[nodiscard]] std::string describe(const Proof& proof);
+/// A line for each, such as `[0, inf]`.
+[[nodiscard]] std::string describe(const std::vector<Bounds>& bounds);
+
+/// Says so if the search was cut short.
+void note_stop(const Result& result, Effort effort);
+/// Whether Z3 proved the result. Throws `Error` if it found the result wrong.
+[[nodiscard]] bool verify(const Result& result, const Options& options);
+
+}  // namespace shapesat::cli

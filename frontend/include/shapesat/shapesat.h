@@ -1,0 +1,7 @@
+// The whole C++ interface. See docs/cpp-api.md.
+#pragma once
+
+#include "shapesat/error.h"
+#include "shapesat/executable.h"
+#include "shapesat/program.h"
+#include "shapesat/simplifier.h"
