@@ -1,0 +1,313 @@
+#include "rules/prove/linear_encoder.h"
+
+#include <algorithm>
+
+namespace shapesat::rules::linear {
+namespace {
+
+using Shape = Formula::Shape;
+
+/// With this many unknowns nothing more is opened, which leaves room for the last one's operands.
+constexpr std::size_t kEnoughUnknowns = 48;
+constexpr std::size_t kMostOperands = 24;
+constexpr std::size_t kMostFormulas = 1024;
+constexpr std::size_t kMostFacts = 24;
+constexpr int kDeepest = 32;
+/// A bound beyond this only says that a variable is an int64, which few claims turn on.
+constexpr Wide kHuge = Wide{1} << 48U;
+/// A factor's bound beyond this would swamp the other weights of a product's lemma.
+constexpr Wide kLargestFactorBound = Wide{1} << 16U;
+
+bool within(Wide value, Wide limit) { return -limit <= value && value <= limit; }
+
+}  // namespace
+
+void Encoder::start() {
+  ++claim_number_;
+  forms_.clear();
+  formulas_.assign({{Shape::All}, {Shape::Any}});
+  parts_.clear();
+  bounds_.clear();
+  lemmas_.clear();
+  atoms_.clear();
+  used_facts_.clear();
+  goals_.clear();
+  opened_ = 0;
+  complete_ = true;
+  has_huge_literal_ = false;
+}
+
+void Encoder::encode(Id claim) {
+  start();
+  goals_.push_back(condition(claim, false));
+  open_atoms();
+  for (Unknown next = 0; next < atoms_.size() && !facts_.all().empty(); ++next) {
+    use_facts_about(atoms_[next].term);
+    open_atoms();
+  }
+  for (Unknown unknown = 0; unknown < atoms_.size(); ++unknown) bound(unknown);
+  goal_ = join(Shape::All, goals_);
+}
+
+/// The reference lasts until the next call.
+Encoder::Memo& Encoder::memo(Id id) {
+  if (id >= memos_.size()) memos_.resize(std::size_t{2} * algebra_.graph().node_count());
+  if (memos_[id].claim != claim_number_) memos_[id] = {.claim = claim_number_};
+  return memos_[id];
+}
+
+void Encoder::open_atoms() {
+  for (; opened_ < atoms_.size(); ++opened_) {
+    const Id id = atoms_[opened_].term;
+    if (algebra_.kind(id) == Kind::Leaf) continue;
+    if (atoms_.size() < kEnoughUnknowns && algebra_.children(id).size() <= kMostOperands) {
+      define(opened_);
+    } else {
+      complete_ = false;
+    }
+  }
+}
+
+void Encoder::use_facts_about(Id term) {
+  facts_.any_about(term, [&](Id fact) {
+    if (memo(fact).used_as_fact) return false;
+    if (used_facts_.size() == kMostFacts || atoms_.size() >= kEnoughUnknowns) {
+      complete_ = false;
+      return true;
+    }
+    memo(fact).used_as_fact = true;
+    used_facts_.push_back(fact);
+    goals_.push_back(condition(fact, true));
+    return false;
+  });
+}
+
+Form Encoder::form_of(Id id, int depth) {
+  if (algebra_.kind(id) == Kind::Int) return {.constant = algebra_.value(id)};
+  if (const Memo& known = memo(id); known.has_form) return known.form;
+  const Form form = translate(id, depth + 1);
+  Memo& entry = memo(id);
+  entry.has_form = true;
+  entry.form = form;
+  return form;
+}
+
+Form Encoder::translate(Id id, int depth) {
+  const std::span<const Id> children = algebra_.children(id);
+  if (depth > kDeepest || children.size() > kMostOperands) return new_atom(id);
+  if (algebra_.kind(id) == Kind::Mod) return remainder(id, depth);
+  if (algebra_.kind(id) != Kind::Sum) return new_atom(id);
+  Row row(algebra_.value(id));
+  const std::span<const std::int64_t> weights = algebra_.weights(id);
+  for (std::size_t i = 0; i < children.size(); ++i) {
+    forms_.add(row, form_of(children[i], depth), weights[i]);
+  }
+  return forms_.store(row);
+}
+
+Form Encoder::new_atom(Id id) {
+  if (atoms_.size() == kMostUnknowns) throw Overflow{};
+  atoms_.push_back({id});
+  return forms_.single(static_cast<Unknown>(atoms_.size() - 1));
+}
+
+/// `a % b` is `a - b * (a // b)`, even where `b` is 0.
+Form Encoder::remainder(Id id, int depth) {
+  const Id dividend = algebra_.children(id)[0];
+  const Id divisor = algebra_.children(id)[1];
+  const Id quotient = algebra_.divide(Kind::Div, dividend, divisor);
+  Row row;
+  forms_.add(row, form_of(dividend, depth), 1);
+  if (algebra_.kind(divisor) == Kind::Int) {
+    forms_.add(row, form_of(quotient, depth), checked_sub(0, algebra_.value(divisor)));
+  } else {
+    forms_.add(row, form_of(algebra_.multiply(divisor, quotient), depth), -1);
+  }
+  return forms_.store(row);
+}
+
+FormulaId Encoder::condition(Id id, bool truth, int depth) {
+  const std::size_t side = truth ? 1 : 0;
+  if (const FormulaId known = memo(id).by_truth[side]; known != kUnset) return known;
+  const FormulaId made = translate_condition(id, truth, depth + 1);
+  memo(id).by_truth[side] = made;
+  return made;
+}
+
+FormulaId Encoder::translate_condition(Id id, bool truth, int depth) {
+  const Kind kind = algebra_.kind(id);
+  const std::span<const Id> children = algebra_.children(id);
+  if (kind == Kind::Bool) return (algebra_.value(id) != 0) == truth ? kTrue : kFalse;
+  if (depth > kDeepest || formulas_.size() > kMostFormulas || atoms_.size() >= kEnoughUnknowns) {
+    // No formula is ever negated, so it is safe to ask for less.
+    complete_ = false;
+    return kTrue;
+  }
+  switch (kind) {
+    case Kind::Leaf:
+      return at_least_zero(truth ? -1 : 0, {{form_of(id), truth ? 1 : -1}});
+    case Kind::NonNegative:
+      return at_least_zero(truth ? 0 : -1, {{form_of(children[0]), truth ? 1 : -1}});
+    case Kind::Zero: {
+      const Form form = form_of(children[0]);
+      if (truth) return equal(form, {});
+      return any({at_least_zero(-1, {{form, 1}}), at_least_zero(-1, {{form, -1}})});
+    }
+    case Kind::Not:
+      return condition(children[0], !truth, depth);
+    case Kind::If:
+      return any(
+          {all({condition(children[0], true, depth), condition(children[1], truth, depth)}),
+           all({condition(children[0], false, depth), condition(children[2], truth, depth)})});
+    default: {
+      SmallVector<FormulaId> parts;
+      for (const Id child : children) parts.push_back(condition(child, truth, depth));
+      return join((kind == Kind::And) == truth ? Shape::All : Shape::Any, as_span(parts));
+    }
+  }
+}
+
+FormulaId Encoder::at_least_zero(std::int64_t constant, std::initializer_list<Scaled> terms) {
+  Row row(constant);
+  for (const Scaled& term : terms) forms_.add(row, term.form, term.factor);
+  const Form form = forms_.constraint(row);
+  if (form.size == 0) return form.constant >= 0 ? kTrue : kFalse;
+  has_huge_literal_ |= !within(form.constant, kHuge);
+  formulas_.push_back({Shape::Constraint, form});
+  return static_cast<FormulaId>(formulas_.size() - 1);
+}
+
+FormulaId Encoder::equal(const Form& a, const Form& b) {
+  return all({at_least_zero(0, {{a, 1}, {b, -1}}), at_least_zero(0, {{a, -1}, {b, 1}})});
+}
+
+FormulaId Encoder::join(Shape shape, std::span<const FormulaId> parts) {
+  const FormulaId neutral = shape == Shape::All ? kTrue : kFalse;
+  const FormulaId decisive = shape == Shape::All ? kFalse : kTrue;
+  const auto first = static_cast<std::uint32_t>(parts_.size());
+  for (const FormulaId part : parts) {
+    if (part == decisive) return decisive;
+    if (part != neutral) parts_.push_back(part);
+  }
+  const auto size = static_cast<std::uint32_t>(parts_.size()) - first;
+  if (size <= 1) return size == 0 ? neutral : parts_.back();
+  formulas_.push_back({shape, {.first = first, .size = size}});
+  return static_cast<FormulaId>(formulas_.size() - 1);
+}
+
+void Encoder::define(Unknown unknown) {
+  const Id id = atoms_[unknown].term;
+  const std::span<const Id> children = algebra_.children(id);
+  switch (algebra_.kind(id)) {
+    case Kind::Min:
+    case Kind::Max:
+      define_extremum(unknown, id);
+      break;
+    case Kind::Div:
+      define_quotient(unknown, id);
+      break;
+    case Kind::Product:
+      define_product(id);
+      break;
+    case Kind::If: {
+      const Form self = form_of(id);
+      const FormulaId cases =
+          any({all({condition(children[0], true), equal(self, form_of(children[1]))}),
+               all({condition(children[0], false), equal(self, form_of(children[2]))})});
+      atoms_[unknown].ceiling = atoms_[unknown].floor = lemma(cases);
+      break;
+    }
+    default:
+      complete_ = false;
+  }
+}
+
+void Encoder::define_extremum(Unknown unknown, Id id) {
+  const Form self = form_of(id);
+  const std::int64_t sign = algebra_.kind(id) == Kind::Max ? 1 : -1;
+  SmallVector<FormulaId> passes;
+  SmallVector<FormulaId> reaches;
+  for (const Id child : algebra_.children(id)) {
+    const Form operand = form_of(child);
+    passes.push_back(at_least_zero(0, {{self, sign}, {operand, -sign}}));
+    reaches.push_back(at_least_zero(0, {{self, -sign}, {operand, sign}}));
+  }
+  Atom& atom = atoms_[unknown];
+  atom.floor = lemma(join(Shape::All, as_span(passes)));
+  atom.ceiling = lemma(join(Shape::Any, as_span(reaches)));
+  if (sign < 0) std::swap(atom.floor, atom.ceiling);
+}
+
+void Encoder::define_quotient(Unknown unknown, Id id) {
+  const Id divisor_term = algebra_.children(id)[1];
+  const Form self = form_of(id);
+  const Form dividend = form_of(algebra_.children(id)[0]);
+  const Form divisor = form_of(divisor_term);
+  if (divisor.size == 0 && divisor.constant > 0) {
+    const std::int64_t step = divisor.constant;
+    atoms_[unknown].ceiling = lemma(at_least_zero(0, {{dividend, 1}, {self, -step}}));
+    atoms_[unknown].floor = lemma(at_least_zero(step - 1, {{dividend, -1}, {self, step}}));
+    return;
+  }
+  const Interval range = algebra_.known(divisor_term).range;
+  const Form whole = form_of(algebra_.multiply(divisor_term, id));
+  // The remainder has the divisor's sign and is smaller, so a divisor of 0 fits neither sign.
+  const auto with_sign = [&](std::int64_t sign) {
+    return all({at_least_zero(0, {{dividend, sign}, {whole, -sign}}),
+                at_least_zero(-1, {{divisor, sign}, {dividend, -sign}, {whole, sign}})});
+  };
+  const FormulaId cases =
+      any({range.high > 0 ? with_sign(1) : kFalse, range.low < 0 ? with_sign(-1) : kFalse,
+           range.contains(0) ? all({equal(divisor, {}), equal(self, {})}) : kFalse});
+  atoms_[unknown].ceiling = atoms_[unknown].floor = lemma(cases);
+}
+
+/// Relates a product to each factor and the product of the others.
+void Encoder::define_product(Id id) {
+  const std::span<const Id> factors = algebra_.children(id);
+  const Form self = form_of(id);
+  for (const Id factor : factors) form_of(factor);
+  if (factors.size() == 2) {
+    bound_product(self, factors[0], factors[1]);
+    return;
+  }
+  for (std::size_t i = 0; i < factors.size() && atoms_.size() < kEnoughUnknowns / 2; ++i) {
+    if (i > 0 && factors[i] == factors[i - 1]) continue;
+    SmallVector<Id> others(factors.begin(), factors.end());
+    others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+    bound_product(self, factors[i], algebra_.monomial(as_span(others)));
+  }
+}
+
+/// McCormick's lemmas: for ends `l` and `r` of the ranges, `(left - l) * (right - r)` has one sign.
+void Encoder::bound_product(const Form& product, Id left, Id right) {
+  const Interval left_range = algebra_.known(left).range;
+  const Interval right_range = algebra_.known(right).range;
+  for (const bool left_low : {true, false}) {
+    for (const bool right_low : {true, false}) {
+      const Wide left_end = left_low ? left_range.low : left_range.high;
+      const Wide right_end = right_low ? right_range.low : right_range.high;
+      if (!within(left_end, kLargestFactorBound) || !within(right_end, kLargestFactorBound))
+        continue;
+      const std::int64_t sign = left_low == right_low ? 1 : -1;
+      lemma(at_least_zero(narrowed(sign * left_end * right_end),
+                          {{product, sign},
+                           {form_of(left), narrowed(-sign * right_end)},
+                           {form_of(right), narrowed(-sign * left_end)}}));
+    }
+  }
+}
+
+void Encoder::bound(Unknown unknown) {
+  const Interval range = algebra_.known(atoms_[unknown].term).range;
+  const Wide limit = has_huge_literal_ ? kInt64Max : kHuge;
+  const auto add = [&](std::int64_t sign, Wide constant) {
+    if (!within(constant, limit)) return;
+    bounds_.push_back(forms_.single(unknown, sign));
+    bounds_.back().constant = narrowed(constant);
+  };
+  add(1, -range.low);
+  add(-1, range.high);
+}
+
+}  // namespace shapesat::rules::linear

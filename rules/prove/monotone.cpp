@@ -1,0 +1,437 @@
+#include "rules/prove/monotone.h"
+
+#include <algorithm>
+#include <array>
+#include <boost/container/static_vector.hpp>
+#include <numeric>
+#include <utility>
+
+#include "rules/prove/monotone_atoms.h"
+
+namespace shapesat::rules {
+
+using monotone::AtomIndex;
+using monotone::atoms_of;
+using monotone::AtomSet;
+using monotone::first_atom;
+using monotone::kMostAtoms;
+using monotone::monomial_of;
+using monotone::Part;
+using monotone::Polynomial;
+
+namespace {
+
+/// The work for one claim. Most claims are false, so one that is not soon proved is given up.
+constexpr int kMostSteps = 600;
+constexpr int kStepsPerGoal = 8;
+constexpr int kDeepest = 16;
+constexpr std::size_t kMostHypotheses = 12;
+constexpr int kMostFactsSeen = 32;
+/// The denominator of the ratio of two guards' limits: it has many small factors.
+constexpr std::int64_t kRatioDenominator = 720 * 64;
+
+}  // namespace
+
+class MonotoneProver::Search {
+ public:
+  Search(Algebra& algebra, const Facts& facts)
+      : algebra_(algebra), facts_(facts), atoms_(algebra) {}
+
+  bool proves(Id claim, egraph::Budget& budget) {
+    if (budget.exhausted()) return false;
+    atoms_.clear();
+    hypotheses_.clear();
+    steps_ = kMostSteps;
+    bool proved = false;
+    try {
+      proved = show(claim, true, 0);
+    } catch (const Overflow&) {
+      proved = false;
+    }
+    budget.spend(kMostSteps - steps_);
+    return proved;
+  }
+
+ private:
+  /// `polynomial >= 0`: a fact, or what a branch or the other parts of an `or` let one assume.
+  struct Hypothesis {
+    Polynomial polynomial;
+    /// The leaves that it bounds from above, as it does an index.
+    AtomSet subjects = 0;
+    LeafSet subject_leaves = 0;
+    Id fact = kNoId;
+    /// Whether the goal at hand was derived from it, which is done only once.
+    bool in_use = false;
+  };
+
+  /// Drops the hypotheses that were added while it lived.
+  class Scope {
+   public:
+    explicit Scope(Search& search) : search_(search), height_(search.hypotheses_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() {
+      while (search_.hypotheses_.size() > height_) search_.hypotheses_.pop_back();
+    }
+
+   private:
+    Search& search_;
+    std::size_t height_;
+  };
+
+  bool show(Id claim, bool truth, int depth) {
+    const Interval& range = algebra_.known(claim).range;
+    if (range.is_point()) return (range.low == 1) == truth;
+    if (depth > kDeepest || (steps_ -= 2) < 0) return false;
+    const Kind kind = algebra_.kind(claim);
+    const std::span<const Id> children = algebra_.children(claim);
+    const auto show_part = [&](Id part) { return show(part, truth, depth + 1); };
+    switch (kind) {
+      case Kind::Not:
+        return show(children[0], !truth, depth + 1);
+      case Kind::NonNegative:
+      case Kind::Zero:
+        return show_comparison(claim, truth);
+      case Kind::And:
+      case Kind::Or:
+        if ((kind == Kind::And) == truth) return std::ranges::all_of(children, show_part);
+        return show_one_of(children, truth, depth);
+      default:
+        return false;
+    }
+  }
+
+  /// Each part may assume that the others do not have the wanted truth.
+  bool show_one_of(std::span<const Id> parts, bool truth, int depth) {
+    for (const Id part : parts) {
+      const Scope scope(*this);
+      for (const Id other : parts.first(std::min(parts.size(), kMostHypotheses))) {
+        if (other != part) assume(other, !truth);
+      }
+      if (show(part, truth, depth + 1)) return true;
+      if (steps_ < 0) break;
+    }
+    return false;
+  }
+
+  bool show_comparison(Id claim, bool truth) {
+    const Polynomial p = atoms_.polynomial(algebra_.children(claim)[0]);
+    const Scope scope(*this);
+    LeafSet leaves = algebra_.known(claim).leaves;
+    const auto prove = [&](const Polynomial& goal) {
+      if (by_ranges(goal)) return true;
+      assume_facts_about(std::exchange(leaves, 0));
+      return by_guards(goal) || by_bounds(goal, 0);
+    };
+    if (algebra_.kind(claim) == Kind::NonNegative) return prove(truth ? p : p.affine(-1, -1));
+    if (truth) return prove(p) && prove(p.affine(-1, 0));
+    return prove(p.affine(1, -1)) || prove(p.affine(-1, -1));
+  }
+
+  void assume(Id condition, bool truth, Id fact = kNoId) {
+    if (algebra_.kind(condition) == Kind::Not) {
+      condition = algebra_.children(condition)[0];
+      truth = !truth;
+    }
+    const Kind kind = algebra_.kind(condition);
+    if (kind != Kind::NonNegative && (kind != Kind::Zero || !truth)) return;
+    const Polynomial p = atoms_.polynomial(algebra_.children(condition)[0]);
+    assume(truth ? p : p.affine(-1, -1), fact);
+    if (kind == Kind::Zero) assume(p.affine(-1, 0), fact);
+  }
+
+  void assume(const Polynomial& p, Id fact) {
+    steps_ -= 2 + static_cast<int>(p.parts().size());
+    if (p.lost() || hypotheses_.size() == kMostHypotheses) return;
+    Hypothesis& added = hypotheses_.emplace_back();
+    added.polynomial = p;
+    added.fact = fact;
+    AtomSet elsewhere = 0;
+    for (const Part& part : p.parts()) {
+      const bool alone = monotone::is_one_atom(part.monomial);
+      (alone && part.weight < 0 ? added.subjects : elsewhere) |= atoms_of(part.monomial);
+    }
+    added.subjects &= ~elsewhere;
+    for (AtomSet left = added.subjects; left != 0; left &= left - 1) {
+      const Id term = atoms_.term(first_atom(left));
+      if (algebra_.kind(term) == Kind::Leaf) {
+        added.subject_leaves |= algebra_.known(term).leaves;
+      } else {
+        added.subjects -= monomial_of(first_atom(left));
+      }
+    }
+  }
+
+  /// Whether the fact speaks only of `leaves`, or bounds one of them from above.
+  [[nodiscard]] bool bears_on(Id fact, LeafSet leaves) const {
+    const Kind kind = algebra_.kind(fact);
+    if (kind != Kind::NonNegative && kind != Kind::Zero) return false;
+    if ((algebra_.known(fact).leaves & ~leaves) == 0) return true;
+    const Id sum = algebra_.children(fact)[0];
+    const std::span<const std::int64_t> weights = algebra_.weights(sum);
+    for (std::size_t i = 0; i < weights.size() && i < kMostAtoms; ++i) {
+      const Id term = algebra_.children(sum)[i];
+      if ((weights[i] < 0 || kind == Kind::Zero) && algebra_.kind(term) == Kind::Leaf &&
+          (algebra_.known(term).leaves & leaves) != 0) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  void assume_facts_about(LeafSet leaves) {
+    if ((leaves & facts_.leaves()) == 0) return;
+    int seen = 0;
+    const auto consider = [&](Id fact) {
+      --steps_;
+      if (std::ranges::find(hypotheses_, fact, &Hypothesis::fact) == hypotheses_.end() &&
+          bears_on(fact, leaves)) {
+        assume(fact, true, fact);
+        leaves |= algebra_.known(fact).leaves;
+      }
+      return ++seen >= kMostFactsSeen;
+    };
+    // Late leaves share a bit, so those that are atoms are looked up by themselves.
+    for (AtomIndex atom = 0; (leaves & kLaterLeaves) != 0 && atom < atoms_.count(); ++atom) {
+      if (facts_.any_about(atoms_.term(atom), consider)) return;
+    }
+    for (LeafSet done = kLaterLeaves; (leaves & ~done) != 0;) {
+      const int index = std::countr_zero(leaves & ~done);
+      done |= LeafSet{1} << index;
+      if (facts_.any_about(algebra_.leaves()[static_cast<std::size_t>(index)], consider)) return;
+    }
+  }
+
+  bool by_ranges(const Polynomial& goal) { return atoms_.non_negative(goal, steps_); }
+
+  bool derive(const Polynomial& goal, int depth) {
+    return by_ranges(goal) || by_bounds(goal, depth + 1);
+  }
+
+  /// For guards `P <= k` and `Q <= l`: shows `Q <= r * P`, for nearly the largest `r` that is
+  /// enough.
+  bool by_guards(const Polynomial& goal) {
+    for (Hypothesis& hypothesis : hypotheses_) {
+      const std::int64_t limit = hypothesis.polynomial.constant();
+      if (limit <= 0 || goal.constant() <= 0) continue;
+      const Wide ratio = ((Wide{goal.constant()} + 1) * kRatioDenominator - 1) / limit;
+      if (ratio == 0 || !fits_int64(ratio)) continue;
+      const std::int64_t shared = std::gcd(static_cast<std::int64_t>(ratio), kRatioDenominator);
+      if (resolve(goal, Polynomial(static_cast<std::int64_t>(ratio) / shared), hypothesis,
+                  Polynomial(kRatioDenominator / shared), 0)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /// With `times >= 0` and `scale >= 1`: if `scale * (goal + 1) > times * bound`, then `goal >= 0`.
+  bool resolve(const Polynomial& goal, const Polynomial& times, const Polynomial& bound,
+               const Polynomial& scale, int depth) {
+    Polynomial next = scale.affine(1, -1);
+    next.add_product(scale, goal);
+    next.add_product(times, bound, -1);
+    next.tighten();
+    return derive(next, depth);
+  }
+
+  bool resolve(const Polynomial& goal, const Polynomial& times, Hypothesis& hypothesis,
+               const Polynomial& scale, int depth) {
+    hypothesis.in_use = true;
+    const bool proved = resolve(goal, times, hypothesis.polynomial, scale, depth);
+    hypothesis.in_use = false;
+    return proved;
+  }
+
+  /// Cancels an atom, which the goal has `times` times and `bound` has `scale` times, each with
+  /// the same sign.
+  bool cancel(const Polynomial& goal, const Polynomial& times, const Polynomial& bound,
+              const Polynomial& scale, int depth) {
+    if (bound.lost() || scale.lost()) return false;
+    if (scale.parts().size() + (scale.constant() != 0 ? 1 : 0) == 1) {
+      const Part single = scale.parts().empty() ? Part{0, scale.constant()} : scale.parts()[0];
+      if (single.weight > 0) {
+        const Polynomial quotient = times.over(single);
+        if (!quotient.lost()) return resolve(goal, quotient, bound, Polynomial(1), depth);
+      }
+    }
+    return resolve(goal, times, bound, scale, depth);
+  }
+
+  /// Takes away the first atom whose cofactor has a known sign, or that has an exact replacement.
+  bool by_bounds(const Polynomial& goal, int depth) {
+    if (goal.lost() || depth > kDeepest || (steps_ -= kStepsPerGoal) < 0) return false;
+    for (AtomSet left = goal.atoms(); left != 0;) {
+      const AtomIndex x = outermost(left);
+      if (x == kMostAtoms) break;
+      left -= monomial_of(x);
+      const Polynomial cofactor = goal.cofactor(x);
+      const std::int64_t sign = sign_of(cofactor, depth);
+      if (sign != 0 && replace_by_bound(goal, x, cofactor.affine(sign, 0), sign, depth))
+        return true;
+      if (replace_exactly(goal, x, cofactor, sign, depth)) return true;
+      if (sign != 0) break;
+    }
+    return by_hypotheses(goal, depth);
+  }
+
+  /// An atom goes before those that its bounds bring in: terms of indices, then indices, then other
+  /// terms, each the newest first. Other leaves have only their ranges, and give `kMostAtoms`.
+  [[nodiscard]] AtomIndex outermost(AtomSet atoms) const {
+    AtomSet subjects = 0;
+    LeafSet subject_leaves = 0;
+    AtomSet in_bounds = 0;
+    for (const Hypothesis& hypothesis : hypotheses_) {
+      if (hypothesis.in_use) continue;
+      subjects |= hypothesis.subjects;
+      subject_leaves |= hypothesis.subject_leaves;
+      if ((hypothesis.subjects & atoms) != 0) {
+        in_bounds |= hypothesis.polynomial.atoms() & ~hypothesis.subjects;
+      }
+    }
+    AtomIndex best = kMostAtoms;
+    std::pair<int, Id> highest{0, kNoId};
+    for (; atoms != 0; atoms &= atoms - 1) {
+      const AtomIndex atom = first_atom(atoms);
+      const Id term = atoms_.term(atom);
+      int rank = (algebra_.known(term).leaves & subject_leaves) != 0 ? 4 : 1;
+      if (algebra_.kind(term) == Kind::Leaf) rank = (subjects & monomial_of(atom)) != 0 ? 3 : 0;
+      if (rank > 2 && (in_bounds & monomial_of(atom)) != 0) rank = 2;
+      if (std::pair(rank, term) > highest) {
+        highest = {rank, term};
+        best = atom;
+      }
+    }
+    return best;
+  }
+
+  /// 1 if it is never negative, -1 if never positive, and otherwise 0.
+  std::int64_t sign_of(const Polynomial& p, int depth) {
+    if (p.lost()) return 0;
+    if (p.parts().empty()) return p.constant() >= 0 ? 1 : -1;
+    const std::int64_t likely = p.parts()[0].weight > 0 ? 1 : -1;
+    if (by_ranges(p.affine(likely, 0))) return likely;
+    if (derive(p.affine(-likely, 0), depth)) return -likely;
+    return by_bounds(p.affine(likely, 0), depth + 1) ? likely : 0;
+  }
+
+  /// The goal has `sign * times * x`, and `times >= 0`.
+  bool replace_by_bound(const Polynomial& goal, AtomIndex x, const Polynomial& times,
+                        std::int64_t sign, int depth) {
+    if (by_definition(goal, x, times, sign, depth)) return true;
+    for (Hypothesis& hypothesis : hypotheses_) {
+      const Polynomial& bound = hypothesis.polynomial;
+      if (hypothesis.in_use || (bound.atoms() & monomial_of(x)) == 0) continue;
+      const Polynomial scale = bound.cofactor(x).affine(sign, 0);
+      if (!scale.parts().empty() || scale.constant() < 1) continue;
+      hypothesis.in_use = true;
+      const bool proved = cancel(goal, times, bound, scale, depth);
+      hypothesis.in_use = false;
+      if (proved) return true;
+    }
+    return cancel(goal, times, atoms_.range_bound(x, sign > 0), Polynomial(1), depth);
+  }
+
+  bool by_definition(const Polynomial& goal, AtomIndex x, const Polynomial& times,
+                     std::int64_t sign, int depth) {
+    const Id term = atoms_.term(x);
+    const Kind kind = algebra_.kind(term);
+    const std::span<const Id> children = algebra_.children(term);
+    const auto by_limit = [&](Id limit, std::int64_t margin) {
+      Polynomial bound = atoms_.polynomial(limit).affine(-sign, -margin);
+      bound.add(monomial_of(x), sign);
+      return steps_ >= 0 && resolve(goal, times, bound, Polynomial(1), depth);
+    };
+    if (kind == (sign > 0 ? Kind::Max : Kind::Min)) {
+      return std::ranges::any_of(children, [&](Id operand) { return by_limit(operand, 0); });
+    }
+    if ((kind != Kind::Div && kind != Kind::Mod) || !at_least(children[1], 1, depth)) return false;
+    if (kind == Kind::Mod) {
+      return sign < 0 && (by_limit(children[1], 1) ||
+                          (algebra_.known(children[0]).range.low >= 0 && by_limit(children[0], 0)));
+    }
+    // `a - b * x` is between 0 and `b - 1`.
+    const Polynomial divisor = atoms_.polynomial(children[1]);
+    Polynomial bound = atoms_.polynomial(children[0]).affine(-sign, sign > 0 ? -1 : 0);
+    bound.add(divisor, sign, monomial_of(x));
+    if (sign > 0) bound.add(divisor, 1);
+    return cancel(goal, times, bound, divisor, depth);
+  }
+
+  bool at_least(Id term, std::int64_t least, int depth) {
+    return algebra_.known(term).range.low >= least ||
+           derive(atoms_.polynomial(term).affine(1, -least), depth);
+  }
+
+  /// Tries each of the values that `x` can be equal to.
+  bool replace_exactly(const Polynomial& goal, AtomIndex x, const Polynomial& cofactor,
+                       std::int64_t sign, int depth) {
+    const Id term = atoms_.term(x);
+    const std::span<const Id> children = algebra_.children(term);
+    const auto with_value = [&](Polynomial value) {
+      value.add(monomial_of(x), -1);
+      Polynomial next = goal;
+      next.add_product(cofactor, value);
+      next.tighten();
+      return derive(next, depth);
+    };
+    const auto with_operand = [&](Id operand) { return with_value(atoms_.polynomial(operand)); };
+    const auto with_branch = [&](bool truth) {
+      const Scope scope(*this);
+      assume(children[0], truth);
+      return with_operand(children[truth ? 1 : 2]);
+    };
+    switch (algebra_.kind(term)) {
+      case Kind::Min:
+        return sign >= 0 && std::ranges::all_of(children, with_operand);
+      case Kind::Max:
+        return sign <= 0 && std::ranges::all_of(children, with_operand);
+      case Kind::If:
+        return with_branch(true) && with_branch(false);
+      case Kind::Mod: {
+        if (steps_ < 0) return false;
+        const Id quotient = algebra_.divide(Kind::Div, children[0], children[1]);
+        Polynomial value = atoms_.polynomial(children[0]);
+        value.add_product(atoms_.polynomial(children[1]), atoms_.polynomial(quotient), -1);
+        return with_value(value);
+      }
+      default:
+        return false;
+    }
+  }
+
+  /// Cancels a whole monomial that the goal shares with a hypothesis, such as `n * m` or a size.
+  bool by_hypotheses(const Polynomial& goal, int depth) {
+    for (Hypothesis& hypothesis : hypotheses_) {
+      if (hypothesis.in_use || hypothesis.subjects != 0) continue;
+      for (const Part& part : hypothesis.polynomial.parts()) {
+        const std::int64_t weight = goal.weight_of(part.monomial);
+        if (weight == 0 || (weight > 0) != (part.weight > 0)) continue;
+        if (resolve(goal, Polynomial(std::abs(weight)), hypothesis,
+                    Polynomial(std::abs(part.weight)), depth)) {
+          return true;
+        }
+        break;
+      }
+    }
+    return false;
+  }
+
+  Algebra& algebra_;
+  const Facts& facts_;
+  monotone::Atoms atoms_;
+  /// Fixed room, so that references last while more are assumed.
+  boost::container::static_vector<Hypothesis, kMostHypotheses> hypotheses_;
+  int steps_ = 0;
+};
+
+MonotoneProver::MonotoneProver(Algebra& algebra, const Facts& facts)
+    : search_(std::make_unique<Search>(algebra, facts)) {}
+
+MonotoneProver::~MonotoneProver() = default;
+
+bool MonotoneProver::proves(Id claim, egraph::Budget& budget) {
+  return search_->proves(claim, budget);
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,49 @@
+// Numbers the atoms of a claim's polynomials, and settles signs from the atoms' numeric ranges.
+#pragma once
+
+#include <array>
+
+#include "rules/algebra/algebra.h"
+#include "rules/prove/monotone_polynomial.h"
+
+namespace shapesat::rules::monotone {
+
+/// An atom is a term that is neither a literal, a sum nor a product.
+class Atoms {
+ public:
+  explicit Atoms(const Algebra& algebra) : algebra_(algebra) {}
+
+  void clear() { count_ = 0; }
+  [[nodiscard]] AtomIndex count() const { return count_; }
+  [[nodiscard]] Id term(AtomIndex atom) const { return atoms_[atom].term; }
+
+  /// Lost if it needs too many atoms.
+  [[nodiscard]] Polynomial polynomial(Id id);
+
+  /// The low or high end of the atom's range as `x - low` or `high - x`. Lost if there is none.
+  [[nodiscard]] Polynomial range_bound(AtomIndex atom, bool low) const;
+
+  /// Whether the ranges show that `p >= 0`. Takes what it uses from `steps`, and stops below 0.
+  [[nodiscard]] bool non_negative(const Polynomial& p, int& steps) const;
+
+ private:
+  struct Atom {
+    Id term;
+    /// An end that only says that a variable is an int64 is left out.
+    bool has_low;
+    bool has_high;
+    std::int64_t low;
+    std::int64_t high;
+  };
+
+  /// 0 if there is no room.
+  [[nodiscard]] Monomial intern(Id id);
+  [[nodiscard]] Monomial monomial(Id id);
+  [[nodiscard]] bool parts_non_negative(const Polynomial& p) const;
+
+  const Algebra& algebra_;
+  std::array<Atom, kMostAtoms> atoms_{};
+  AtomIndex count_ = 0;
+};
+
+}  // namespace shapesat::rules::monotone
