@@ -20,9 +20,10 @@ bool is_handy(const Polynomial& polynomial) {
 
 }  // namespace
 
-Formula Encoder::encode(TermId condition) {
+Formula Encoder::encode(TermId condition, std::size_t max_terms) {
   std::vector<TermId> pending{condition};
   while (!pending.empty()) {
+    if (encoded_.size() >= max_terms) return nullptr;
     const TermId id = pending.back();
     const std::size_t waiting = pending.size();
     for (const TermId operand : terms_[id].operands()) {

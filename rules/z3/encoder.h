@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <unordered_map>
 #include <utility>
@@ -28,7 +29,8 @@ class Encoder {
 
   /// The formula that `condition` is true or non-zero. A dim is known to be non-negative, but no
   /// variable to be an int64. A bool variable is true where its unknown is positive.
-  [[nodiscard]] Formula encode(TermId condition);
+  /// Null if the encoder would then hold more than `max_terms`.
+  [[nodiscard]] Formula encode(TermId condition, std::size_t max_terms = SIZE_MAX);
 
   /// The session's `push` and `pop`, one level deep. What was encoded in between is forgotten.
   void push();

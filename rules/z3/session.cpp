@@ -58,8 +58,8 @@ std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& b
 
 }  // namespace
 
-Session::Session(Arithmetic arithmetic)
-    : arithmetic_(arithmetic), context_(make_context()), integers_(Z3_mk_int_sort(context_)) {
+Session::Session(unsigned seed)
+    : seed_(seed), context_(make_context()), integers_(Z3_mk_int_sort(context_)) {
   start_solver();
 }
 
@@ -77,9 +77,13 @@ void Session::start_solver() {
   const auto key = [&](const char* name) { return Z3_mk_string_symbol(context_, name); };
   // Z3 would otherwise replace the program's SIGINT handler during each check.
   Z3_params_set_bool(context_, params, key("ctrl_c"), false);
-  Z3_params_set_uint(context_, params, key("arith.solver"),
-                     arithmetic_ == Arithmetic::Classic ? 2 : 6);
-  Z3_params_set_uint(context_, params, key("relevancy"), 0);
+  // The older simplex counts the length of its numbers as work. The newer one does not, and can
+  // take a hundred times as long for the same steps.
+  Z3_params_set_uint(context_, params, key("arith.solver"), 2);
+  if (seed_ != 0) {
+    Z3_params_set_uint(context_, params, key("random_seed"), seed_);
+    Z3_params_set_uint(context_, params, key("arith.branch_cut_ratio"), 2 + seed_);
+  }
   Z3_solver_set_params(context_, solver_, params);
   Z3_params_dec_ref(context_, params);
 }

@@ -14,7 +14,6 @@
 
 #include "egraph/budget.h"
 #include "rules/z3/polynomial.h"
-#include "rules/z3/solver.h"
 
 namespace shapesat::rules::smt {
 
@@ -25,7 +24,7 @@ enum class Answer : std::uint8_t { Impossible, Possible, GaveUp };
 
 class Session {
  public:
-  explicit Session(Arithmetic arithmetic);
+  explicit Session(unsigned seed);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -57,7 +56,7 @@ class Session {
   void start_solver();
   [[nodiscard]] std::int64_t count_new_steps();
 
-  Arithmetic arithmetic_;
+  unsigned seed_;
   Z3_context context_;
   Z3_sort integers_;
   Z3_solver solver_ = nullptr;

@@ -17,14 +17,17 @@ using smt::Answer;
 using smt::Polynomial;
 
 /// What it takes to encode a term and hand it to Z3, which does not count that work itself.
-constexpr std::int64_t kStepsPerTerm = 4;
+constexpr std::int64_t kStepsPerTerm = 20;
+/// Every check costs time for every fact, so those beyond this are kept from Z3. A counterexample
+/// is still tested against them.
+constexpr std::size_t kMaxFactTerms = 20'000;
 
 }  // namespace
 
 class Solver::State {
  public:
-  State(const Terms& terms, Domain domain, Arithmetic arithmetic)
-      : terms_(terms), domain_(domain), arithmetic_(arithmetic) {}
+  State(const Terms& terms, Domain domain, unsigned seed)
+      : terms_(terms), domain_(domain), seed_(seed) {}
 
   /// The context goes too: the order in which Z3 numbers its terms steers its search.
   void reset() {
@@ -60,13 +63,16 @@ class Solver::State {
 
  private:
   void encode_facts() {
-    if (!session_) session_.emplace(arithmetic_);
+    if (!session_) session_.emplace(seed_);
     if (!encoder_) {
       encoder_.emplace(terms_, *session_);
       facts_encoded_ = 0;
+      has_all_facts_ = true;
     }
     for (; facts_encoded_ < facts_.size(); ++facts_encoded_) {
-      session_->add(encoder_->encode(facts_[facts_encoded_]));
+      const smt::Formula fact = encoder_->encode(facts_[facts_encoded_], kMaxFactTerms);
+      if (fact != nullptr) session_->add(fact);
+      has_all_facts_ = has_all_facts_ && fact != nullptr;
     }
   }
 
@@ -88,7 +94,9 @@ class Solver::State {
         continue;
       }
       if (encoder_->outline().products.empty()) {
-        return {.verdict = point ? Verdict::Unknown : Verdict::Fails, .counterexample = {}};
+        // Z3 saw the problem exactly, so its model is a counterexample, if not one in int64.
+        if (!point && has_all_facts_) return {.verdict = Verdict::Fails, .counterexample = {}};
+        break;
       }
       if (!lemmas) lemmas.emplace(encoder_->outline(), *session_, left_);
       if (!lemmas->add_more()) break;
@@ -129,18 +137,19 @@ class Solver::State {
 
   const Terms& terms_;
   Domain domain_;
-  Arithmetic arithmetic_;
+  unsigned seed_;
   std::vector<TermId> facts_;
   std::size_t facts_encoded_ = 0;
   std::optional<smt::Session> session_;
   std::optional<smt::Encoder> encoder_;
   std::int64_t left_ = 0;
   std::int64_t used_ = 0;
+  bool has_all_facts_ = true;
   bool cut_short_ = false;
 };
 
-Solver::Solver(const Terms& terms, Domain domain, Arithmetic arithmetic)
-    : state_(std::make_unique<State>(terms, domain, arithmetic)) {}
+Solver::Solver(const Terms& terms, Domain domain, unsigned seed)
+    : state_(std::make_unique<State>(terms, domain, seed)) {}
 Solver::~Solver() = default;
 
 void Solver::reset() { state_->reset(); }

@@ -13,15 +13,12 @@ namespace shapesat::rules {
 /// What variables range over. A dim is never negative.
 enum class Domain : std::uint8_t { Int64, AllIntegers };
 
-/// Z3's two procedures for linear arithmetic. Each settles some problems that the other does not.
-enum class Arithmetic : std::uint8_t { Classic, Modern };
-
 /// Terms have their total meaning. Z3 is not started until the first claim. Use one per thread.
 class Solver {
  public:
-  /// `terms` must outlive the solver. It may grow, and be replaced before a `reset`.
-  explicit Solver(const Terms& terms, Domain domain = Domain::Int64,
-                  Arithmetic arithmetic = Arithmetic::Classic);
+  /// `terms` must outlive the solver. It may grow, and be replaced before a `reset`. Each `seed`
+  /// makes Z3 search in another order.
+  explicit Solver(const Terms& terms, Domain domain = Domain::Int64, unsigned seed = 0);
   Solver(const Solver&) = delete;
   Solver& operator=(const Solver&) = delete;
   ~Solver();
@@ -38,7 +35,7 @@ class Solver {
   /// and the interrupt flag apply; it is left polled.
   [[nodiscard]] Decision decide(TermId claim, unsigned steps, egraph::Budget& budget);
 
-  /// The steps that the last claim took.
+  /// The steps that the last claim took. A few thousand take a millisecond.
   [[nodiscard]] std::int64_t steps_used() const;
 
  private:

@@ -14,14 +14,13 @@ namespace {
 struct Strategy {
   /// How many terms to evaluate at random points, before Z3 is asked.
   std::int64_t evaluations;
-  Arithmetic arithmetic;
+  unsigned seed;
   unsigned steps;
 };
 
 constexpr std::int64_t kOrderedEvaluations = 20'000;
-constexpr std::array kStrategies{Strategy{20'000, Arithmetic::Classic, 300'000},
-                                 Strategy{2'000'000, Arithmetic::Modern, 1'000'000},
-                                 Strategy{0, Arithmetic::Classic, 5'000'000}};
+constexpr std::array kStrategies{Strategy{20'000, 0, 400'000}, Strategy{2'000'000, 1, 400'000},
+                                 Strategy{0, 2, 1'000'000}, Strategy{0, 3, 3'000'000}};
 
 /// Looks for a counterexample with the evaluator alone.
 class PointSearch {
@@ -111,7 +110,7 @@ Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermI
   budget.refill(0);
   for (const Strategy& strategy : kStrategies) {
     if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
-    Solver solver(terms, domain, strategy.arithmetic);
+    Solver solver(terms, domain, strategy.seed);
     for (const TermId fact : facts) solver.add_fact(fact);
     Decision decision = solver.decide(claim, strategy.steps, budget);
     if (decision.verdict != Verdict::Unknown || budget.exhausted()) return decision;

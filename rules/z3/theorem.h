@@ -9,7 +9,7 @@
 namespace shapesat::rules {
 
 /// Like `Solver::decide`, but it tries small points first, so that a counterexample is easy to
-/// read, and then each of Z3's procedures in turn under a growing limit.
+/// read, and then Z3 several times over, in another order and under a growing limit.
 [[nodiscard]] Decision decide_theorem(const Terms& terms, std::span<const TermId> facts,
                                       TermId claim, Domain domain, egraph::Budget budget);
 
