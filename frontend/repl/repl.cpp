@@ -133,7 +133,6 @@ class Session {
   void use(const Rules& rules) {
     simplifier_ = Simplifier(request_.options, rules);
     rules_ = rules;
-    print_report(fmt::format("{} rules", set().rules.size()));
   }
 
   [[nodiscard]] const rules::RuleSet& set() const { return *Access::of(rules_).set; }
