@@ -14,6 +14,9 @@
 namespace shapesat::rules {
 namespace {
 
+/// Each one that is solved can double the size of the statement.
+constexpr std::size_t kMaxSolvedConditions = 6;
+
 /// What `rule` says of these arguments, as a term of `graph`.
 TermId instance(Terms& graph, const Rule& rule, std::span<const TermId> arguments) {
   const auto copy = [&](TermId id) { return graph.import(rule.terms, id, arguments); };
@@ -23,6 +26,68 @@ TermId instance(Terms& graph, const Rule& rule, std::span<const TermId> argument
     statement = graph.apply(Op::Or, graph.apply(Op::Not, copy(condition)), statement);
   }
   return statement;
+}
+
+/// A claim that is to hold wherever the facts do.
+struct Statement {
+  Terms graph;
+  std::vector<TermId> facts;
+  TermId claim = kNoTerm;
+
+  [[nodiscard]] Decision decide(const egraph::Budget& budget) const {
+    return decide_theorem(graph, facts, claim, Domain::AllIntegers, budget);
+  }
+
+  [[nodiscard]] bool can_replace(TermId variable, TermId value) const {
+    return graph[variable].op == Op::Var &&
+           !std::ranges::binary_search(graph.reached({&value, 1}), variable);
+  }
+
+  void replace(TermId variable, TermId value) {
+    std::vector<TermId> values(graph.variables().size(), kNoTerm);
+    values[static_cast<std::size_t>(graph[variable].value)] = value;
+    for (TermId& fact : facts) fact = graph.import(graph, fact, values);
+    claim = graph.import(graph, claim, values);
+  }
+
+  /// If the fact is `v == e` or `v % d == 0`, writes `e` or `d * k` for the variable `v`. Z3 does
+  /// not see inside products, so it could not.
+  bool solve(TermId fact) {
+    if (graph[fact].op != Op::Eq) return false;
+    auto [left, right, unused] = graph[fact].args;
+    if (graph[left].op == Op::Mod && right == graph.integer(0)) {
+      const auto [multiple, divisor, none] = graph[left].args;
+      if (!can_replace(multiple, divisor)) return false;
+      const TermId times = graph.variable(fmt::format("k.{}", graph.count()), Sort::Int);
+      replace(multiple, graph.apply(Op::Mul, divisor, times));
+      return true;
+    }
+    if (!can_replace(left, right)) std::swap(left, right);
+    if (!can_replace(left, right)) return false;
+    replace(left, right);
+    return true;
+  }
+};
+
+Decision decide_rule(const RuleSet& set, const Rule& rule, const egraph::Budget& budget) {
+  Statement statement{rule.terms, rule.conditions};
+  statement.claim = statement.graph.apply(Op::Eq, rule.left, rule.right);
+  for (const Lemma& lemma : rule.lemmas) {
+    if (const Rule* source = set.find_rule(lemma.rule)) {
+      statement.facts.push_back(instance(statement.graph, *source, lemma.arguments));
+    }
+  }
+  Statement solved = statement;
+  bool changed = false;
+  for (std::size_t i = 0; i < std::min(rule.conditions.size(), kMaxSolvedConditions); ++i) {
+    changed = solved.solve(solved.facts[i]) || changed;
+  }
+  // A counterexample has to be in the rule's own variables.
+  if (changed) {
+    if (Decision decision = solved.decide(budget); decision.verdict == Verdict::Holds)
+      return decision;
+  }
+  return statement.decide(budget);
 }
 
 std::string describe_failure(const Rule& rule, const Point& point) {
@@ -70,15 +135,7 @@ std::vector<RuleReport> check_from(const RuleSet& set, std::size_t first,
 }  // namespace
 
 RuleReport check_rule(const RuleSet& set, const Rule& rule, egraph::Budget budget) {
-  Terms graph = rule.terms;
-  const TermId claim = graph.apply(Op::Eq, rule.left, rule.right);
-  std::vector<TermId> facts = rule.conditions;
-  for (const Lemma& lemma : rule.lemmas) {
-    if (const Rule* source = set.find_rule(lemma.rule)) {
-      facts.push_back(instance(graph, *source, lemma.arguments));
-    }
-  }
-  const Decision decision = decide_theorem(graph, facts, claim, Domain::AllIntegers, budget);
+  const Decision decision = decide_rule(set, rule, budget);
   RuleReport report{.rule = rule.name, .place = rule.place, .verdict = decision.verdict};
   if (decision.verdict == Verdict::Fails) {
     report.message = describe_failure(rule, decision.counterexample);

@@ -68,6 +68,7 @@ bool ProductLemmas::add_more() {
         break;
       case 2:
         add_divisibility();
+        add_squares();
         break;
       case 3:
         add_scaled_comparisons(Known::Some);
@@ -98,6 +99,21 @@ void ProductLemmas::add_signs() {
   for (const Monomial& monomial : monomials_) {
     for (Monomial rest = monomial; degree(rest) > 1; rest = split(rest).second) {
       add_all(Polynomial::of(split(rest).first), Polynomial::of(split(rest).second));
+    }
+  }
+}
+
+/// Relates `x * y` to the squares of `x` and `y`, where the problem has all three.
+void ProductLemmas::add_squares() {
+  for (const Monomial& monomial : monomials_) {
+    const Unknown x = monomial[0];
+    const Unknown y = monomial[1];
+    if (degree(monomial) != 2 || x == y) continue;
+    if (!monomials_.contains({x, x}) || !monomials_.contains({y, y})) continue;
+    for (const Wide sign : {1, -1}) {
+      const Polynomial base = Polynomial::of({x}) + Polynomial::of({y}, sign);
+      add(base, base);
+      add(-base, -base);
     }
   }
 }

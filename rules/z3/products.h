@@ -51,6 +51,7 @@ class ProductLemmas {
   enum class Known : std::uint8_t { All, Some, None };
 
   void add_signs();
+  void add_squares();
   void add_quotient_orders();
   void add_scaled_comparisons(Known known);
   void add_common_factors();

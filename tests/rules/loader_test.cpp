@@ -149,6 +149,10 @@ TEST(Checker, AFalseRuleIsRefusedWithAWitnessEvenIfTrusted) {
   EXPECT_EQ(refusal("r: p or q -> p"), "t.rules:1:1: r is false at p=False, q=True: True != False");
   EXPECT_EQ(refusal("r: 7 * a == 864192 -> False"),
             "t.rules:1:1: r is false at a=123456: True != False");
+  EXPECT_EQ(refusal("r: m // d -> m when m % d == 0"),
+            "t.rules:1:1: r is false at m=1, d=-1: -1 != 1");
+  EXPECT_EQ(refusal("r: a + b -> 1 when a == a * b"),
+            "t.rules:1:1: r is false at a=0, b=0: 0 != 1");
   EXPECT_EQ(refusal("r: a // a -> 1"), "t.rules:1:1: r is false at a=0: 0 != 1");
   EXPECT_NE(refusal("r: min(a, 2**63 - 1) -> a").find("is false"), std::string::npos);
 }
@@ -178,7 +182,7 @@ TEST(Checker, AFileMayDeclareStandardNamesAgain) {
   EXPECT_EQ(reports[0].verdict, Verdict::Fails);
 }
 
-TEST(Checker, ProvesDivisionByVariablesWithoutLemmas) {
+TEST(Checker, ProvesNonlinearRulesWithoutLemmas) {
   for (const char* rule :
        {"(a*b + c) // b -> a + c // b when b != 0", "(a*b + c) % b -> c % b",
         "a // b // c -> a // (b*c) when c > 0", "a // b // c -> a // c // b when b > 0 and c > 0",
@@ -189,7 +193,8 @@ TEST(Checker, ProvesDivisionByVariablesWithoutLemmas) {
         "max(a, b) // c -> max(a // c, b // c) when c > 0", "a // b >= c -> a >= b*c when b > 0",
         "(a % (d*m) * k + c) % d -> (a*k + c) % d",
         "(a % m * k + c) % d -> (a*k + c) % d when m * k % d == 0",
-        "max(a, b) * c -> max(a*c, b*c) when c >= 0"}) {
+        "a // p * u + a // r % q * v -> a // r * v when p == r * q and u == q * v and q > 0",
+        "a*a + b*b >= 2*a*b -> True", "max(a, b) * c -> max(a*c, b*c) when c >= 0"}) {
     EXPECT_EQ(refusal(std::string("r: ") + rule), "") << rule;
   }
 }
