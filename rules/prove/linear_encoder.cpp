@@ -251,9 +251,11 @@ void Encoder::define_quotient(Unknown unknown, Id id) {
   }
   const Interval range = algebra_.known(divisor_term).range;
   const Form whole = form_of(algebra_.multiply(divisor_term, id));
+  const bool never_negative = algebra_.known(id).range.low >= 0;
   // The remainder has the divisor's sign and is smaller, so a divisor of 0 fits neither sign.
   const auto with_sign = [&](std::int64_t sign) {
     return all({at_least_zero(0, {{dividend, sign}, {whole, -sign}}),
+                never_negative ? at_least_zero(0, {{whole, sign}, {self, -1}}) : kTrue,
                 at_least_zero(-1, {{divisor, sign}, {dividend, -sign}, {whole, sign}})});
   };
   const FormulaId cases =

@@ -18,6 +18,10 @@ inline constexpr Unknown kMostUnknowns = 64;
 
 [[nodiscard]] constexpr std::uint64_t bit(std::uint32_t index) { return std::uint64_t{1} << index; }
 
+[[nodiscard]] constexpr Unknown lowest(std::uint64_t set) {
+  return static_cast<Unknown>(std::countr_zero(set));
+}
+
 [[nodiscard]] inline std::int64_t narrowed(Wide value) {
   if (!fits_int64(value)) throw Overflow{};
   return static_cast<std::int64_t>(value);
@@ -81,7 +85,7 @@ class Forms {
   [[nodiscard]] Form store(const Row& row) {
     const auto first = static_cast<std::uint32_t>(entries_.size());
     for (std::uint64_t left = row.used_; left != 0; left &= left - 1) {
-      const auto unknown = static_cast<Unknown>(std::countr_zero(left));
+      const Unknown unknown = lowest(left);
       const std::int64_t weight = row.weights_[unknown];
       if (weight > kLargestWeight || weight < -kLargestWeight) throw Overflow{};
       if (weight != 0) entries_.push_back({weight, unknown});

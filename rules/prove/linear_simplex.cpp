@@ -8,8 +8,6 @@ namespace {
 
 constexpr Unknown kNoRay = kMostUnknowns;
 
-Unknown lowest(std::uint64_t set) { return static_cast<Unknown>(std::countr_zero(set)); }
-
 }  // namespace
 
 void Simplex::reset(Unknown unknowns) {
@@ -124,33 +122,32 @@ void Simplex::pivot(Unknown index, const Label& label) {
   labels_[index] = label;
 }
 
-Unknown Simplex::most_fractional() const {
-  Unknown best = 0;
-  std::int64_t furthest = 0;
+Form Simplex::fractional_form() {
+  chooser_.reset(size_);
+  chooser_.add_column(point_.data(), denominator_, false);
   for (Unknown i = 0; i < size_; ++i) {
-    const std::int64_t rest = floor_mod(point_[i], denominator_);
-    const std::int64_t distance = rest == 0 ? 0 : denominator_ - rest;
-    if (distance > furthest) {
-      furthest = distance;
-      best = i;
-    }
+    const std::int64_t rise = narrowed(forms_.slope(labels_[i].form, ray(i)));
+    if (rise != 1) chooser_.add_column(ray(i), rise, labels_[i].position == kFree);
   }
-  return best;
+  return forms_.store(chooser_.choose());
 }
 
-/// Gomory's cut. An unknown is its value at the point plus a multiple of each ray's form. Taking
-/// away the whole parts of those multiples leaves an integer form that cannot fall along any ray,
-/// so it is at least the value rounded up. If it varies along a free ray there is no such bound,
-/// but it can replace that ray's form, which brings the rays nearer to a basis of the integers.
+/// Gomory's cut. An integer form is its value at the point plus a multiple of each ray's form.
+/// Taking away the whole parts of those multiples leaves an integer form that cannot fall along any
+/// ray, so it is at least the value rounded up. If it varies along a free ray there is no such
+/// bound, but it can replace that ray's form, which brings the rays nearer to a basis of the
+/// integers.
 bool Simplex::cut() {
   if (denominator_ == 1) return false;
-  const Unknown unknown = most_fractional();
-  Row row(-1 - floor_of(unknown));
-  row.add(unknown, 1);
+  const Form source = fractional_form();
+  const std::int64_t value = narrowed(scaled_value(source));
+  if (value % denominator_ == 0) return false;
+  Row row(-1 - floor_div(value, denominator_));
+  forms_.add(row, source, 1);
   Reasons reasons = 0;
   Unknown free_ray = kNoRay;
   for (Unknown i = 0; i < size_; ++i) {
-    const std::int64_t step = ray(i)[unknown];
+    const std::int64_t step = narrowed(forms_.slope(source, ray(i)));
     if (step == 0) continue;
     const Label& label = labels_[i];
     const std::int64_t rise = narrowed(forms_.slope(label.form, ray(i)));

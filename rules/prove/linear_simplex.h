@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "egraph/budget.h"
+#include "rules/prove/linear_cuts.h"
 #include "rules/prove/linear_forms.h"
 
 namespace shapesat::rules::linear {
@@ -68,7 +69,7 @@ class Simplex {
   [[nodiscard]] Unknown choose_ray() const;
   void pivot(Unknown index, const Label& label);
   [[nodiscard]] std::int64_t common_factor(const std::int64_t* vector, std::int64_t start) const;
-  [[nodiscard]] Unknown most_fractional() const;
+  [[nodiscard]] Form fractional_form();
 
   Forms& forms_;
   std::vector<Constraint> constraints_;
@@ -82,6 +83,7 @@ class Simplex {
   std::array<std::int64_t, kMostUnknowns> slopes_{};
   std::uint64_t sloped_ = 0;
   Reasons conflict_ = 0;
+  CutChooser chooser_;
 };
 
 }  // namespace shapesat::rules::linear

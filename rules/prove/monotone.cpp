@@ -21,8 +21,9 @@ using monotone::Polynomial;
 
 namespace {
 
-/// The work for one claim. Most claims are false, so one that is not soon proved is given up.
-constexpr int kMostSteps = 600;
+/// The work for one claim. The linear prover is as quick on linear ones that take longer.
+constexpr std::int64_t kMostSteps = 100'000;
+constexpr std::int64_t kMostStepsIfLinear = 100;
 constexpr int kStepsPerGoal = 8;
 constexpr int kDeepest = 16;
 constexpr std::size_t kMostHypotheses = 12;
@@ -41,14 +42,17 @@ class MonotoneProver::Search {
     if (budget.exhausted()) return false;
     atoms_.clear();
     hypotheses_.clear();
-    steps_ = kMostSteps;
+    const bool linear =
+        !algebra_.known(claim).nonlinear && (algebra_.known(claim).leaves & facts_.leaves()) == 0;
+    const std::int64_t allowed = std::min(budget.left(), linear ? kMostStepsIfLinear : kMostSteps);
+    steps_ = static_cast<int>(allowed);
     bool proved = false;
     try {
       proved = show(claim, true, 0);
     } catch (const Overflow&) {
       proved = false;
     }
-    budget.spend(kMostSteps - steps_);
+    budget.spend(allowed - steps_);
     return proved;
   }
 
@@ -162,13 +166,14 @@ class MonotoneProver::Search {
     }
   }
 
-  /// Whether the fact speaks only of `leaves`, or bounds one of them from above.
+  /// Whether the fact speaks only of `leaves`, bounds one of them from above, or is a guard.
   [[nodiscard]] bool bears_on(Id fact, LeafSet leaves) const {
     const Kind kind = algebra_.kind(fact);
     if (kind != Kind::NonNegative && kind != Kind::Zero) return false;
     if ((algebra_.known(fact).leaves & ~leaves) == 0) return true;
     const Id sum = algebra_.children(fact)[0];
     const std::span<const std::int64_t> weights = algebra_.weights(sum);
+    if (weights.size() == 1 && weights[0] < 0) return true;
     for (std::size_t i = 0; i < weights.size() && i < kMostAtoms; ++i) {
       const Id term = algebra_.children(sum)[i];
       if ((weights[i] < 0 || kind == Kind::Zero) && algebra_.kind(term) == Kind::Leaf &&
@@ -400,21 +405,22 @@ class MonotoneProver::Search {
     }
   }
 
-  /// Cancels a whole monomial that the goal shares with a hypothesis, such as `n * m` or a size.
+  /// Cancels a multiple of a monomial of a hypothesis that bounds no index.
   bool by_hypotheses(const Polynomial& goal, int depth) {
-    for (Hypothesis& hypothesis : hypotheses_) {
-      if (hypothesis.in_use || hypothesis.subjects != 0) continue;
-      for (const Part& part : hypothesis.polynomial.parts()) {
-        const std::int64_t weight = goal.weight_of(part.monomial);
-        if (weight == 0 || (weight > 0) != (part.weight > 0)) continue;
-        if (resolve(goal, Polynomial(std::abs(weight)), hypothesis,
-                    Polynomial(std::abs(part.weight)), depth)) {
-          return true;
+    return std::ranges::any_of(hypotheses_, [&](Hypothesis& hypothesis) {
+      if (hypothesis.in_use || hypothesis.subjects != 0) return false;
+      for (const Part& given : hypothesis.polynomial.parts()) {
+        for (const Part& wanted : goal.parts()) {
+          if ((given.weight > 0) != (wanted.weight > 0)) continue;
+          if (!monotone::divides(given.monomial, wanted.monomial)) continue;
+          const Polynomial times =
+              Polynomial::of(wanted.monomial - given.monomial, std::abs(wanted.weight));
+          return by_ranges(times) &&
+                 resolve(goal, times, hypothesis, Polynomial(std::abs(given.weight)), depth);
         }
-        break;
       }
-    }
-    return false;
+      return false;
+    });
   }
 
   Algebra& algebra_;

@@ -22,11 +22,6 @@ AtomSet Polynomial::atoms() const {
   return atoms_of(all);
 }
 
-std::int64_t Polynomial::weight_of(Monomial monomial) const {
-  const auto found = std::ranges::find(parts(), monomial, &Part::monomial);
-  return found == parts().end() ? 0 : found->weight;
-}
-
 void Polynomial::add(Monomial monomial, std::int64_t weight) {
   if (monomial == 0) {
     lost_ |= __builtin_add_overflow(constant_, weight, &constant_);

@@ -61,7 +61,6 @@ class Polynomial {
   /// In no order, and without the constant.
   [[nodiscard]] std::span<const Part> parts() const { return {parts_.data(), size_}; }
   [[nodiscard]] AtomSet atoms() const;
-  [[nodiscard]] std::int64_t weight_of(Monomial monomial) const;
 
   void add(Monomial monomial, std::int64_t weight);
   /// Adds `weight * monomial * other`.
