@@ -120,7 +120,7 @@ class LinearProver::Search {
       }
       if (const std::optional<Split> split = find_split()) return try_cases(*split, depth);
       if (point_refutes_claim()) return Verdict::Fails;
-      if (!simplex_.cut()) break;
+      if (!simplex_.cut(*budget_)) break;
     }
     return Verdict::Unknown;
   }

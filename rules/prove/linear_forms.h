@@ -22,6 +22,11 @@ inline constexpr Unknown kMostUnknowns = 64;
   return static_cast<Unknown>(std::countr_zero(set));
 }
 
+template <class Visit>
+void for_each_in(std::uint64_t set, const Visit& visit) {
+  for (; set != 0; set &= set - 1) visit(lowest(set));
+}
+
 [[nodiscard]] inline std::int64_t narrowed(Wide value) {
   if (!fits_int64(value)) throw Overflow{};
   return static_cast<std::int64_t>(value);
@@ -67,6 +72,12 @@ class Forms {
   /// The span lasts until the next form is stored.
   [[nodiscard]] std::span<const Entry> entries(const Form& form) const {
     return {entries_.data() + form.first, form.size};
+  }
+
+  [[nodiscard]] std::uint64_t unknowns(const Form& form) const {
+    std::uint64_t set = 0;
+    for (const Entry& entry : entries(form)) set |= bit(entry.unknown);
+    return set;
   }
 
   [[nodiscard]] Form single(Unknown unknown, std::int64_t weight = 1) {

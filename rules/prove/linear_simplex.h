@@ -27,7 +27,7 @@ class Simplex {
   /// Starts at the origin, with no constraint.
   void reset(Unknown unknowns);
 
-  void push(const Form& form, Reasons reasons) { constraints_.push_back({form, reasons}); }
+  void push(const Form& form, Reasons reasons);
   [[nodiscard]] std::size_t height() const { return constraints_.size(); }
   void drop_to(std::size_t height);
 
@@ -39,11 +39,11 @@ class Simplex {
   [[nodiscard]] bool satisfies(const Form& form) const { return scaled_value(form) >= 0; }
   /// The point's coordinate, rounded down.
   [[nodiscard]] std::int64_t floor_of(Unknown unknown) const {
-    return denominator_ == 1 ? point_[unknown] : floor_div(point_[unknown], denominator_);
+    return denominator_ == 1 ? point_.at[unknown] : floor_div(point_.at[unknown], denominator_);
   }
 
   /// Steps away from a fractional point, and loses no integer one. False if the point is integral.
-  bool cut();
+  bool cut(egraph::Budget& budget);
 
  private:
   /// The position of a ray whose form is no constraint, so that it may be followed either way.
@@ -52,6 +52,13 @@ class Simplex {
   struct Constraint {
     Form form;
     Reasons reasons;
+    std::uint64_t unknowns;
+  };
+
+  struct Vector {
+    /// The unknowns where it is not zero.
+    std::uint64_t support = 0;
+    std::array<std::int64_t, kMostUnknowns> at{};
   };
 
   struct Label {
@@ -61,23 +68,31 @@ class Simplex {
   };
 
   [[nodiscard]] Wide scaled_value(const Form& form) const {
-    return Wide{form.constant} * denominator_ + forms_.slope(form, point_.data());
+    return Wide{form.constant} * denominator_ + forms_.slope(form, point_.at.data());
   }
-  [[nodiscard]] std::int64_t* ray(Unknown index) { return &rays_[std::size_t{index} * size_]; }
+  [[nodiscard]] const std::int64_t* ray(Unknown index) const { return rays_[index].at.data(); }
+  [[nodiscard]] Reasons reasons_of(const Label& label) const {
+    return constraints_[static_cast<std::size_t>(label.position)].reasons;
+  }
 
+  [[nodiscard]] std::size_t first_violated();
   void measure_slopes(const Form& form);
   [[nodiscard]] Unknown choose_ray() const;
   void pivot(Unknown index, const Label& label);
-  [[nodiscard]] std::int64_t common_factor(const std::int64_t* vector, std::int64_t start) const;
+  static void level(Vector& vector, std::int64_t& extra, std::int64_t excess, const Vector& along,
+                    std::int64_t rise);
   [[nodiscard]] Form fractional_form();
 
   Forms& forms_;
   std::vector<Constraint> constraints_;
+  /// So many constraints held before the point changed in the unknowns `moved_`.
+  std::size_t satisfied_ = 0;
+  std::uint64_t moved_ = 0;
   Unknown size_ = 0;
   /// The point is `point_ / denominator_`.
-  std::array<std::int64_t, kMostUnknowns> point_{};
+  Vector point_;
   std::int64_t denominator_ = 1;
-  std::vector<std::int64_t> rays_;
+  std::array<Vector, kMostUnknowns> rays_{};
   std::array<Label, kMostUnknowns> labels_{};
   /// Of the form last measured, along each ray; `sloped_` has those that are not zero.
   std::array<std::int64_t, kMostUnknowns> slopes_{};
