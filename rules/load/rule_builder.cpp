@@ -28,6 +28,9 @@ constexpr std::array kGuards{
     GuardForm{"related", Guard::Kind::Related, 2}, GuardForm{"cancels", Guard::Kind::Cancels, 2},
     GuardForm{"shrinks", Guard::Kind::Shrinks, 0}};
 
+/// The guard `only(c)`: `c` is tested like a condition, but is no part of what the rule states.
+constexpr std::string_view kOnly = "only";
+
 const GuardForm* find_guard(std::string_view name) {
   const auto* found = std::ranges::find(kGuards, name, &GuardForm::name);
   return found == kGuards.end() ? nullptr : found;
@@ -105,11 +108,21 @@ class RuleBuilder {
       add_guard(*form, inner, negated);
       return;
     }
+    if (inner.kind != Kind::Call || inner.text != kOnly) {
+      add_condition(read_condition(expr));
+      return;
+    }
+    check_count(inner, 1, "");
+    const TermId test = read_condition(inner.operands[0]);
+    add_condition(negated ? rule_.terms.apply(Op::Not, test) : test);
+  }
+
+  TermId read_condition(const Expr& expr) {
     const TermId condition = read(expr);
     if (!is_bool(condition)) {
       scope_.fail(expr.offset, "a condition is a bool: compare the number, as in `n != 0`");
     }
-    add_condition(condition);
+    return condition;
   }
 
   /// Splits the `and`s that a chained comparison or a `def` stands for.
@@ -182,7 +195,7 @@ class RuleBuilder {
 
 }  // namespace
 
-bool is_guard_name(std::string_view name) { return find_guard(name) != nullptr; }
+bool is_guard_name(std::string_view name) { return name == kOnly || find_guard(name) != nullptr; }
 
 Rule build_rule(const Declaration& declaration, const RuleSet& set) {
   Rule rule;
