@@ -7,6 +7,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -54,6 +55,30 @@ class EGraph {
   /// The id of this very node, or `kNoId`.
   [[nodiscard]] Id lookup(const Node& node) const {
     return index_.find(hash_of(node), [&](Id id) { return same(id, node); });
+  }
+
+  /// Calls `found(k, root)` with the class of each node `node_at(k)`, or with `kNoId`, for `count`
+  /// nodes, at most `N`. In a large e-graph a look-up is a chain of cache misses; this overlaps
+  /// them.
+  template <std::size_t N, class NodeAt, class Found>
+  void lookup_classes(std::size_t count, NodeAt node_at, Found found) const {
+    std::array<std::uint64_t, N> hashes;
+    std::array<Id, N> likely;
+    for (std::size_t k = 0; k < count; ++k) index_.prefetch(hashes[k] = hash_of(node_at(k)));
+    for (std::size_t k = 0; k < count; ++k) {
+      likely[k] = index_.find(hashes[k], [](Id) { return true; });
+      if (likely[k] == kNoId) continue;
+      __builtin_prefetch(&nodes_[likely[k]]);
+      __builtin_prefetch(&parents_[likely[k]]);
+    }
+    for (std::size_t k = 0; k < count; ++k) {
+      if (likely[k] != kNoId) __builtin_prefetch(nodes_[likely[k]].children);
+    }
+    for (std::size_t k = 0; k < count; ++k) {
+      Id id = likely[k];
+      if (id != kNoId && !same(id, node_at(k))) id = lookup(node_at(k));
+      found(k, id == kNoId ? kNoId : find(id));
+    }
   }
 
   /// The spans last until `clear`.

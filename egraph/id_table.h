@@ -32,6 +32,10 @@ class IdTable {
     }
   }
 
+  void prefetch(std::uint64_t hash) const {
+    __builtin_prefetch(&slots_[static_cast<std::uint32_t>(hash) & (slots_.size() - 1)]);
+  }
+
   /// `id` must not be in the table yet.
   void insert(std::uint64_t hash, Id id) {
     if (++count_ * 2 > slots_.size()) grow();

@@ -12,7 +12,9 @@ function(shapesat_layer_tests layer)
   add_test(NAME ${layer} COMMAND ${layer}_tests)
 endfunction()
 
-shapesat_layer_tests(egraph)
+shapesat_layer_tests(egraph rapidcheck)
 shapesat_layer_tests(rules)
 shapesat_layer_tests(backend)
 shapesat_layer_tests(frontend)
+
+add_subdirectory(bench)

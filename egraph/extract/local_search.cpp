@@ -12,12 +12,14 @@ namespace {
 
 constexpr ClassId kNoClass = std::numeric_limits<ClassId>::max();
 
-/// These keep a move's work constant, however large the selection is.
+/// These keep a move's work constant, however large the selection is. Each round that gains
+/// nothing multiplies them by one more, up to `kWidestReach`.
+constexpr std::size_t kWidestReach = 12;
 constexpr std::size_t kMostSeeds = 6;
 constexpr std::size_t kMostRipped = 32;
 constexpr std::size_t kMostOpen = 96;
 constexpr std::size_t kMostUsersExplored = 12;
-constexpr std::int64_t kStepsPerMove = 400;
+constexpr std::size_t kStepsPerMove = 400;
 /// How often a completion may pass over the most promising choice, below the seeds.
 constexpr int kDetours = 1;
 
@@ -37,6 +39,7 @@ void LocalSearch::improve(const ExtractionProblem& problem, Selection& selection
   count_references();
   for (int idle = 0; idle < patience && budget.spend(problem.choice_count()); ++round_) {
     const Cost before = selection.cost();
+    reach_ = std::min(static_cast<std::size_t>(idle) + 1, kWidestReach);
     marginal_.compute(problem, selection.order());
     try_each_class();
     try_each_shared_class();
@@ -90,7 +93,7 @@ void LocalSearch::collect_possible_users(ClassId shared) {
   classes_[shared].seen = ++stamp_;
   const bool selected = classes_[shared].present;
   std::int64_t steps = 0;
-  for (std::size_t i = 0; i < std::min(stack_.size(), kMostUsersExplored); ++i) {
+  for (std::size_t i = 0; i < std::min(stack_.size(), kMostUsersExplored * reach_); ++i) {
     problem_->each_user(stack_[i], [&](ChoiceId user) {
       ++steps;
       const ClassId id = problem_->owner(user);
@@ -98,7 +101,7 @@ void LocalSearch::collect_possible_users(ClassId shared) {
       classes_[id].seen = stamp_;
       if (!classes_[id].present || !problem_->has_alternatives(id)) {
         stack_.push_back(id);
-      } else if (seeds_.size() < kMostSeeds) {
+      } else if (seeds_.size() < kMostSeeds * reach_) {
         seeds_.push_back(id);
       }
     });
@@ -115,9 +118,10 @@ void LocalSearch::move() {
   Cost least = 0;
   for (const ClassId id : open_) least += problem_->least_cost(id);
   best_.clear();
-  steps_left_ = kStepsPerMove;
+  const auto steps = static_cast<std::int64_t>(kStepsPerMove * reach_);
+  steps_left_ = steps;
   complete(0, least, kDetours);
-  budget_->spend(kStepsPerMove - steps_left_ + static_cast<std::int64_t>(ripped_.size()));
+  budget_->spend(steps - steps_left_ + static_cast<std::int64_t>(ripped_.size()));
   for (const ClassId id : open_) classes_[id].open = false;
   if (best_.empty()) {
     restore();
@@ -141,18 +145,32 @@ Cost LocalSearch::rip_up() {
       const ChoiceId choice = std::exchange(choices_[ripped_[i]], kNoChoice);
       freed += problem_->cost(choice);
       for (const ClassId child : problem_->children(choice)) {
-        if (--classes_[child].references > 0 || ripped_.size() >= kMostRipped) continue;
+        if (--classes_[child].references > 0 || ripped_.size() >= kMostRipped * reach_) continue;
         classes_[child].present = false;
         ripped_.push_back(child);
       }
     }
   }
   open_seeds_ = open_.size();
+  estimate_ripped();
   return freed;
+}
+
+/// A freed class would cost again what it cost with the freed classes below it.
+void LocalSearch::estimate_ripped() {
+  for (std::size_t i = ripped_.size(); i-- > 0;) {
+    const ChoiceId choice = selection_->choice(ripped_[i]);
+    auto cost = static_cast<double>(problem_->cost(choice));
+    for (const ClassId child : problem_->children(choice)) {
+      if (!classes_[child].present) cost += classes_[child].ripped_cost;
+    }
+    classes_[ripped_[i]].ripped_cost = cost;
+  }
 }
 
 void LocalSearch::restore() {
   for (const ClassId id : ripped_) {
+    classes_[id].ripped_cost = 0;
     choices_[id] = selection_->choice(id);
     classes_[id].present = true;
     for (const ClassId child : problem_->children(choices_[id])) ++classes_[child].references;
@@ -182,7 +200,7 @@ void LocalSearch::complete(std::size_t next, Cost spent, int detours) {
     limit_ = spent - 1;
     return;
   }
-  if (open_.size() > kMostOpen) return;
+  if (open_.size() > kMostOpen * reach_) return;
   const std::size_t first = candidates_.size();
   list_candidates(open_[next], spent);
   const std::size_t end = candidates_.size();
@@ -211,7 +229,8 @@ void LocalSearch::list_candidates(ClassId id, Cost spent) {
       const Cost least = problem_->least_cost(child);
       extra += least;
       if (child != as_if_paid_) {
-        estimate += std::max(marginal_.cost(child), static_cast<double>(least));
+        estimate += std::max(
+            {marginal_.cost(child), classes_[child].ripped_cost, static_cast<double>(least)});
       }
     }
     if (choice != forbidden_ && spent + extra <= limit_) {

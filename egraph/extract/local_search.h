@@ -25,6 +25,8 @@ class LocalSearch {
 
  private:
   struct Class {
+    /// 0 unless the move under way freed it.
+    double ripped_cost = 0;
     /// How many roots and selected choices need it.
     std::uint32_t references = 0;
     std::uint32_t seen = 0;
@@ -47,6 +49,7 @@ class LocalSearch {
 
   void move();
   Cost rip_up();
+  void estimate_ripped();
   void restore();
   void accept();
 
@@ -66,6 +69,7 @@ class LocalSearch {
   std::vector<ClassId> stack_;
   std::uint32_t stamp_ = 0;
   std::uint64_t round_ = 0;
+  std::size_t reach_ = 1;
 
   // The move under way.
   std::vector<ClassId> seeds_;
