@@ -1,0 +1,86 @@
+#include "rules/explain/explanation.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace shapesat::rules {
+namespace {
+
+using egraph::ProofForest;
+
+ProofForest close_over(const Terms& terms, const Journal& journal) {
+  ProofForest forest;
+  for (TermId id = 0; id < terms.count(); ++id) {
+    forest.add(static_cast<std::uint32_t>(terms[id].op), terms[id].operands());
+  }
+  for (egraph::Reason i = 0; i < journal.size(); ++i) {
+    forest.equate(journal[i].before, journal[i].after, i);
+  }
+  return forest;
+}
+
+TermId find_true(const Terms& terms) {
+  for (TermId id = 0; id < terms.count(); ++id) {
+    if (terms[id].op == Op::Bool && terms[id].value != 0) return id;
+  }
+  return kNoTerm;
+}
+
+/// A `require` becomes the result's check at the same place, or `True` if there is none.
+std::vector<Goal> goals_of_checks(const Terms& terms, const ScalarProgram& input,
+                                  const ScalarProgram& result, const ProofForest& forest) {
+  std::multimap<std::size_t, TermId> kept;
+  for (const Check& check : result.checks) {
+    if (check.kind == Check::Kind::Require) kept.emplace(check.place.offset, check.term);
+  }
+  const TermId truth = find_true(terms);
+  std::vector<Goal> goals;
+  for (std::size_t i = 0; i < input.checks.size(); ++i) {
+    const Check& check = input.checks[i];
+    if (check.kind != Check::Kind::Require) continue;
+    TermId to = truth;
+    const auto [first, last] = kept.equal_range(check.place.offset);
+    for (auto at = first; at != last && to != check.term; ++at) {
+      if (forest.equal(check.term, at->second)) to = at->second;
+    }
+    if (to != kNoTerm && to != check.term && forest.equal(check.term, to)) {
+      goals.push_back({.is_output = false, .index = i, .from = check.term, .to = to});
+    }
+  }
+  return goals;
+}
+
+}  // namespace
+
+Explanation explain(const Terms& terms, const RuleSet& rules, const ScalarProgram& input,
+                    const ScalarProgram& result, const Journal& journal) {
+  const ProofForest forest = close_over(terms, journal);
+  Explanation explanation{terms, rules, input, journal,
+                          goals_of_checks(terms, input, result, forest)};
+  for (std::size_t i = 0; i < std::min(input.outputs.size(), result.outputs.size()); ++i) {
+    explanation.goals.push_back({.index = i, .from = input.outputs[i], .to = result.outputs[i]});
+  }
+  for (Goal& goal : explanation.goals) {
+    goal.shown = forest.equal(goal.from, goal.to);
+    if (goal.shown) explanation.proof.show(forest, goal.from, goal.to);
+    goal.reasons_end = explanation.proof.reasons().size();
+  }
+  return explanation;
+}
+
+std::string_view name(Rung rung) {
+  constexpr std::array<std::string_view, 6> kNames = {"analysis", "samples", "piecewise",
+                                                      "monotone", "linear",  "z3"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Rung::Z3) + 1);
+  return kNames[static_cast<std::size_t>(rung)];
+}
+
+std::span<const Variable> bound_variables(const RuleSet& rules, const Step& step) {
+  const Rule* rule = step.reason == Step::Reason::Rule ? rules.find_rule(step.name) : nullptr;
+  if (rule == nullptr) return {};
+  const std::span<const Variable> variables = rule->terms.variables();
+  return variables.first(std::min(variables.size(), step.bindings.size()));
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,57 @@
+// Why a result equals its input: the steps of a journal that are needed, in order.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "egraph/proof.h"
+#include "rules/journal.h"
+#include "rules/rule_set.h"
+#include "rules/scalar_program.h"
+
+namespace shapesat::rules {
+
+/// An output or a `require` of the input, and what became of it.
+struct Goal {
+  bool is_output = true;
+  /// Among the input's outputs, or among its checks.
+  std::size_t index = 0;
+  TermId from = kNoTerm;
+  TermId to = kNoTerm;
+  /// False if the journal does not join the two.
+  bool shown = true;
+  /// How many of the proof's reasons this goal and the earlier ones need.
+  std::size_t reasons_end = 0;
+};
+
+/// Its arguments must outlive it.
+struct Explanation {
+  const Terms& terms;
+  const RuleSet& rules;
+  const ScalarProgram& input;
+  const Journal& journal;
+  std::vector<Goal> goals{};
+  /// Its ids are terms, and its reasons are places in the journal.
+  egraph::Proof proof{};
+};
+
+[[nodiscard]] Explanation explain(const Terms& terms, const RuleSet& rules,
+                                  const ScalarProgram& input, const ScalarProgram& result,
+                                  const Journal& journal);
+
+/// For people: it only counts the normal-form steps, and gives names to long subterms. The last
+/// line has no line end.
+[[nodiscard]] std::string to_text(const Explanation& explanation);
+/// Complete, and on one line. docs/explanations.md describes it.
+[[nodiscard]] std::string to_json(const Explanation& explanation);
+
+[[nodiscard]] std::string_view name(Rung rung);
+
+/// The variables of the rule that a step applied, which its bindings are for. Empty for other
+/// steps.
+[[nodiscard]] std::span<const Variable> bound_variables(const RuleSet& rules, const Step& step);
+
+}  // namespace shapesat::rules
