@@ -1,19 +1,16 @@
 #include "rules/prove/monotone.h"
 
 #include <algorithm>
-#include <array>
-#include <boost/container/static_vector.hpp>
 #include <numeric>
 #include <utility>
 
-#include "rules/prove/monotone_atoms.h"
+#include "rules/prove/monotone_hypotheses.h"
 
 namespace shapesat::rules {
 
 using monotone::AtomIndex;
-using monotone::atoms_of;
 using monotone::AtomSet;
-using monotone::first_atom;
+using monotone::Hypothesis;
 using monotone::kMostAtoms;
 using monotone::monomial_of;
 using monotone::Part;
@@ -26,8 +23,6 @@ constexpr std::int64_t kMostSteps = 100'000;
 constexpr std::int64_t kMostStepsIfLinear = 100;
 constexpr int kStepsPerGoal = 8;
 constexpr int kDeepest = 16;
-constexpr std::size_t kMostHypotheses = 12;
-constexpr int kMostFactsSeen = 32;
 /// The denominator of the ratio of two guards' limits: it has many small factors.
 constexpr std::int64_t kRatioDenominator = 720 * 64;
 
@@ -36,12 +31,14 @@ constexpr std::int64_t kRatioDenominator = 720 * 64;
 class MonotoneProver::Search {
  public:
   Search(Algebra& algebra, const Facts& facts)
-      : algebra_(algebra), facts_(facts), atoms_(algebra) {}
+      : algebra_(algebra),
+        facts_(facts),
+        atoms_(algebra),
+        hypotheses_(algebra, facts, atoms_, steps_) {}
 
   bool proves(Id claim, egraph::Budget& budget) {
     if (budget.exhausted()) return false;
     atoms_.clear();
-    hypotheses_.clear();
     const bool linear =
         !algebra_.known(claim).nonlinear && (algebra_.known(claim).leaves & facts_.leaves()) == 0;
     const std::int64_t allowed = std::min(budget.left(), linear ? kMostStepsIfLinear : kMostSteps);
@@ -57,30 +54,24 @@ class MonotoneProver::Search {
   }
 
  private:
-  /// `polynomial >= 0`: a fact, or what a branch or the other parts of an `or` let one assume.
-  struct Hypothesis {
-    Polynomial polynomial;
-    /// The leaves that it bounds from above, as it does an index.
-    AtomSet subjects = 0;
-    LeafSet subject_leaves = 0;
-    Id fact = kNoId;
-    /// Whether the goal at hand was derived from it, which is done only once.
-    bool in_use = false;
-  };
-
-  /// Drops the hypotheses that were added while it lived.
+  /// Forgets what was assumed while it lived.
   class Scope {
    public:
-    explicit Scope(Search& search) : search_(search), height_(search.hypotheses_.size()) {}
+    explicit Scope(Search& search)
+        : search_(search),
+          hypotheses_(search.hypotheses_.height()),
+          raises_(search.atoms_.raises()) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope() {
-      while (search_.hypotheses_.size() > height_) search_.hypotheses_.pop_back();
+      search_.hypotheses_.drop_to(hypotheses_);
+      search_.atoms_.undo_raises(raises_);
     }
 
    private:
     Search& search_;
-    std::size_t height_;
+    std::size_t hypotheses_;
+    std::size_t raises_;
   };
 
   bool show(Id claim, bool truth, int depth) {
@@ -109,8 +100,8 @@ class MonotoneProver::Search {
   bool show_one_of(std::span<const Id> parts, bool truth, int depth) {
     for (const Id part : parts) {
       const Scope scope(*this);
-      for (const Id other : parts.first(std::min(parts.size(), kMostHypotheses))) {
-        if (other != part) assume(other, !truth);
+      for (const Id other : parts.first(std::min(parts.size(), monotone::kMostHypotheses))) {
+        if (other != part) hypotheses_.assume(other, !truth);
       }
       if (show(part, truth, depth + 1)) return true;
       if (steps_ < 0) break;
@@ -124,87 +115,12 @@ class MonotoneProver::Search {
     LeafSet leaves = algebra_.known(claim).leaves;
     const auto prove = [&](const Polynomial& goal) {
       if (by_ranges(goal)) return true;
-      assume_facts_about(std::exchange(leaves, 0));
-      return by_guards(goal) || by_bounds(goal, 0);
+      hypotheses_.assume_facts_about(std::exchange(leaves, 0));
+      return by_guards(goal) || by_extents(goal) || by_bounds(goal, 0);
     };
     if (algebra_.kind(claim) == Kind::NonNegative) return prove(truth ? p : p.affine(-1, -1));
     if (truth) return prove(p) && prove(p.affine(-1, 0));
     return prove(p.affine(1, -1)) || prove(p.affine(-1, -1));
-  }
-
-  void assume(Id condition, bool truth, Id fact = kNoId) {
-    if (algebra_.kind(condition) == Kind::Not) {
-      condition = algebra_.children(condition)[0];
-      truth = !truth;
-    }
-    const Kind kind = algebra_.kind(condition);
-    if (kind != Kind::NonNegative && (kind != Kind::Zero || !truth)) return;
-    const Polynomial p = atoms_.polynomial(algebra_.children(condition)[0]);
-    assume(truth ? p : p.affine(-1, -1), fact);
-    if (kind == Kind::Zero) assume(p.affine(-1, 0), fact);
-  }
-
-  void assume(const Polynomial& p, Id fact) {
-    steps_ -= 2 + static_cast<int>(p.parts().size());
-    if (p.lost() || hypotheses_.size() == kMostHypotheses) return;
-    Hypothesis& added = hypotheses_.emplace_back();
-    added.polynomial = p;
-    added.fact = fact;
-    AtomSet elsewhere = 0;
-    for (const Part& part : p.parts()) {
-      const bool alone = monotone::is_one_atom(part.monomial);
-      (alone && part.weight < 0 ? added.subjects : elsewhere) |= atoms_of(part.monomial);
-    }
-    added.subjects &= ~elsewhere;
-    for (AtomSet left = added.subjects; left != 0; left &= left - 1) {
-      const Id term = atoms_.term(first_atom(left));
-      if (algebra_.kind(term) == Kind::Leaf) {
-        added.subject_leaves |= algebra_.known(term).leaves;
-      } else {
-        added.subjects -= monomial_of(first_atom(left));
-      }
-    }
-  }
-
-  /// Whether the fact speaks only of `leaves`, bounds one of them from above, or is a guard.
-  [[nodiscard]] bool bears_on(Id fact, LeafSet leaves) const {
-    const Kind kind = algebra_.kind(fact);
-    if (kind != Kind::NonNegative && kind != Kind::Zero) return false;
-    if ((algebra_.known(fact).leaves & ~leaves) == 0) return true;
-    const Id sum = algebra_.children(fact)[0];
-    const std::span<const std::int64_t> weights = algebra_.weights(sum);
-    if (weights.size() == 1 && weights[0] < 0) return true;
-    for (std::size_t i = 0; i < weights.size() && i < kMostAtoms; ++i) {
-      const Id term = algebra_.children(sum)[i];
-      if ((weights[i] < 0 || kind == Kind::Zero) && algebra_.kind(term) == Kind::Leaf &&
-          (algebra_.known(term).leaves & leaves) != 0) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  void assume_facts_about(LeafSet leaves) {
-    if ((leaves & facts_.leaves()) == 0) return;
-    int seen = 0;
-    const auto consider = [&](Id fact) {
-      --steps_;
-      if (std::ranges::find(hypotheses_, fact, &Hypothesis::fact) == hypotheses_.end() &&
-          bears_on(fact, leaves)) {
-        assume(fact, true, fact);
-        leaves |= algebra_.known(fact).leaves;
-      }
-      return ++seen >= kMostFactsSeen;
-    };
-    // Late leaves share a bit, so those that are atoms are looked up by themselves.
-    for (AtomIndex atom = 0; (leaves & kLaterLeaves) != 0 && atom < atoms_.count(); ++atom) {
-      if (facts_.any_about(atoms_.term(atom), consider)) return;
-    }
-    for (LeafSet done = kLaterLeaves; (leaves & ~done) != 0;) {
-      const int index = std::countr_zero(leaves & ~done);
-      done |= LeafSet{1} << index;
-      if (facts_.any_about(algebra_.leaves()[static_cast<std::size_t>(index)], consider)) return;
-    }
   }
 
   bool by_ranges(const Polynomial& goal) { return atoms_.non_negative(goal, steps_); }
@@ -216,11 +132,13 @@ class MonotoneProver::Search {
   /// For guards `P <= k` and `Q <= l`: shows `Q <= r * P`, for nearly the largest `r` that is
   /// enough.
   bool by_guards(const Polynomial& goal) {
+    const Scope scope(*this);
     for (Hypothesis& hypothesis : hypotheses_) {
       const std::int64_t limit = hypothesis.polynomial.constant();
       if (limit <= 0 || goal.constant() <= 0) continue;
       const Wide ratio = ((Wide{goal.constant()} + 1) * kRatioDenominator - 1) / limit;
       if (ratio == 0 || !fits_int64(ratio)) continue;
+      atoms_.rule_out_zeros(goal, steps_);
       const std::int64_t shared = std::gcd(static_cast<std::int64_t>(ratio), kRatioDenominator);
       if (resolve(goal, Polynomial(static_cast<std::int64_t>(ratio) / shared), hypothesis,
                   Polynomial(kRatioDenominator / shared), 0)) {
@@ -228,6 +146,20 @@ class MonotoneProver::Search {
       }
     }
     return false;
+  }
+
+  /// An extent that has an index is positive. So is a factor of it, if the other is not negative.
+  bool by_extents(const Polynomial& goal) {
+    return std::ranges::any_of(hypotheses_, [&](const Hypothesis& hypothesis) {
+      const Polynomial& bound = hypothesis.polynomial;
+      if (hypothesis.subjects == 0 || (goal.atoms() & ~bound.atoms()) != 0) return false;
+      const AtomIndex index = monotone::first_atom(hypothesis.subjects);
+      if (algebra_.known(atoms_.term(index)).range.low < 0) return false;
+      Polynomial extent = bound.affine(1, 1);
+      extent.add(bound.cofactor(index), -1, monomial_of(index));
+      steps_ -= kStepsPerGoal;
+      return derive(extent.over(goal.affine(1, 1)), 0);
+    });
   }
 
   /// With `times >= 0` and `scale >= 1`: if `scale * (goal + 1) > times * bound`, then `goal >= 0`.
@@ -253,13 +185,8 @@ class MonotoneProver::Search {
   bool cancel(const Polynomial& goal, const Polynomial& times, const Polynomial& bound,
               const Polynomial& scale, int depth) {
     if (bound.lost() || scale.lost()) return false;
-    if (scale.parts().size() + (scale.constant() != 0 ? 1 : 0) == 1) {
-      const Part single = scale.parts().empty() ? Part{0, scale.constant()} : scale.parts()[0];
-      if (single.weight > 0) {
-        const Polynomial quotient = times.over(single);
-        if (!quotient.lost()) return resolve(goal, quotient, bound, Polynomial(1), depth);
-      }
-    }
+    const Polynomial quotient = times.over(scale);
+    if (!quotient.lost()) return resolve(goal, quotient, bound, Polynomial(1), depth);
     return resolve(goal, times, bound, scale, depth);
   }
 
@@ -267,7 +194,7 @@ class MonotoneProver::Search {
   bool by_bounds(const Polynomial& goal, int depth) {
     if (goal.lost() || depth > kDeepest || (steps_ -= kStepsPerGoal) < 0) return false;
     for (AtomSet left = goal.atoms(); left != 0;) {
-      const AtomIndex x = outermost(left);
+      const AtomIndex x = hypotheses_.outermost(left);
       if (x == kMostAtoms) break;
       left -= monomial_of(x);
       const Polynomial cofactor = goal.cofactor(x);
@@ -278,36 +205,6 @@ class MonotoneProver::Search {
       if (sign != 0) break;
     }
     return by_hypotheses(goal, depth);
-  }
-
-  /// An atom goes before those that its bounds bring in: terms of indices, then indices, then other
-  /// terms, each the newest first. Other leaves have only their ranges, and give `kMostAtoms`.
-  [[nodiscard]] AtomIndex outermost(AtomSet atoms) const {
-    AtomSet subjects = 0;
-    LeafSet subject_leaves = 0;
-    AtomSet in_bounds = 0;
-    for (const Hypothesis& hypothesis : hypotheses_) {
-      if (hypothesis.in_use) continue;
-      subjects |= hypothesis.subjects;
-      subject_leaves |= hypothesis.subject_leaves;
-      if ((hypothesis.subjects & atoms) != 0) {
-        in_bounds |= hypothesis.polynomial.atoms() & ~hypothesis.subjects;
-      }
-    }
-    AtomIndex best = kMostAtoms;
-    std::pair<int, Id> highest{0, kNoId};
-    for (; atoms != 0; atoms &= atoms - 1) {
-      const AtomIndex atom = first_atom(atoms);
-      const Id term = atoms_.term(atom);
-      int rank = (algebra_.known(term).leaves & subject_leaves) != 0 ? 4 : 1;
-      if (algebra_.kind(term) == Kind::Leaf) rank = (subjects & monomial_of(atom)) != 0 ? 3 : 0;
-      if (rank > 2 && (in_bounds & monomial_of(atom)) != 0) rank = 2;
-      if (std::pair(rank, term) > highest) {
-        highest = {rank, term};
-        best = atom;
-      }
-    }
-    return best;
   }
 
   /// 1 if it is never negative, -1 if never positive, and otherwise 0.
@@ -360,7 +257,10 @@ class MonotoneProver::Search {
     Polynomial bound = atoms_.polynomial(children[0]).affine(-sign, sign > 0 ? -1 : 0);
     bound.add(divisor, sign, monomial_of(x));
     if (sign > 0) bound.add(divisor, 1);
-    return cancel(goal, times, bound, divisor, depth);
+    if (cancel(goal, times, bound, divisor, depth)) return true;
+    return sign > 0 && !times.parts().empty() && algebra_.known(term).range.low < 0 &&
+           at_least(children[0], 0, depth) &&
+           resolve(goal, times, Polynomial::of(monomial_of(x)), Polynomial(1), depth);
   }
 
   bool at_least(Id term, std::int64_t least, int depth) {
@@ -383,7 +283,7 @@ class MonotoneProver::Search {
     const auto with_operand = [&](Id operand) { return with_value(atoms_.polynomial(operand)); };
     const auto with_branch = [&](bool truth) {
       const Scope scope(*this);
-      assume(children[0], truth);
+      hypotheses_.assume(children[0], truth);
       return with_operand(children[truth ? 1 : 2]);
     };
     switch (algebra_.kind(term)) {
@@ -426,9 +326,8 @@ class MonotoneProver::Search {
   Algebra& algebra_;
   const Facts& facts_;
   monotone::Atoms atoms_;
-  /// Fixed room, so that references last while more are assumed.
-  boost::container::static_vector<Hypothesis, kMostHypotheses> hypotheses_;
   int steps_ = 0;
+  monotone::Hypotheses hypotheses_;
 };
 
 MonotoneProver::MonotoneProver(Algebra& algebra, const Facts& facts)

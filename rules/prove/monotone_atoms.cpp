@@ -1,6 +1,7 @@
 #include "rules/prove/monotone_atoms.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shapesat::rules::monotone {
 namespace {
@@ -113,6 +114,41 @@ bool Atoms::non_negative(const Polynomial& p, int& steps) const {
   if (!atom.has_high || (slope.atoms() & monomial_of(x)) != 0) return false;
   value.add(slope, atom.high - atom.low);
   return non_negative(value, steps);
+}
+
+void Atoms::rule_out_zeros(const Polynomial& p, int& steps) {
+  for (AtomSet left = p.atoms(); left != 0; left &= left - 1) {
+    const AtomIndex x = first_atom(left);
+    if (!atoms_[x].has_low || atoms_[x].low != 0) continue;
+    Polynomial value;
+    Polynomial slope;
+    expand(p, x, 0, value, slope);
+    if (!p.lost() && non_negative(value, steps)) raise(x, 1);
+  }
+}
+
+/// A low end for `(y + c) // k` gives one for `y`.
+void Atoms::raise(AtomIndex x, Wide low) {
+  Atom& atom = atoms_[x];
+  if (!atom.has_low || low <= atom.low || low >= kHuge || (atom.has_high && low > atom.high) ||
+      raised_.size() == raised_.capacity()) {
+    return;
+  }
+  raised_.push_back({x, std::exchange(atom.low, static_cast<std::int64_t>(low))});
+  const std::span<const Id> children = algebra_.children(atom.term);
+  if (algebra_.kind(atom.term) != Kind::Div || algebra_.kind(children[1]) != Kind::Int) return;
+  const std::int64_t divisor = algebra_.value(children[1]);
+  const Polynomial dividend = polynomial(children[0]);
+  if (divisor < 1 || dividend.lost() || dividend.parts().size() != 1) return;
+  if (const Part only = dividend.parts()[0]; only.weight == 1 && is_one_atom(only.monomial)) {
+    raise(first_atom(only.monomial), low * divisor - dividend.constant());
+  }
+}
+
+void Atoms::undo_raises(std::size_t kept) {
+  for (; raised_.size() > kept; raised_.pop_back()) {
+    atoms_[raised_.back().atom].low = raised_.back().old_low;
+  }
 }
 
 }  // namespace shapesat::rules::monotone

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <boost/container/static_vector.hpp>
+#include <cstddef>
 
 #include "rules/algebra/algebra.h"
 #include "rules/prove/monotone_polynomial.h"
@@ -26,6 +28,11 @@ class Atoms {
   /// Whether the ranges show that `p >= 0`. Takes what it uses from `steps`, and stops below 0.
   [[nodiscard]] bool non_negative(const Polynomial& p, int& steps) const;
 
+  /// Where `p >= 0` is plain if an atom is 0, raises the low end of that atom's range from 0 to 1.
+  void rule_out_zeros(const Polynomial& p, int& steps);
+  [[nodiscard]] std::size_t raises() const { return raised_.size(); }
+  void undo_raises(std::size_t kept);
+
  private:
   struct Atom {
     Id term;
@@ -36,6 +43,12 @@ class Atoms {
     std::int64_t high;
   };
 
+  struct Raise {
+    AtomIndex atom;
+    std::int64_t old_low;
+  };
+
+  void raise(AtomIndex x, Wide low);
   /// 0 if there is no room.
   [[nodiscard]] Monomial intern(Id id);
   [[nodiscard]] Monomial monomial(Id id);
@@ -44,6 +57,7 @@ class Atoms {
   const Algebra& algebra_;
   std::array<Atom, kMostAtoms> atoms_{};
   AtomIndex count_ = 0;
+  boost::container::static_vector<Raise, kMostAtoms> raised_;
 };
 
 }  // namespace shapesat::rules::monotone

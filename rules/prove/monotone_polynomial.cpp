@@ -69,19 +69,26 @@ Polynomial Polynomial::cofactor(AtomIndex atom) const {
   return result;
 }
 
-Polynomial Polynomial::over(const Part& divisor) const {
-  Polynomial result;
-  result.lost_ = lost_;
-  const auto divide = [&](Monomial monomial, std::int64_t weight) {
-    if (divides(divisor.monomial, monomial) && weight % divisor.weight == 0) {
-      result.add(monomial - divisor.monomial, weight / divisor.weight);
-    } else {
-      result.lost_ = true;
-    }
-  };
-  if (constant_ != 0) divide(0, constant_);
-  for (const Part& part : parts()) divide(part.monomial, part.weight);
-  return result;
+Part Polynomial::leading() const {
+  return size_ == 0 ? Part{0, constant_} : *std::ranges::max_element(parts(), {}, &Part::monomial);
+}
+
+/// Long division. Comparing monomials as numbers is a lexicographic order, so it ends.
+Polynomial Polynomial::over(const Polynomial& divisor) const {
+  const Part lead = divisor.leading();
+  if (lead.monomial == 0 && lead.weight == 1 && !divisor.lost_) return *this;
+  Polynomial quotient;
+  Polynomial rest = *this;
+  rest.lost_ |= divisor.lost_ || lead.weight == 0;
+  for (Part top = rest.leading(); top.weight != 0 && !rest.lost_; top = rest.leading()) {
+    rest.lost_ = !divides(lead.monomial, top.monomial) || top.weight == kInt64Min ||
+                 top.weight % lead.weight != 0 || quotient.lost_;
+    if (rest.lost_) break;
+    quotient.add(top.monomial - lead.monomial, top.weight / lead.weight);
+    rest.add(divisor, -(top.weight / lead.weight), top.monomial - lead.monomial);
+  }
+  quotient.lost_ |= rest.lost_;
+  return quotient;
 }
 
 void Polynomial::tighten() {

@@ -71,14 +71,15 @@ class Polynomial {
 
   /// The parts that have `atom`, divided by it.
   [[nodiscard]] Polynomial cofactor(AtomIndex atom) const;
-  /// The exact quotient, or else a lost one. The divisor's weight is positive.
-  [[nodiscard]] Polynomial over(const Part& divisor) const;
+  /// The exact quotient, or else a lost one.
+  [[nodiscard]] Polynomial over(const Polynomial& divisor) const;
   /// Divides by the weights' common factor, rounding the constant down: the sign stays the same.
   void tighten();
 
  private:
   static constexpr std::size_t kMostParts = 24;
 
+  [[nodiscard]] Part leading() const;
   [[nodiscard]] std::int64_t times(std::int64_t a, std::int64_t b) {
     std::int64_t product = 0;
     lost_ |= __builtin_mul_overflow(a, b, &product);

@@ -187,6 +187,10 @@ TEST(MonotoneProver, ProvesBoundsOfIndicesAndGuards) {
       {"16 * a * b * c > 2147483647 or 8 * (a // 2) * (b // 2) * c <= 2147483647 + 4 * a"},
       {"3 * a * b * c > 2147483647 or 3 * a * b * c - a <= 2147483647"},
       {"16 * a * b * c > 2147483647 or 32 * a * b <= 2147483647", "c >= 2"},
+      {"16 * a * b * c > 2147483647 or c * ((a + 1) // 2) * ((b + 1) // 2) <= 2147483647"},
+      {"16 * a * b * c > 2147483647 + 8 * a * b or 8 * a * b * c <= 2147483647"},
+      {"a * b + a * c > 0", "i < 64 * a * k * (b + c)"},
+      {"a * ((b - min(a, b)) // 2) >= 0"},
       {"a * b <= 1000", "2 * a * b * c <= 4001 and c >= 2"},
   };
   for (const auto& [text, facts] : claims) EXPECT_TRUE(Question(text, facts).monotone()) << text;
@@ -228,17 +232,14 @@ class ClaimWriter {
   std::string claim() {
     shared_.clear();
     for (int i = 0; i < 2; ++i) shared_.push_back(number(1 + below(2)));
-    return condition(2);
+    if (flavour_ != Flavour::Polynomial || below(2) == 0) return condition(2);
+    std::string text = below(2) == 0 ? guard(">") + " or " : "";
+    return text += guard("<=");
   }
 
   std::string facts() {
     std::string text = "True";
-    for (std::size_t count = below(4); count > 0; --count) {
-      text += " and " + (below(3) == 0 ? condition(0)
-                                       : pick({"i < n", "i < n * k", "k > 0", "n >= 2", "n <= 3",
-                                               "x <= n", "i + k <= n", "n % 2 == 0", "x != 0",
-                                               "n * k <= 6", "x < 0", "n == 2 * k"}));
-    }
+    for (std::size_t count = below(4); count > 0; --count) text += " and " + fact();
     return text;
   }
 
@@ -246,6 +247,27 @@ class ClaimWriter {
   std::size_t below(std::size_t limit) { return random_() % limit; }
   std::string pick(std::initializer_list<std::string_view> options) {
     return std::string(options.begin()[below(options.size())]);
+  }
+
+  std::string fact() {
+    if (below(3) == 0) return condition(0);
+    if (flavour_ != Flavour::Linear && below(2) == 0) return "i < " + product();
+    return pick({"i < n", "k > 0", "n >= 2", "n <= 3", "x <= n", "i + k <= n", "n % 2 == 0",
+                 "x != 0", "x < 0", "n == 2 * k"});
+  }
+
+  std::string product() {
+    std::string text = pick({"1", "1", "2", "3", "-1"});
+    for (std::size_t count = 1 + below(3); count > 0; --count) {
+      text += " * " + pick({"n", "n", "k", "k", "x", "(n - 1)", "(n // 2)", "((k + 1) // 2)",
+                            "(i // k)", "(i % n)"});
+    }
+    return text;
+  }
+
+  std::string guard(std::string_view op) {
+    const std::string left = product();
+    return fmt::format("{} {} {}", left, op, below(3) == 0 ? product() : std::to_string(below(12)));
   }
 
   std::string literal() {
