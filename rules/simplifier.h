@@ -18,6 +18,8 @@
 
 namespace shapesat::rules {
 
+class Workspace;
+
 /// Work done, in all or by one rule, prover or phase.
 struct Tally {
   std::string name;
@@ -53,15 +55,6 @@ struct Simplified {
   std::string egraph_json;
 };
 
-/// The value of each variable, by its index in `Terms::variables`.
-using Point = std::vector<std::int64_t>;
-
-struct Decision {
-  Verdict verdict = Verdict::Unknown;
-  /// With `Fails`: the program accepts this point, and an output is false at it.
-  Point counterexample;
-};
-
 /// Cheap to reuse, and remembers nothing from one call to the next. Use one per thread; they can
 /// share a rule set. Each call adds its results to `terms`, and throws `Error` at the check that
 /// contradicts the assumptions or the checks before it.
@@ -85,8 +78,8 @@ class Simplifier {
   [[nodiscard]] std::vector<Interval> bounds(Terms& terms, const ScalarProgram& program);
 
  private:
-  class Engine;
-  std::unique_ptr<Engine> engine_;
+  friend class Reasoner;
+  std::unique_ptr<Workspace> workspace_;
 };
 
 /// Answers many small questions while a program is being read, under the facts met so far.

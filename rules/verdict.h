@@ -1,7 +1,11 @@
 // What a prover can say about a claim.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 namespace shapesat::rules {
 
@@ -11,5 +15,20 @@ enum class Verdict : std::uint8_t { Holds, Fails, Unknown };
 
 /// The rungs of the prover ladder, cheapest first.
 enum class Rung : std::uint8_t { Analysis, Samples, Piecewise, Monotone, Linear, Z3 };
+
+[[nodiscard]] constexpr std::string_view to_string(Rung rung) {
+  constexpr std::array<std::string_view, 6> kNames{"analysis", "samples", "piecewise",
+                                                   "monotone", "linear",  "z3"};
+  return kNames[static_cast<std::size_t>(rung)];
+}
+
+/// The value of each variable, by its index in `Terms::variables`.
+using Point = std::vector<std::int64_t>;
+
+struct Decision {
+  Verdict verdict = Verdict::Unknown;
+  /// With `Fails`: a point at which the facts are true and the claim is false.
+  Point counterexample;
+};
 
 }  // namespace shapesat::rules

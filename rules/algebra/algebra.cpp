@@ -49,9 +49,9 @@ void Linear::tidy() {
   while (summands.size() > kept) summands.pop_back();
 }
 
-void Algebra::reset(Terms& terms) {
+void Algebra::reset(Terms& terms, bool int64_variables) {
   graph_.clear();
-  graph_.analysis().reset(terms);
+  graph_.analysis().reset(terms, int64_variables);
   terms_ = &terms;
   leaves_.clear();
 }

@@ -42,7 +42,7 @@ struct Linear {
 class Algebra {
  public:
   /// Forgets every node. Leaves refer to `terms`, which must last until the next reset.
-  void reset(Terms& terms);
+  void reset(Terms& terms, bool int64_variables = true);
 
   [[nodiscard]] Graph& graph() { return graph_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }

@@ -152,7 +152,8 @@ Knowledge Analysis::make_leaf(TermId term) {
   if (plain.is_bool) {
     known.range = kEitherTruth;
   } else if (plain.op == Op::Var) {
-    known.range = {terms_->variable_of(term).sort == Sort::Dim ? 0 : kInt64Min, kInt64Max};
+    known.range = any_variable_;
+    if (terms_->variable_of(term).sort == Sort::Dim) known.range.low = 0;
   }
   return known;
 }

@@ -36,13 +36,17 @@ struct Knowledge {
   bool nonlinear = false;
   /// Whether the directed rules are done with it. Other nodes are a prover's or speller's scratch.
   bool rewritten = false;
+  /// Whether it was found as an alternative, and so stays a member whatever it is rewritten to.
+  bool kept = false;
 };
 
 class Analysis {
  public:
   using Data = Knowledge;
 
-  void reset(const Terms& terms) {
+  /// Without `int64_variables`, no range owes an end to the variables being int64.
+  void reset(const Terms& terms, bool int64_variables) {
+    any_variable_ = int64_variables ? Interval{kInt64Min, kInt64Max} : Interval{};
     terms_ = &terms;
     next_leaf_ = 1;
   }
@@ -56,6 +60,7 @@ class Analysis {
   [[nodiscard]] Knowledge make_leaf(TermId term);
 
   const Terms* terms_ = nullptr;
+  Interval any_variable_;
   LeafSet next_leaf_ = 1;
 };
 

@@ -33,8 +33,13 @@ TermId PlainWriter::write(Id id) {
   written_.resize(algebra_.graph().node_count(), kNoTerm);
   algebra_.post_order(
       id, [&](Id node) { return written_[node] != kNoTerm; },
-      [&](Id node) { written_[node] = write_node(node); });
+      [&](Id node) { written_[node] = write_node(node, algebra_.children(node)); });
   return written_[id];
+}
+
+TermId PlainWriter::write_over(Id id, std::span<const Id> children) {
+  for (const Id child : children) static_cast<void>(write(child));
+  return write_node(id, children);
 }
 
 TermId PlainWriter::fold(Op op, std::span<const Id> operands) {
@@ -59,8 +64,7 @@ TermId PlainWriter::extend(TermId total, std::int64_t weight, TermId term) {
   return total == kNoTerm ? term : terms.apply(subtracts ? Op::Sub : Op::Add, total, term);
 }
 
-TermId PlainWriter::write_sum(Id id) {
-  const std::span<const Id> summands = algebra_.children(id);
+TermId PlainWriter::write_sum(Id id, std::span<const Id> summands) {
   const std::span<const std::int64_t> weights = algebra_.weights(id);
   TermId total = kNoTerm;
   for (const bool positive : {true, false}) {
@@ -71,9 +75,8 @@ TermId PlainWriter::write_sum(Id id) {
   return algebra_.value(id) == 0 ? total : extend(total, algebra_.value(id), kNoTerm);
 }
 
-TermId PlainWriter::write_node(Id id) {
+TermId PlainWriter::write_node(Id id, std::span<const Id> children) {
   Terms& terms = algebra_.terms();
-  const std::span<const Id> children = algebra_.children(id);
   switch (algebra_.kind(id)) {
     case Kind::Int:
       return terms.integer(algebra_.value(id));
@@ -82,7 +85,7 @@ TermId PlainWriter::write_node(Id id) {
     case Kind::Leaf:
       return static_cast<TermId>(algebra_.value(id));
     case Kind::Sum:
-      return write_sum(id);
+      return write_sum(id, children);
     case Kind::Product:
       return fold(Op::Mul, children);
     case Kind::Div:

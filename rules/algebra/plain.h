@@ -19,10 +19,12 @@ class PlainWriter {
   /// Call when the algebra is reset.
   void reset() { written_.clear(); }
   [[nodiscard]] TermId write(Id id);
+  /// The same operators as for `id`, over other children.
+  [[nodiscard]] TermId write_over(Id id, std::span<const Id> children);
 
  private:
-  [[nodiscard]] TermId write_node(Id id);
-  [[nodiscard]] TermId write_sum(Id id);
+  [[nodiscard]] TermId write_node(Id id, std::span<const Id> children);
+  [[nodiscard]] TermId write_sum(Id id, std::span<const Id> summands);
   [[nodiscard]] TermId fold(Op op, std::span<const Id> operands);
   /// `total + weight * term`. `total` may be `kNoTerm`, for 0, and `term` too, for 1.
   [[nodiscard]] TermId extend(TermId total, std::int64_t weight, TermId term);

@@ -32,8 +32,8 @@ std::optional<Division> split_by_literal(Algebra& algebra, Id dividend, std::int
   return Division{algebra.sum(quotient), algebra.sum(remainder)};
 }
 
-/// Whether subtracting `part` from the tidy `whole` would cancel each of its summands, or at
-/// least shrink it without changing its sign.
+}  // namespace
+
 bool holds_all(const Linear& whole, const Linear& part) {
   return std::ranges::all_of(part.summands, [&](const Summand& wanted) {
     const auto found = std::ranges::find(whole.summands, wanted.term, &Summand::term);
@@ -41,8 +41,6 @@ bool holds_all(const Linear& whole, const Linear& part) {
     return wanted.weight > 0 ? found->weight >= wanted.weight : found->weight <= wanted.weight;
   });
 }
-
-}  // namespace
 
 std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id divisor) {
   if (algebra.kind(divisor) == Kind::Int) {
@@ -84,6 +82,10 @@ std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id diviso
 Id common_factor(Algebra& algebra, Id polynomial) {
   Linear all;
   algebra.accumulate(all, polynomial);
+  return common_factor(algebra, all);
+}
+
+Id common_factor(Algebra& algebra, const Linear& all) {
   std::int64_t number = checked_abs(all.constant);
   SmallVector<Id> shared;
   if (all.constant == 0 && !all.summands.empty()) {

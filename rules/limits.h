@@ -1,0 +1,75 @@
+// What each effort may spend. A step is about ten nanoseconds of work.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "egraph/runner.h"
+#include "rules/options.h"
+
+namespace shapesat::rules {
+
+struct Limits {
+  /// The budget of the bottom-up pass, and then again of the search after it.
+  std::int64_t steps = 0;
+  std::int64_t steps_per_term = 0;
+
+  /// Sample points for refuting side conditions, and for testing proposals.
+  std::size_t samples = 0;
+  std::size_t proposal_samples = 0;
+  /// For each claim. 0 skips the rung.
+  std::int64_t monotone_steps = 0;
+  std::int64_t linear_steps = 0;
+  unsigned z3_steps = 0;
+  /// For each program.
+  int z3_calls = 0;
+  /// Whether Z3 is asked about products and symbolic divisors, where it is slow and seldom sure.
+  bool z3_nonlinear = false;
+
+  /// Whether templates, proposals and saturation follow the bottom-up pass.
+  bool searches = false;
+  /// Proposals are tried in outputs of up to this many nodes.
+  std::size_t proposal_nodes = 0;
+  /// Here `nodes` counts those that saturation adds.
+  egraph::RunLimits saturation{};
+};
+
+[[nodiscard]] constexpr Limits limits_of(Effort effort) {
+  switch (effort) {
+    case Effort::None:
+    case Effort::Fast:
+      return {.steps = 50'000,
+              .steps_per_term = 2'000,
+              .samples = 8,
+              .monotone_steps = 150,
+              .linear_steps = 1'000};
+    case Effort::Default:
+      return {.steps = 300'000,
+              .steps_per_term = 5'000,
+              .samples = 12,
+              .proposal_samples = 32,
+              .monotone_steps = 1'000,
+              .linear_steps = 50'000,
+              .z3_steps = 200'000,
+              .z3_calls = 2,
+              .searches = true,
+              .proposal_nodes = 120,
+              .saturation = {.iterations = 3, .nodes = 600, .matches = 40, .ban_length = 1}};
+    case Effort::Max:
+      break;
+  }
+  return {.steps = 20'000'000,
+          .steps_per_term = 20'000,
+          .samples = 24,
+          .proposal_samples = 44,
+          .monotone_steps = 20'000,
+          .linear_steps = 1'000'000,
+          .z3_steps = 200'000,
+          .z3_calls = 12,
+          .z3_nonlinear = true,
+          .searches = true,
+          .proposal_nodes = 600,
+          .saturation = {.iterations = 6, .nodes = 6'000, .matches = 200, .ban_length = 1}};
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,214 @@
+#include "rules/prove/prover.h"
+
+#include <bit>
+
+#include "rules/meter.h"
+
+namespace shapesat::rules {
+namespace {
+
+/// Samples and pieces are made many to a step.
+constexpr std::int64_t kValuesPerStep = 8;
+/// Z3 is not asked about larger terms, which would cost more to encode than it can answer.
+constexpr std::uint32_t kLargestForZ3 = 1U << 20U;
+
+Verdict verdict_on(const Interval& range, Wide least) {
+  if (range.low >= least) return Verdict::Holds;
+  return range.high < least ? Verdict::Fails : Verdict::Unknown;
+}
+
+}  // namespace
+
+Prover::Prover(Algebra& algebra, const Facts& facts, PlainWriter& plain, egraph::Budget& budget)
+    : algebra_(algebra),
+      facts_(facts),
+      plain_(plain),
+      budget_(budget),
+      samples_(algebra, facts),
+      piecewise_(algebra),
+      monotone_(algebra, facts),
+      linear_(algebra, facts) {}
+
+void Prover::reset(const Limits& limits, const Options& options) {
+  limits_ = limits;
+  only_z3_ = options.prover == ProverChoice::Z3;
+  metered_ = options.statistics;
+  if (only_z3_) limits_.z3_steps = limits_of(Effort::Default).z3_steps;
+  if (metered_) tallies_ = {};
+  version_ = facts_.version() - 1;
+  solver_.reset();
+  z3_calls_ = 0;
+  facts_told_ = 0;
+  leaves_told_.clear();
+}
+
+void Prover::catch_up() {
+  if (version_ == facts_.version()) return;
+  version_ = facts_.version();
+  samples_.reset();
+  piecewise_.reset();
+  searched_.clear();
+}
+
+Samples& Prover::samples() {
+  catch_up();
+  samples_.draw(limits_.samples);
+  return samples_;
+}
+
+Piecewise& Prover::piecewise() {
+  catch_up();
+  return piecewise_;
+}
+
+template <class Attempt>
+Finding Prover::climb(Rung rung, Attempt&& attempt) {
+  const Meter meter(metered_ ? &tallies_[static_cast<std::size_t>(rung)] : nullptr);
+  meter.tried();
+  const Verdict verdict = attempt();
+  if (verdict == Verdict::Unknown || (verdict == Verdict::Holds && only_z3_ && rung != Rung::Z3)) {
+    return {};
+  }
+  meter.succeeded();
+  return {verdict, rung};
+}
+
+Verdict Prover::by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least) {
+  budget_.spend(piecewise_.take_work());
+  if (!profile) return Verdict::Unknown;
+  if (Piecewise::range(*profile).low >= least) return Verdict::Holds;
+  const Id variable = algebra_.leaves()[static_cast<std::size_t>(std::countr_zero(leaf))];
+  const bool any_value =
+      (facts_.leaves() & leaf) == 0 && algebra_.known(variable).residue.modulus == 1;
+  return any_value ? Verdict::Fails : Verdict::Unknown;
+}
+
+Verdict Prover::by_samples(Lanes refuting) {
+  budget_.spend(samples_.take_work() / kValuesPerStep);
+  return refuting != 0 ? Verdict::Fails : Verdict::Unknown;
+}
+
+Finding Prover::screen(const Linear& sum) {
+  if (sum.summands.empty()) return {sum.constant >= 0 ? Verdict::Holds : Verdict::Fails};
+  LeafSet leaves = 0;
+  Finding found = climb(Rung::Analysis, [&] {
+    Interval range = Interval::exactly(sum.constant);
+    bool only_variables = true;
+    for (const Summand& summand : sum.summands) {
+      const Knowledge& known = algebra_.known(summand.term);
+      range = range + scaled(known.range, summand.weight);
+      leaves |= known.leaves;
+      only_variables &= known.size == 0 && !known.nonlinear;
+    }
+    // Variables that no fact ties together reach the ends of their ranges at once.
+    const bool reaches_ends = only_variables && (leaves & facts_.leaves()) == 0;
+    return range.low < 0 && reaches_ends ? Verdict::Fails : verdict_on(range, 0);
+  });
+  if (found.verdict != Verdict::Unknown) return found;
+  if (Piecewise::is_one_leaf(leaves)) {
+    found = climb(Rung::Piecewise, [&] { return by_profile(piecewise().profile(sum), leaves, 0); });
+    if (found.verdict != Verdict::Unknown) return found;
+  }
+  return climb(Rung::Samples, [&] { return by_samples(samples().where_negative(sum)); });
+}
+
+Finding Prover::screen(Id claim) {
+  if (algebra_.is_literal(claim))
+    return {algebra_.value(claim) != 0 ? Verdict::Holds : Verdict::Fails};
+  Finding found = climb(Rung::Analysis, [&] { return verdict_on(algebra_.known(claim).range, 1); });
+  if (found.verdict != Verdict::Unknown) return found;
+  const LeafSet leaves = algebra_.known(claim).leaves;
+  if (Piecewise::is_one_leaf(leaves)) {
+    found =
+        climb(Rung::Piecewise, [&] { return by_profile(piecewise().profile(claim), leaves, 1); });
+    if (found.verdict != Verdict::Unknown) return found;
+  }
+  return climb(Rung::Samples, [&] { return by_samples(samples().where_false(claim)); });
+}
+
+Finding Prover::decide(Id claim) {
+  catch_up();
+  if (claim < searched_.size() && searched_[claim]) return *searched_[claim];
+  Finding found = screen(claim);
+  if (found.verdict != Verdict::Unknown || budget_.exhausted()) return found;
+  found = search(claim);
+  searched_.resize(algebra_.graph().node_count());
+  searched_[claim] = found;
+  return found;
+}
+
+Finding Prover::search(Id claim) {
+  if (only_z3_) return climb(Rung::Z3, [&] { return by_z3(claim); });
+  Finding found = climb(Rung::Monotone, [&] { return by_monotone(claim); });
+  if (found.holds()) return found;
+  found = climb(Rung::Linear, [&] { return by_linear(claim); });
+  const Knowledge& known = algebra_.known(claim);
+  const bool suits_z3 = known.size < kLargestForZ3 && (limits_.z3_nonlinear || !known.nonlinear);
+  if (found.verdict != Verdict::Unknown || !suits_z3 || z3_calls_ >= limits_.z3_calls) return found;
+  return climb(Rung::Z3, [&] { return by_z3(claim); });
+}
+
+egraph::Budget Prover::share(std::int64_t steps) const {
+  return egraph::Budget(steps, budget_.deadline(), budget_.interrupt());
+}
+
+Verdict Prover::by_monotone(Id claim) {
+  egraph::Budget budget = share(limits_.monotone_steps);
+  const bool proved = monotone_.proves(claim, budget);
+  budget_.spend(limits_.monotone_steps - budget.left());
+  return proved ? Verdict::Holds : Verdict::Unknown;
+}
+
+Verdict Prover::by_linear(Id claim) {
+  egraph::Budget budget = share(limits_.linear_steps);
+  const Verdict verdict = linear_.decide(claim, budget);
+  budget_.spend(limits_.linear_steps - budget.left());
+  if (verdict == Verdict::Fails) samples_.add(linear_.counterexample());
+  return verdict;
+}
+
+void Prover::tell_z3_the_facts() {
+  Terms& terms = algebra_.terms();
+  for (; facts_told_ < facts_.all().size(); ++facts_told_) {
+    solver_->add_fact(plain_.write(facts_.all()[facts_told_]));
+  }
+  leaves_told_.resize(algebra_.leaves().size());
+  for (std::size_t i = 0; i < leaves_told_.size(); ++i) {
+    const Knowledge known = algebra_.known(algebra_.leaves()[i]);
+    const Knowledge told = std::exchange(leaves_told_[i], known);
+    const TermId leaf = plain_.write(algebra_.leaves()[i]);
+    const auto tell = [&](Op op, TermId left, Wide right) {
+      if (right > kInt64Min && right < kInt64Max) {
+        solver_->add_fact(terms.apply(op, left, terms.integer(static_cast<std::int64_t>(right))));
+      }
+    };
+    if (known.range.low != told.range.low) tell(Op::Ge, leaf, known.range.low);
+    if (known.range.high != told.range.high) tell(Op::Le, leaf, known.range.high);
+    if (known.residue != told.residue && known.residue.modulus > 1) {
+      tell(Op::Eq, terms.apply(Op::Mod, leaf, terms.integer(known.residue.modulus)),
+           known.residue.remainder);
+    }
+  }
+}
+
+Verdict Prover::by_z3(Id claim) {
+  ++z3_calls_;
+  if (!solver_) solver_.emplace(algebra_.terms());
+  tell_z3_the_facts();
+  const Decision decision = solver_->decide(plain_.write(claim), limits_.z3_steps, budget_);
+  if (decision.verdict != Verdict::Fails) return decision.verdict;
+  SmallVector<Assignment> point;
+  for (const Id leaf : algebra_.leaves()) {
+    const Term& term = algebra_.terms()[plain_.write(leaf)];
+    if (term.op != Op::Var) continue;
+    point.push_back({leaf, decision.counterexample[static_cast<std::size_t>(term.value)]});
+  }
+  samples_.add(as_span(point));
+  return Verdict::Fails;
+}
+
+std::vector<Tally> Prover::tallies() const {
+  return named_tallies(tallies_, [](std::size_t i) { return to_string(static_cast<Rung>(i)); });
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,87 @@
+// Decides the side conditions of rules, trying the cheapest method first.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "rules/algebra/plain.h"
+#include "rules/limits.h"
+#include "rules/prove/facts.h"
+#include "rules/prove/linear.h"
+#include "rules/prove/monotone.h"
+#include "rules/prove/piecewise.h"
+#include "rules/prove/samples.h"
+#include "rules/z3/solver.h"
+
+namespace shapesat::rules {
+
+struct Finding {
+  Verdict verdict = Verdict::Unknown;
+  Rung rung = Rung::Analysis;
+
+  [[nodiscard]] bool holds() const { return verdict == Verdict::Holds; }
+};
+
+/// It applies no rule and merges no class, so a side condition never re-enters the simplifier.
+class Prover {
+ public:
+  /// All must outlive the prover.
+  Prover(Algebra& algebra, const Facts& facts, PlainWriter& plain, egraph::Budget& budget);
+
+  /// Call when the algebra is reset.
+  void reset(const Limits& limits, const Options& options);
+
+  /// Whether `claim` is true wherever the facts are.
+  [[nodiscard]] Finding decide(Id claim);
+  /// The rungs that need no search. `Unknown` leaves the claim to `decide`.
+  [[nodiscard]] Finding screen(Id claim);
+  /// The same for `sum >= 0`, which must be tidy, without adding it to the e-graph.
+  [[nodiscard]] Finding screen(const Linear& sum);
+
+  /// Both are up to date with the facts.
+  [[nodiscard]] Samples& samples();
+  [[nodiscard]] Piecewise& piecewise();
+
+  /// One for each rung that has run, if statistics are on.
+  [[nodiscard]] std::vector<Tally> tallies() const;
+
+ private:
+  static constexpr std::size_t kRungs = static_cast<std::size_t>(Rung::Z3) + 1;
+
+  void catch_up();
+  /// Runs one rung. Under `ProverChoice::Z3`, only Z3's proofs count.
+  template <class Attempt>
+  Finding climb(Rung rung, Attempt&& attempt);
+  Finding search(Id claim);
+  Verdict by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least);
+  Verdict by_samples(Lanes refuting);
+  Verdict by_monotone(Id claim);
+  Verdict by_linear(Id claim);
+  Verdict by_z3(Id claim);
+  void tell_z3_the_facts();
+  [[nodiscard]] egraph::Budget share(std::int64_t steps) const;
+
+  Algebra& algebra_;
+  const Facts& facts_;
+  PlainWriter& plain_;
+  egraph::Budget& budget_;
+  Samples samples_;
+  Piecewise piecewise_;
+  MonotoneProver monotone_;
+  LinearProver linear_;
+  std::optional<Solver> solver_;
+
+  Limits limits_;
+  bool only_z3_ = false;
+  bool metered_ = false;
+  std::uint32_t version_ = 0;
+  /// By claim: what the search found, since the facts last changed.
+  std::vector<std::optional<Finding>> searched_;
+  int z3_calls_ = 0;
+  std::size_t facts_told_ = 0;
+  std::vector<Knowledge> leaves_told_;
+  std::array<Tally, kRungs> tallies_;
+};
+
+}  // namespace shapesat::rules

@@ -1,0 +1,280 @@
+#include "rules/prove/samples.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+namespace shapesat::rules {
+namespace {
+
+/// With more facts than this no point is drawn, as each would have to be checked against all.
+constexpr std::size_t kMostFacts = 256;
+constexpr int kMendingRounds = 6;
+
+/// How far from zero each lane looks, in bits. 0 draws each variable's scale anew, so that some
+/// are small while others are large.
+constexpr std::array<unsigned, 16> kScales{2, 4, 0, 3, 9, 1, 5, 0, 12, 3, 0, 4, 2, 6, 0, 16};
+constexpr std::array<unsigned, 8> kMixedScales{1, 2, 3, 4, 6, 10, 14, 24};
+
+Lanes lanes_before(std::size_t count) {
+  return count == Samples::kMostLanes ? ~Lanes{0} : (Lanes{1} << count) - 1;
+}
+
+Lanes lane_if(bool condition, std::size_t lane) { return Lanes{condition ? 1U : 0U} << lane; }
+
+}  // namespace
+
+void Samples::reset() {
+  rows_.clear();
+  computed_.clear();
+  store_.clear();
+  count_ = 0;
+  usable_ = 0;
+  draws_ = 0;
+}
+
+/// A value of `range` that fits the leaf's residue, near zero on the scale of the lane.
+std::int64_t Samples::pick(Id leaf, std::size_t lane, const Interval& range) {
+  const std::uint64_t random = egraph::mix(egraph::mix(1, ++draws_), lane);
+  const unsigned scale = kScales[lane % kScales.size()];
+  const Wide reach = Wide{1} << (scale != 0 ? scale : kMixedScales[random >> 61U]);
+  const Interval allowed = meet(range, {kInt64Min, kInt64Max});
+  if (allowed.empty()) return 0;
+  const Wide centre = std::clamp<Wide>(0, allowed.low, allowed.high);
+  const Interval near = meet(allowed, {centre - reach, centre + reach});
+  const auto width = static_cast<std::uint64_t>(near.high - near.low) + 1;
+  Wide value = near.low + (((random & 0xFFFFFFFFU) * width) >> 32U);
+  const bool has_near_end = allowed.high - centre < (Wide{1} << 40U);
+  if (has_near_end && (random >> 32U) % 4 == 0) value = allowed.high;
+  const Residue& residue = algebra_.known(leaf).residue;
+  if (residue.modulus > 1) {
+    value += floor_mod(residue.remainder - value, Wide{residue.modulus});
+    if (value > allowed.high) value -= residue.modulus;
+  }
+  return static_cast<std::int64_t>(std::clamp(value, allowed.low, allowed.high));
+}
+
+void Samples::fill_sum(Id id, std::size_t from) {
+  Row& row = rows_[id];
+  std::fill(row.at + from, row.at + count_, algebra_.value(id));
+  const std::span<const Id> terms = algebra_.children(id);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const std::int64_t* const term = rows_[terms[i]].at;
+    const std::int64_t weight = algebra_.weights(id)[i];
+    for (std::size_t lane = from; lane < count_; ++lane) {
+      std::int64_t part = 0;
+      if (__builtin_mul_overflow(term[lane], weight, &part) ||
+          __builtin_add_overflow(row.at[lane], part, &row.at[lane])) [[unlikely]] {
+        row.overflowed |= lane_if(true, lane);
+      }
+    }
+  }
+}
+
+/// `combine(total, operand)` updates `total`, and returns whether that overflowed.
+template <class Combine>
+void Samples::fill_fold(Id id, std::size_t from, Combine&& combine) {
+  Row& row = rows_[id];
+  const std::span<const Id> operands = algebra_.children(id);
+  const std::size_t count = count_;
+  const std::int64_t* before = rows_[operands[0]].at;
+  for (const Id operand : operands.subspan(operands.size() > 1 ? 1 : 0)) {
+    const std::int64_t* const next = rows_[operand].at;
+    for (std::size_t lane = from; lane < count; ++lane) {
+      std::int64_t total = before[lane];
+      if (combine(total, next[lane])) [[unlikely]]
+        row.overflowed |= lane_if(true, lane);
+      row.at[lane] = total;
+    }
+    before = row.at;
+  }
+}
+
+void Samples::fill(Id id) {
+  Row& row = rows_[id];
+  const Kind kind = algebra_.kind(id);
+  if (row.at == nullptr) {
+    row.at = store_.allocate(kMostLanes).data();
+    if (kind != Kind::Leaf) computed_.push_back(id);
+  }
+  const std::size_t from = std::exchange(row.filled, count_);
+  const std::span<const Id> children = algebra_.children(id);
+  work_ += static_cast<std::int64_t>((count_ - from) * (children.size() + 1));
+  row.overflowed &= lanes_before(from);
+  for (const Id child : children) row.overflowed |= rows_[child].overflowed;
+  const auto exact = [&](auto function) {
+    fill_fold(id, from, [&](std::int64_t& a, std::int64_t b) {
+      a = function(a, b);
+      return false;
+    });
+  };
+  switch (kind) {
+    case Kind::Int:
+    case Kind::Bool:
+      return std::fill(row.at + from, row.at + count_, algebra_.value(id));
+    case Kind::Leaf:
+      for (std::size_t lane = from; lane < count_; ++lane) {
+        row.at[lane] = pick(id, lane, algebra_.known(id).range);
+      }
+      return;
+    case Kind::Sum:
+      return fill_sum(id, from);
+    case Kind::Product:
+      return fill_fold(id, from, [](std::int64_t& a, std::int64_t b) {
+        return __builtin_mul_overflow(a, b, &a);
+      });
+    case Kind::Div:
+      return fill_fold(id, from, [](std::int64_t& a, std::int64_t b) {
+        if (b == -1) return __builtin_sub_overflow(std::int64_t{0}, a, &a);
+        a = floor_div(a, b);
+        return false;
+      });
+    case Kind::Mod:
+      return exact([](std::int64_t a, std::int64_t b) { return floor_mod(a, b); });
+    case Kind::Min:
+    case Kind::And:
+      return exact([](std::int64_t a, std::int64_t b) { return std::min(a, b); });
+    case Kind::Max:
+    case Kind::Or:
+      return exact([](std::int64_t a, std::int64_t b) { return std::max(a, b); });
+    case Kind::NonNegative:
+      return exact([](std::int64_t a, std::int64_t) { return a >= 0 ? 1 : 0; });
+    case Kind::Zero:
+    case Kind::Not:
+      return exact([](std::int64_t a, std::int64_t) { return a == 0 ? 1 : 0; });
+    case Kind::If:
+      for (std::size_t lane = from; lane < count_; ++lane) {
+        row.at[lane] = rows_[children[rows_[children[0]].at[lane] != 0 ? 1 : 2]].at[lane];
+      }
+  }
+}
+
+Samples::Values Samples::values(Id id) {
+  if (rows_.size() <= id) rows_.resize(algebra_.graph().node_count());
+  algebra_.post_order(
+      id, [&](Id node) { return rows_[node].filled == count_; }, [&](Id node) { fill(node); });
+  return {rows_[id].at, ~rows_[id].overflowed};
+}
+
+Lanes Samples::where_false(Id condition) {
+  const Values truth = values(condition);
+  Lanes found = 0;
+  for (std::size_t lane = 0; lane < count_; ++lane) found |= lane_if(truth.at[lane] == 0, lane);
+  return found & truth.exact & usable_;
+}
+
+Lanes Samples::where_different(Id a, Id b) {
+  const Values left = values(a);
+  const Values right = values(b);
+  Lanes found = 0;
+  for (std::size_t lane = 0; lane < count_; ++lane) {
+    found |= lane_if(left.at[lane] != right.at[lane], lane);
+  }
+  return found & left.exact & right.exact & usable_;
+}
+
+/// Stops at the first such point.
+Lanes Samples::where_negative(const Linear& sum) {
+  Lanes candidates = usable_;
+  for (const Summand& summand : sum.summands) candidates &= values(summand.term).exact;
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const auto lane = static_cast<std::size_t>(std::countr_zero(candidates));
+    Wide total = sum.constant;
+    bool overflowed = false;
+    for (const Summand& summand : sum.summands) {
+      overflowed |= __builtin_add_overflow(
+          total, Wide{rows_[summand.term].at[lane]} * summand.weight, &total);
+    }
+    if (total < 0 && !overflowed) return lane_if(true, lane);
+  }
+  return 0;
+}
+
+void Samples::forget_from(std::size_t lane) {
+  for (const Id id : computed_) rows_[id].filled = std::min(rows_[id].filled, lane);
+}
+
+void Samples::draw(std::size_t count) {
+  if (count <= count_ || facts_.all().size() > kMostFacts) return;
+  satisfy_facts(std::exchange(count_, count), true);
+}
+
+void Samples::add(std::span<const Assignment> point) {
+  if (count_ == kMostLanes || count_ == 0) return;
+  const std::size_t lane = count_++;
+  for (const Assignment& assignment : point) {
+    static_cast<void>(values(assignment.leaf));
+    rows_[assignment.leaf].at[lane] = assignment.value;
+  }
+  satisfy_facts(lane, false);
+}
+
+void Samples::satisfy_facts(std::size_t from, bool may_redraw) {
+  const Lanes fresh = lanes_before(count_) & ~lanes_before(from);
+  for (int round = 0; round <= kMendingRounds; ++round) {
+    Lanes broken = 0;
+    usable_ |= fresh;
+    for (const Id fact : facts_.all()) {
+      const Lanes failing = (where_false(fact) | ~values(fact).exact) & fresh;
+      broken |= failing;
+      if (failing == 0 || round == kMendingRounds) continue;
+      for (Lanes left = failing; left != 0; left &= left - 1) {
+        mend(fact, static_cast<std::size_t>(std::countr_zero(left)), may_redraw);
+      }
+      forget_from(from);
+    }
+    usable_ &= ~broken;
+    if (broken == 0) return;
+  }
+}
+
+/// Changes a point so that it may satisfy `fact`, whose values must be up to date.
+void Samples::mend(Id fact, std::size_t lane, bool may_redraw) {
+  const std::span<const Id> children = algebra_.children(fact);
+  Id target = fact;
+  if (algebra_.kind(fact) == Kind::Or) target = children[(++draws_ + lane) % children.size()];
+  const Kind kind = algebra_.kind(target);
+  const bool compares = kind == Kind::NonNegative || kind == Kind::Zero;
+  if (compares && shift(algebra_.children(target)[0], kind == Kind::Zero, lane)) return;
+  if (may_redraw) redraw(target, lane);
+}
+
+/// Moves one variable that is a summand of `difference`, so that the sum reaches zero.
+bool Samples::shift(Id difference, bool equality, std::size_t lane) {
+  if (algebra_.kind(difference) != Kind::Sum) return false;
+  const std::span<const Id> terms = algebra_.children(difference);
+  const Wide total = rows_[difference].at[lane];
+  // Lowering a variable comes first: it is most often an index that has passed its extent.
+  for (const bool lowering : {true, false}) {
+    for (std::size_t i = terms.size(); i-- > 0;) {
+      const Wide weight = algebra_.weights(difference)[i];
+      if (algebra_.kind(terms[i]) != Kind::Leaf || ((weight < 0) == (total < 0)) != lowering)
+        continue;
+      if (equality && total % weight != 0) continue;
+      std::int64_t& value = rows_[terms[i]].at[lane];
+      const Wide edge =
+          weight < 0 ? value + floor_div(total, -weight) : value - floor_div(total, weight);
+      const Interval wanted{weight < 0 && !equality ? kInt64Min : edge,
+                            weight > 0 && !equality ? kInt64Max : edge};
+      const Interval allowed =
+          meet(meet(wanted, algebra_.known(terms[i]).range), {kInt64Min, kInt64Max});
+      if (allowed.empty()) continue;
+      value = pick(terms[i], lane, allowed);
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Draws again one leaf below `id`.
+void Samples::redraw(Id id, std::size_t lane) {
+  while (!algebra_.children(id).empty()) {
+    const std::span<const Id> children = algebra_.children(id);
+    const std::size_t chosen = egraph::mix(++draws_, lane) % children.size();
+    id = children[algebra_.is_literal(children[chosen]) ? (chosen + 1) % children.size() : chosen];
+  }
+  if (algebra_.kind(id) != Kind::Leaf) return;
+  rows_[id].at[lane] = pick(id, lane + draws_, algebra_.known(id).range);
+}
+
+}  // namespace shapesat::rules

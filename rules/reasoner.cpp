@@ -1,0 +1,77 @@
+#include "rules/simplifier.h"
+#include "rules/workspace.h"
+
+namespace shapesat::rules {
+namespace {
+
+/// New facts send the e-graph back to the rules only while the nodes so revisited number less
+/// than this, plus `kRevisitsPerNode` times its size. So many facts cost linear time.
+constexpr std::size_t kFreeRevisits = 20'000;
+constexpr std::size_t kRevisitsPerNode = 4;
+
+}  // namespace
+
+class Reasoner::State {
+ public:
+  State(std::shared_ptr<const Rulebook> rulebook, const Options& options, Terms& terms)
+      : rulebook_(std::move(rulebook)), options_(options), terms_(terms) {
+    options_.statistics = false;
+  }
+
+  /// The workspace, with a budget for one question.
+  Workspace& ready() {
+    if (!workspace_) {
+      workspace_ = std::make_unique<Workspace>(rulebook_, options_);
+      workspace_->start(terms_, std::clamp(options_.effort, Effort::Fast, Effort::Default),
+                        nullptr);
+    }
+    workspace_->refill(terms_.count() - std::exchange(terms_seen_, terms_.count()));
+    const std::size_t nodes = workspace_->algebra.graph().node_count();
+    if (version_ != workspace_->facts.version() &&
+        revisits_ < kFreeRevisits + kRevisitsPerNode * nodes) {
+      version_ = workspace_->facts.version();
+      revisits_ += nodes;
+      workspace_->rewriter.reconsider();
+    }
+    return *workspace_;
+  }
+
+ private:
+  std::shared_ptr<const Rulebook> rulebook_;
+  Options options_;
+  Terms& terms_;
+  std::unique_ptr<Workspace> workspace_;
+  std::size_t terms_seen_ = 0;
+  std::uint32_t version_ = 0;
+  std::size_t revisits_ = 0;
+};
+
+Reasoner::Reasoner(const Simplifier& like, Terms& terms)
+    : state_(std::make_unique<State>(like.workspace_->rulebook, like.options(), terms)) {}
+
+Reasoner::~Reasoner() = default;
+
+bool Reasoner::add_fact(TermId condition) {
+  Workspace& workspace = state_->ready();
+  return workspace.add_fact(
+      workspace.inserter.insert(workspace.algebra.terms().as_condition(condition)));
+}
+
+Verdict Reasoner::decide(TermId claim) { return state_->ready().decide(claim); }
+
+TermId Reasoner::simplify(TermId term) {
+  Workspace& workspace = state_->ready();
+  Terms& terms = workspace.algebra.terms();
+  const TermId result = workspace.spell(term);
+  if (result == term || !terms[result].may_fail) return result;
+  const TermId fails = terms.apply(Op::Not, workspace.definedness.condition(term));
+  const TermId is_safe = terms.apply(Op::Or, fails, workspace.definedness.condition(result));
+  return workspace.decide(is_safe) == Verdict::Holds ? result : term;
+}
+
+Interval Reasoner::range(TermId term) {
+  Workspace& workspace = state_->ready();
+  return workspace.algebra.known(workspace.inserter.insert(term)).range;
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,189 @@
+#include "rules/rewrite/rewriter.h"
+
+#include <algorithm>
+
+#include "rules/rewrite/matcher.h"
+
+namespace shapesat::rules {
+namespace {
+
+/// Bounds the stack, and ends a rule that grows a term without end.
+constexpr int kDeepestRewrite = 96;
+/// What it costs to build and analyze a node.
+constexpr std::int64_t kStepsPerNode = 8;
+
+}  // namespace
+
+/// Takes the first match of one rule whose conditions hold.
+class Rewriter::Attempt final : public MatchListener {
+ public:
+  Attempt(Rewriter& rewriter, const Meter& meter) : rewriter_(rewriter), meter_(meter) {}
+
+  Id partner(Id term) override { return rewriter_.rewrite(term); }
+
+  bool found(Bindings& bindings) override {
+    meter_.tried();
+    SmallVector<Rung> rungs;
+    if (!rewriter_.conditions_hold(bindings, rungs)) return false;
+    const Id right = bindings.build_side(bindings.pattern().right_recipe);
+    if (right == bindings.root()) return false;
+    if (bindings.pattern().must_shrink) {
+      const std::uint32_t size = rewriter_.algebra_.known(rewriter_.rewrite(right)).size;
+      if (size >= rewriter_.algebra_.known(bindings.root()).size) return false;
+    }
+    rewriter_.recorder_.rule(bindings, bindings.root(), right, as_span(rungs));
+    meter_.succeeded();
+    result_ = right;
+    return true;
+  }
+
+  [[nodiscard]] Id result() const { return result_; }
+
+ private:
+  Rewriter& rewriter_;
+  const Meter& meter_;
+  Id result_ = kNoId;
+};
+
+void Rewriter::reset(const Options& options) {
+  depth_ = 0;
+  tallies_.assign(options.statistics ? rulebook_.rules().rules.size() : 0, {});
+}
+
+void Rewriter::reconsider() {
+  Graph& graph = algebra_.graph();
+  for (Id id = 0; id < graph.node_count(); ++id) {
+    if (graph.children(id).empty()) continue;
+    graph.reanalyze(id);
+    graph.data(id).rewritten = false;
+  }
+}
+
+bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs) {
+  // Every condition is screened before any is searched for, as most matches fail one of them.
+  const Pattern& pattern = bindings.pattern();
+  SmallVector<std::size_t> open;
+  for (const RecipeId condition : pattern.conditions) {
+    const Recipe& recipe = pattern.recipes[condition];
+    Finding found;
+    if (recipe.form == Recipe::Form::Comparison && recipe.op == Op::Ge) {
+      Linear sum;
+      bindings.accumulate_parts(sum, recipe);
+      sum.tidy();
+      found = prover_.screen(sum);
+    } else {
+      found = prover_.screen(bindings.build(condition));
+    }
+    if (found.verdict == Verdict::Fails) return false;
+    if (!found.holds()) open.push_back(rungs.size());
+    rungs.push_back(found.rung);
+  }
+  return std::ranges::all_of(open, [&](std::size_t i) {
+    const Finding found = prover_.decide(bindings.build(pattern.conditions[i]));
+    rungs[i] = found.rung;
+    return found.holds();
+  });
+}
+
+Id Rewriter::apply_rules(Id id) {
+  for (const Pattern& pattern : rulebook_.directed(algebra_.kind(id))) {
+    if (!may_match(pattern, algebra_.known(id))) continue;
+    const Meter timed = meter(*pattern.rule);
+    Attempt attempt(*this, timed);
+    if (match(algebra_, pattern, id, attempt, budget_)) return attempt.result();
+  }
+  return id;
+}
+
+Id Rewriter::constant_of(Id id) {
+  const Knowledge& known = algebra_.known(id);
+  if (!known.range.is_point() || !fits_int64(known.range.low)) return id;
+  const auto value = static_cast<std::int64_t>(known.range.low);
+  const Id literal = known.is_bool ? algebra_.boolean(value != 0) : algebra_.integer(value);
+  if (literal != id) recorder_.proved(Step::Reason::Facts, {}, id, literal, Rung::Analysis);
+  return literal;
+}
+
+Id Rewriter::over_rewritten_children(Id id, std::size_t first) {
+  const std::span<const Id> before = algebra_.children(id);
+  const auto is_settled = [&](Id child) {
+    return algebra_.known(child).rewritten && algebra_.find(child) == child;
+  };
+  if (std::ranges::all_of(before.subspan(first), is_settled)) return id;
+  SmallVector<Id> after(before.begin(), before.end());
+  for (std::size_t i = first; i < after.size(); ++i) after[i] = rewrite(after[i]);
+  if (std::ranges::equal(before, after)) return id;
+  try {
+    const Id rebuilt = algebra_.with_children(id, as_span(after));
+    recorder_.new_children(id, as_span(after), rebuilt);
+    return rebuilt;
+  } catch (const Overflow&) {
+    return id;
+  }
+}
+
+Id Rewriter::rewrite_below(Id id) { return over_rewritten_children(id, 0); }
+
+/// An equal term that is one step better, or `id`.
+Id Rewriter::step(Id id) {
+  Id next = constant_of(id);
+  // An `if` is tried before its condition is rewritten, while that still mirrors the arms.
+  const bool is_choice = algebra_.kind(id) == Kind::If;
+  if (next == id) next = over_rewritten_children(id, is_choice ? 1 : 0);
+  if (next == id && budget_.spend(kStepsPerNode)) next = apply_rules(id);
+  if (next == id && is_choice) next = over_rewritten_children(id, 0);
+  return next;
+}
+
+Id Rewriter::rewrite(Id id) {
+  Graph& graph = algebra_.graph();
+  id = graph.find(id);
+  if (graph.data(id).rewritten || depth_ == kDeepestRewrite) return id;
+  // Marked first, so that rules which lead back to this node stop at it.
+  graph.data(id).rewritten = true;
+  ++depth_;
+  const Id next = step(id);
+  const Id result = next == id ? id : rewrite(next);
+  --depth_;
+  if (result == id) return graph.find(id);
+  const bool is_worse = graph.data(result).size < graph.data(id).size || graph.stale(id);
+  if (is_worse && !graph.data(id).kept) graph.retire(id);
+  graph.merge(result, id);
+  return graph.find(result);
+}
+
+bool Rewriter::unite(Id a, Id b) {
+  Graph& graph = algebra_.graph();
+  algebra_.post_order(
+      b, [&](Id id) { return graph.data(id).rewritten || graph.data(id).kept; },
+      [&](Id id) { graph.data(id).kept = true; });
+  rewrite(a);
+  b = rewrite(b);
+  a = algebra_.find(a);
+  if (algebra_.known(b).size < algebra_.known(a).size) std::swap(a, b);
+  return graph.merge(a, b);
+}
+
+Id Rewriter::refresh(Id id) {
+  Graph& graph = algebra_.graph();
+  std::vector<bool> seen(graph.node_count());
+  algebra_.post_order(
+      graph.find(id), [&](Id node) { return seen[node]; },
+      [&](Id node) {
+        seen[node] = true;
+        const Id rebuilt = rewrite(over_rewritten_children(node, 0));
+        if (graph.find(node) == rebuilt) return;
+        if (graph.find(node) == node) {
+          graph.merge(rebuilt, node);
+        } else {
+          unite(node, rebuilt);
+        }
+      });
+  return graph.find(id);
+}
+
+std::vector<Tally> Rewriter::tallies() const {
+  return named_tallies(tallies_, [&](std::size_t i) { return rulebook_.rules().rules[i].name; });
+}
+
+}  // namespace shapesat::rules
