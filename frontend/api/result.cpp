@@ -5,6 +5,7 @@
 
 #include "frontend/api/access.h"
 #include "rules/evaluate.h"
+#include "rules/explain/explanation.h"
 #include "rules/text/formats.h"
 #include "rules/z3/verify.h"
 
@@ -69,7 +70,11 @@ Proof Result::verify(const Options& options) const {
   });
 }
 
-std::string Result::explanation(Format /*format*/) const { return {}; }
+std::string Result::explanation(Format format) const {
+  const rules::Explanation why = explain(terms_of(program()), *state_->set, state_->input,
+                                         state_->simplified.program, state_->simplified.journal);
+  return format == Format::Json ? to_json(why) : to_text(why);
+}
 
 std::string Result::statistics(Format format) const {
   const rules::Statistics& counts = state_->simplified.statistics;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rules/evaluate.h"
+#include "rules/text/numbering.h"
 #include "rules/text/printer.h"
 #include "rules/text/source.h"
 
@@ -28,27 +29,6 @@ std::string_view role(const ScalarProgram& program, std::size_t index) {
 std::string label(const Terms& terms, TermId id) {
   return arity(terms[id].op) == 0 ? to_line(terms, id) : std::string(symbol(terms[id].op));
 }
-
-/// Numbers the terms that a program reaches from 0, operands first.
-class Numbering {
- public:
-  Numbering(const Terms& terms, std::span<const TermId> roots) : order_(terms.reached(roots)) {}
-
-  [[nodiscard]] std::span<const TermId> order() const { return order_; }
-  [[nodiscard]] std::size_t operator[](TermId id) const {
-    return static_cast<std::size_t>(std::ranges::lower_bound(order_, id) - order_.begin());
-  }
-  /// The numbers of `ids`, as a JSON array.
-  [[nodiscard]] std::string array(std::span<const TermId> ids) const {
-    std::string items;
-    for (const TermId id : ids)
-      items += fmt::format("{}{}", items.empty() ? "" : ", ", (*this)[id]);
-    return '[' + items + ']';
-  }
-
- private:
-  std::vector<TermId> order_;
-};
 
 class TreeWriter {
  public:
@@ -113,23 +93,6 @@ std::string dot_string(std::string_view text) {
   return quoted + '"';
 }
 
-std::string json_node(const Terms& terms, const Numbering& numbers, TermId id) {
-  const Term& term = terms[id];
-  std::string fields;
-  if (term.op == Op::Var) {
-    const Variable& variable = terms.variable_of(id);
-    fields =
-        fmt::format(R"("name": {}, "sort": "{}")", json_string(variable.name), name(variable.sort));
-  } else if (term.op == Op::Bool) {
-    fields = fmt::format(R"("value": {})", term.value != 0);
-  } else if (term.op == Op::Int) {
-    fields = fmt::format(R"("value": {})", term.value);
-  } else {
-    fields = R"("args": )" + numbers.array(term.operands());
-  }
-  return fmt::format(R"({{"op": "{}", {}}})", symbol(term.op), fields);
-}
-
 }  // namespace
 
 std::string to_tree(const Terms& terms, const ScalarProgram& program) {
@@ -162,7 +125,7 @@ std::string to_json(const Terms& terms, const ScalarProgram& program) {
   const Numbering numbers(terms, roots_of(program));
   std::string nodes;
   for (const TermId id : numbers.order()) {
-    (nodes += nodes.empty() ? "\n  " : ",\n  ") += json_node(terms, numbers, id);
+    (nodes += nodes.empty() ? "\n  " : ",\n  ") += numbers.json_node(id);
   }
   std::string checks;
   for (std::size_t i = 0; i < program.checks.size(); ++i) {
