@@ -23,6 +23,8 @@ namespace {
 constexpr std::uint32_t kMostSplits = 64;
 /// In a row. Cuts that have not ended by then seldom do.
 constexpr int kMostCuts = 40;
+/// Where products are only unknowns, an integer point is seldom a real one.
+constexpr int kMostCutsIfNonlinear = 4;
 constexpr std::int64_t kStepsPerFormula = 6;
 
 /// The value of a node that is no leaf. Throws `Overflow` beyond int64.
@@ -111,7 +113,8 @@ class LinearProver::Search {
 
   /// `Holds` means that there is no counterexample under the splits in `conflict_`.
   Verdict search(std::uint32_t depth) {
-    for (int cuts = 0; cuts <= kMostCuts; ++cuts) {
+    const int most_cuts = algebra_.known(claim_).nonlinear ? kMostCutsIfNonlinear : kMostCuts;
+    for (int cuts = 0; cuts <= most_cuts; ++cuts) {
       const linear::Simplex::Outcome outcome = simplex_.solve(*budget_);
       if (outcome == linear::Simplex::Outcome::OutOfBudget) break;
       if (outcome == linear::Simplex::Outcome::Infeasible) {
