@@ -37,69 +37,68 @@ void Choices::clear() {
   for (const Class& each : classes_) {
     if (each.root != kNoId) class_of_root_[each.root] = kNoId;
   }
-  problem_.clear();
   classes_.clear();
   choices_.clear();
-  wanted_.clear();
-  served_ = 0;
+  decomposing_ = kNoId;
 }
 
-ClassId Choices::add_class(Id root) {
-  classes_.push_back({.root = root, .stage = root == kNoId ? Stage::Widened : Stage::Seen});
-  return problem_.add_class();
-}
-
-ClassId Choices::class_of(Id node) {
-  const Id root = algebra_.find(node);
+ClassId Choices::add_class_of(Id root) {
   if (root >= class_of_root_.size()) class_of_root_.resize((2 * std::size_t{root}) + 1, kNoId);
-  if (class_of_root_[root] != kNoId) return class_of_root_[root];
-  const ClassId id = class_of_root_[root] = add_class(root);
-  if (const Id member = free_member(algebra_, root); member != kNoId) {
+  const ClassId id = class_of_root_[root] = class_count();
+  const Id member = free_member(algebra_, root);
+  if (member == kNoId) {
+    classes_.push_back({.root = root});
+  } else {
+    classes_.push_back({root, choice_count(), choice_count(), Stage::Widened, true});
     choices_.push_back({.node = member});
-    const ChoiceId only = problem_.add_choice(id, 0);
-    classes_[id] = {root, only, only, Stage::Widened, true};
   }
   return id;
 }
 
-ClassId Choices::want(Id node) {
-  const ClassId id = class_of(node);
-  want_class(id);
-  return id;
+bool Choices::has(ClassId owner, Op op, ClassId a, ClassId b) const {
+  const Choice wanted{.op = op, .operands = {a, b, kNoId}};
+  for (ChoiceId at = classes_[owner].oldest; at != kNoChoice; at = choices_[at].next) {
+    if (same(choices_[at], wanted)) return true;
+  }
+  return false;
 }
-
-void Choices::want_class(ClassId id) {
-  if (classes_[id].stage != Stage::Seen) return;
-  classes_[id].stage = Stage::Wanted;
-  wanted_.push_back(id);
-}
-
-ClassId Choices::next_wanted() { return served_ < wanted_.size() ? wanted_[served_++] : kNoId; }
 
 ChoiceId Choices::add(ClassId owner, const Choice& choice) {
-  const std::span<const ClassId> operands(choice.operands.data(), arity(choice.op));
-  if (std::ranges::find(operands, owner) != operands.end()) return kNoChoice;
-  ChoiceId twin = kNoChoice;
-  problem_.each_choice(owner, [&](ChoiceId other) {
-    if (same(choices_[other], choice)) twin = other;
-  });
-  if (twin != kNoChoice) return twin;
-  choices_.push_back(choice);
-  egraph::Cost cost = 1;
-  if (operands.empty()) {
-    const auto term = static_cast<TermId>(algebra_.value(choice.node));
-    cost = static_cast<egraph::Cost>(algebra_.terms().size({&term, 1}));
+  const auto [a, b, c] = choice.operands;
+  if (classes_[owner].is_free || a == owner || b == owner || c == owner) return kNoChoice;
+  ChoiceId* link = &classes_[owner].oldest;
+  for (; *link != kNoChoice; link = &choices_[*link].next) {
+    if (same(choices_[*link], choice)) return *link;
   }
-  return problem_.add_choice(owner, cost, operands);
+  *link = choice_count();
+  choices_.push_back(choice);
+  return choice_count() - 1;
 }
 
-void Choices::offer(Id node, Op op, Id a, Id b, Id c) {
-  const ClassId owner = want(node);
-  if (classes_[owner].is_free) return;
-  Choice choice{.op = op, .node = node, .operand_nodes = {a, b, c}};
-  for (std::size_t i = 0; i < arity(op); ++i) choice.operands[i] = want(choice.operand_nodes[i]);
+ChoiceId Choices::offer(Id node, Op op, Id a, Id b, Id c) {
+  const ClassId owner = class_of(node);
+  Choice choice{.op = op,
+                .operand_count = static_cast<std::uint8_t>(arity(op)),
+                .cost = 1,
+                .node = node,
+                .operand_nodes = {a, b, c}};
+  for (std::size_t i = 0; i < choice.operand_count; ++i) {
+    choice.operands[i] = class_of(choice.operand_nodes[i]);
+  }
+  if (op == Op::Var) {
+    const auto term = static_cast<TermId>(algebra_.value(node));
+    choice.cost = static_cast<int>(algebra_.terms().size({&term, 1}));
+  }
   const ChoiceId id = add(owner, choice);
-  if (classes_[owner].first == kNoChoice) classes_[owner].first = id;
+  if (owner == decomposing_ && classes_[owner].natural == kNoChoice) classes_[owner].natural = id;
+  return id;
+}
+
+void Choices::equate(Id a, Id b) {
+  const ClassId first = class_of(a);
+  const ClassId second = class_of(b);
+  add(first, {.operand_count = 1, .operands = {second, kNoId, kNoId}});
+  add(second, {.operand_count = 1, .operands = {first, kNoId, kNoId}});
 }
 
 ClassId Choices::source_class(const SourceMap& source, TermId term) {
@@ -107,25 +106,26 @@ ClassId Choices::source_class(const SourceMap& source, TermId term) {
   const Term& plain = algebra_.terms()[term];
   if (plain.op == Op::Int) return class_of(algebra_.integer(plain.value));
   if (plain.op == Op::Bool) return class_of(algebra_.boolean(plain.value != 0));
-  return plain.op == Op::Var ? class_of(algebra_.leaf(term)) : add_class(kNoId);
+  if (plain.op == Op::Var) return class_of(algebra_.leaf(term));
+  classes_.push_back({.natural = choice_count(), .stage = Stage::Widened});
+  return class_count() - 1;
 }
 
-std::size_t Choices::offer_source(const SourceMap& source) {
+int Choices::offer_source(const SourceMap& source) {
   const Terms& terms = algebra_.terms();
   if (class_of_term_.size() < terms.count()) class_of_term_.resize(terms.count());
-  std::size_t operators = 0;
+  int operators = 0;
   for (const TermId term : source.order) {
     const ClassId owner = class_of_term_[term] = source_class(source, term);
     const Term& plain = terms[term];
-    if (arity(plain.op) == 0) continue;
+    Choice choice{
+        .op = plain.op, .operand_count = static_cast<std::uint8_t>(arity(plain.op)), .cost = 1};
+    if (choice.operand_count == 0) continue;
     ++operators;
-    if (classes_[owner].is_free) continue;
-    Choice choice{.op = plain.op};
-    for (std::size_t i = 0; i < arity(plain.op); ++i) {
+    for (std::size_t i = 0; i < choice.operand_count; ++i) {
       choice.operands[i] = class_of_term_[plain.args[i]];
     }
-    const ChoiceId id = add(owner, choice);
-    if (classes_[owner].original == kNoChoice) classes_[owner].original = id;
+    add(owner, choice);
   }
   return operators;
 }

@@ -72,13 +72,19 @@ std::int64_t content(const Linear& linear) {
 
 }  // namespace
 
-Id Decomposer::tested(Id node) const {
-  if (algebra_.kind(node) == Kind::Not) {
-    node = algebra_.children(node)[0];
-    if (algebra_.kind(node) != Kind::Zero) return kNoId;
+Id tested_polynomial(const Algebra& algebra, Id node) {
+  if (algebra.kind(node) == Kind::Not) {
+    node = algebra.children(node)[0];
+    if (algebra.kind(node) != Kind::Zero) return kNoId;
   }
-  const Kind kind = algebra_.kind(node);
-  return kind == Kind::Zero || kind == Kind::NonNegative ? algebra_.children(node)[0] : kNoId;
+  const Kind kind = algebra.kind(node);
+  return kind == Kind::Zero || kind == Kind::NonNegative ? algebra.children(node)[0] : kNoId;
+}
+
+void Decomposer::widen(ClassId id) {
+  decompose(id);
+  choices_.mark_widened(id);
+  choices_.each_member(id, [&](Id member) { unless_overflow([&] { offer_others(member); }); });
 }
 
 void Decomposer::offer_first(Id node) {
@@ -115,18 +121,14 @@ void Decomposer::offer_others(Id node) {
   const Kind kind = algebra_.kind(node);
   if (kind <= Kind::Leaf || kind == Kind::Div || kind == Kind::Mod) return;
   if (algebra_.children(node).size() > kLongestSearched) return;
-  try {
-    if (kind == Kind::Sum) {
-      others_of_sum(node);
-    } else if (kind == Kind::If) {
-      others_of_choice(node);
-    } else if (tested(node) != kNoId) {
-      others_of_comparison(node);
-    } else if (kind != Kind::Not) {
-      others_of_operands(node);
-    }
-  } catch (const Overflow&) {
-    return;  // The node keeps the operators that it has.
+  if (kind == Kind::Sum) {
+    others_of_sum(node);
+  } else if (kind == Kind::If) {
+    others_of_choice(node);
+  } else if (tested_polynomial(algebra_, node) != kNoId) {
+    others_of_comparison(node);
+  } else if (kind == Kind::Product) {
+    others_of_product(node);
   }
 }
 
@@ -192,14 +194,34 @@ void Decomposer::first_of_long_sum(Id node, Linear& linear) {
   offer_sum(node, parts.inside, parts.outside);
 }
 
-/// Offers `node` as a multiple of the polynomial `divisor`, plus whatever is left.
+void Decomposer::offer_with(Id node, std::int64_t times, Id part) {
+  const Id multiple = algebra_.affine(part, times, 0);
+  const Linear rest = linear_of(algebra_, algebra_.subtract(node, multiple));
+  const bool is_all = rest.summands.empty() && rest.constant == 0;
+  if (is_all && times == -1) choices_.offer(node, Op::Neg, part);
+  const bool subtracts = times < 0 && !is_all && (times == -1 || !is_negative(rest));
+  const std::int64_t factor = subtracts ? checked_abs(times) : times;
+  const Id operand = subtracts ? algebra_.affine(part, factor, 0) : multiple;
+  if (factor != 1 && factor != -1) choices_.offer(operand, Op::Mul, algebra_.integer(factor), part);
+  if (is_all) return;
+  if (subtracts) {
+    choices_.offer(node, Op::Sub, node_of(algebra_, rest), operand);
+  } else if (is_negative(rest)) {
+    choices_.offer(node, Op::Sub, operand, node_of(algebra_, rest, -1));
+  } else {
+    choices_.offer(node, Op::Add, operand, node_of(algebra_, rest));
+  }
+}
+
 void Decomposer::offer_factors(Id node, Id divisor) {
   const std::optional<Division> division = split_multiples(algebra_, node, divisor);
-  if (!division || algebra_.kind(division->quotient) != Kind::Sum) return;
-  const Id product = algebra_.multiply(division->quotient, divisor);
-  choices_.offer(product, Op::Mul, division->quotient, divisor);
-  if (algebra_.is_integer(division->remainder, 0)) return;
-  offer_sum(node, linear_of(algebra_, product), linear_of(algebra_, division->remainder));
+  if (!division || algebra_.is_literal(division->quotient)) return;
+  const bool is_exact = algebra_.is_integer(division->remainder, 0);
+  const bool subtracts = !is_exact && is_negative(linear_of(algebra_, division->quotient));
+  const Id quotient = subtracts ? algebra_.negate(division->quotient) : division->quotient;
+  const Id product = algebra_.multiply(quotient, divisor);
+  choices_.offer(product, Op::Mul, quotient, divisor);
+  if (!is_exact) offer_with(node, subtracts ? -1 : 1, product);
 }
 
 void Decomposer::others_of_sum(Id node) {
@@ -251,7 +273,7 @@ void Decomposer::offer_sides(Id node, const Linear& a, const Linear& b) {
 }
 
 void Decomposer::first_of_comparison(Id node) {
-  const Id polynomial = tested(node);
+  const Id polynomial = tested_polynomial(algebra_, node);
   if (polynomial == kNoId) {
     choices_.offer(node, Op::Not, algebra_.children(node)[0]);
     return;
@@ -269,7 +291,7 @@ void Decomposer::first_of_comparison(Id node) {
 }
 
 void Decomposer::others_of_comparison(Id node) {
-  const Linear linear = linear_of(algebra_, tested(node));
+  const Linear linear = linear_of(algebra_, tested_polynomial(algebra_, node));
   const std::size_t length = linear.summands.size();
   if (length == 1 || length > kLongestSearched) return;
   const auto offer_either_way = [&](const Linear& a, const Linear& b) {
@@ -345,9 +367,9 @@ void Decomposer::first_of_operands(Id node) {
   }
 }
 
-void Decomposer::others_of_operands(Id node) {
+void Decomposer::others_of_product(Id node) {
   const std::span<const Id> operands = algebra_.children(node);
-  if (algebra_.kind(node) != Kind::Product || operands.size() == 2) return;
+  if (operands.size() == 2) return;
   SmallVector<Id> halves;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     offer_subset(node, operands.subspan(i, 1));

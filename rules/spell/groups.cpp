@@ -1,6 +1,8 @@
 #include "rules/spell/groups.h"
 
 #include <algorithm>
+#include <iterator>
+#include <numeric>
 #include <tuple>
 
 namespace shapesat::rules {
@@ -45,6 +47,26 @@ void add_factor_groups(const Algebra& algebra, const Linear& linear, SmallVector
 }
 
 }  // namespace
+
+Monomial common_monomial(const Algebra& algebra, Id node) {
+  const bool is_sum = algebra.kind(node) == Kind::Sum;
+  const std::span<const Id> terms = is_sum ? algebra.children(node) : std::span(&node, 1);
+  Monomial common{.number = is_sum ? checked_abs(algebra.value(node)) : 1, .factors = {}};
+  if (!is_sum || common.number == 0) {
+    const std::span<const Id> first = algebra.factors(terms[0]);
+    common.factors.assign(first.begin(), first.end());
+  }
+  for (const Id& term : terms.subspan(1)) {
+    if (common.factors.empty()) break;
+    SmallVector<Id> kept;
+    std::ranges::set_intersection(common.factors, algebra.factors(term), std::back_inserter(kept));
+    common.factors = kept;
+  }
+  for (const std::int64_t weight : algebra.weights(node)) {
+    if (common.number != 1) common.number = std::gcd(common.number, checked_abs(weight));
+  }
+  return common;
+}
 
 Linear linear_of(const Algebra& algebra, Id node) {
   Linear linear;

@@ -23,6 +23,14 @@ struct Parts {
   Linear outside;
 };
 
+struct Monomial {
+  std::int64_t number = 0;
+  SmallVector<Id> factors;
+};
+
+/// What divides every summand of a sum or product, and its constant. Adds no node.
+[[nodiscard]] Monomial common_monomial(const Algebra& algebra, Id node);
+
 /// The summands of one node, however many it has.
 [[nodiscard]] Linear linear_of(const Algebra& algebra, Id node);
 /// The node of `linear` times `sign`, which is 1 or -1.

@@ -1,28 +1,92 @@
 #include "rules/spell/speller.h"
 
 #include <algorithm>
+#include <ranges>
 #include <vector>
 
 #include "egraph/extract/extractor.h"
-#include "rules/spell/choices.h"
-#include "rules/spell/decomposer.h"
+#include "rules/spell/expander.h"
+#include "rules/spell/rerouter.h"
+#include "rules/spell/sharer.h"
 #include "rules/spell/writer.h"
 
 namespace shapesat::rules {
 namespace {
 
-struct Limits {
+struct SearchLimits {
   int rounds = 0;
+  /// The search ends after this many rounds in a row without a gain.
+  int patience = 0;
   /// No class is widened once there are this many more choices than at the start.
   std::size_t choices = 0;
-  std::int64_t local_steps = 0;
+  std::int64_t steps = 0;
   std::int64_t exact_steps = 0;
 };
 
-constexpr Limits kDefaultLimits{
-    .rounds = 4, .choices = 3'000, .local_steps = 20'000, .exact_steps = 2'000};
-constexpr Limits kMaxLimits{
-    .rounds = 12, .choices = 50'000, .local_steps = 1'000'000, .exact_steps = 1'000'000};
+constexpr SearchLimits kDefaultLimits{
+    .rounds = 6, .patience = 2, .choices = 3'000, .steps = 200'000, .exact_steps = 0};
+constexpr SearchLimits kMaxLimits{.rounds = 200,
+                                  .patience = 30,
+                                  .choices = 50'000,
+                                  .steps = 10'000'000,
+                                  .exact_steps = 1'000'000};
+
+/// Hands every choice to the engine's extractor, and the result back to the circuit.
+class Extraction {
+ public:
+  Extraction(const Choices& choices, Decomposer& decomposer, Circuit& circuit)
+      : choices_(choices), decomposer_(decomposer), circuit_(circuit) {}
+
+  /// Finds a first circuit even among cycles. Returns false if there is none.
+  bool select(std::span<const ClassId> roots) {
+    state_problem(roots);
+    return extractor_.greedy(problem_) && adopt(roots);
+  }
+
+  /// Searches for the optimum, starting from the circuit.
+  void optimize(egraph::Budget& budget) {
+    state_problem(circuit_.roots());
+    start_.clear();
+    for (ChoiceId copy = 0; copy < problem_.choice_count(); ++copy) {
+      const ClassId id = problem_.owner(copy);
+      if (circuit_.uses(id) > 0 && circuit_.chosen(id) == originals_[copy]) start_.push_back(copy);
+    }
+    extractor_.start_from(problem_, start_);
+    extractor_.solve(problem_, budget);
+    adopt(circuit_.roots());
+  }
+
+ private:
+  void state_problem(std::span<const ClassId> roots) {
+    problem_.clear();
+    originals_.clear();
+    for (ClassId id = 0; id < choices_.class_count(); ++id) {
+      decomposer_.decompose(id);
+      problem_.add_class();
+    }
+    for (ClassId id = 0; id < choices_.class_count(); ++id) {
+      for (ChoiceId at = choices_[id].oldest; at != kNoChoice; at = choices_.choice(at).next) {
+        problem_.add_choice(id, choices_.choice(at).cost, choices_.choice(at).reads());
+        originals_.push_back(at);
+      }
+    }
+    for (const ClassId root : roots) problem_.add_root(root);
+  }
+
+  bool adopt(std::span<const ClassId> roots) {
+    const egraph::Selection& selection = extractor_.selection();
+    return circuit_.assign(roots, [&](ClassId id) { return originals_[selection.choice(id)]; });
+  }
+
+  const Choices& choices_;
+  Decomposer& decomposer_;
+  Circuit& circuit_;
+  egraph::ExtractionProblem problem_;
+  egraph::Extractor extractor_;
+  /// For each choice of the problem.
+  std::vector<ChoiceId> originals_;
+  std::vector<ChoiceId> start_;
+};
 
 }  // namespace
 
@@ -32,33 +96,37 @@ class Speller::Work {
       : algebra_(algebra),
         plain_(plain),
         choices_(algebra),
+        circuit_(choices_),
         decomposer_(algebra, choices_),
-        writer_(algebra, plain, choices_) {}
+        expander_(algebra, plain, choices_),
+        sharer_(algebra, choices_, decomposer_),
+        rerouter_(choices_, decomposer_, circuit_),
+        extraction_(choices_, decomposer_, circuit_),
+        writer_(algebra, plain, circuit_) {}
 
   void spell(std::span<const Id> roots, const SourceMap& source, Effort effort,
              egraph::Budget& budget, Journal* journal, std::span<TermId> results) {
     if (write_atoms(roots, results)) return;
+    journal_ = journal;
     choices_.clear();
-    const auto input_size = static_cast<egraph::Cost>(choices_.offer_source(source));
-    for (const Id root : roots) choices_.add_root(choices_.want(root));
-    serve_wanted();
+    const int input_size = choices_.offer_source(source);
+    roots_.clear();
+    for (const Id root : roots) roots_.push_back(choices_.class_of(root));
     const bool has_source = !source.outputs.empty();
     const bool started = start(has_source);
     if (started && effort > Effort::Fast) {
       search(effort == Effort::Max ? kMaxLimits : kDefaultLimits, budget);
     }
-    if (has_source && (!started || cost() >= input_size)) {
+    if (has_source && (!started || circuit_.size() >= input_size)) {
       std::ranges::copy(source.outputs, results.begin());
     } else if (started) {
-      writer_.write(extractor_.selection(), journal, results);
+      writer_.write(journal, results);
     } else {
       std::ranges::transform(roots, results.begin(), [&](Id root) { return plain_.write(root); });
     }
   }
 
  private:
-  [[nodiscard]] egraph::Cost cost() const { return extractor_.selection().cost(); }
-
   bool write_atoms(std::span<const Id> roots, std::span<TermId> results) {
     for (std::size_t i = 0; i < roots.size(); ++i) {
       const Id member = free_member(algebra_, algebra_.find(roots[i]));
@@ -68,74 +136,72 @@ class Speller::Work {
     return true;
   }
 
-  template <class Visit>
-  void each_member(ClassId id, Visit visit) {
-    const Id root = choices_[id].root;
-    bool any = false;
-    algebra_.graph().any_member(root, [&](Id member) {
-      visit(member);
-      any = true;
-      return false;
+  bool select_original() {
+    return circuit_.assign(roots_, [&](ClassId id) { return choices_[id].oldest; });
+  }
+
+  bool select_natural() {
+    return circuit_.assign(roots_, [&](ClassId id) {
+      decomposer_.decompose(id);
+      return choices_[id].natural;
     });
-    if (!any) visit(root);
   }
 
-  /// Gives every wanted class an operator for each member.
-  void serve_wanted() {
-    for (ClassId id = choices_.next_wanted(); id != kNoId; id = choices_.next_wanted()) {
-      each_member(id, [&](Id member) { decomposer_.offer_first(member); });
-    }
-  }
-
-  bool select(ChoiceId Choices::Class::* which) {
-    preferred_.clear();
-    for (const Choices::Class& each : choices_.classes()) {
-      if (each.*which != kNoChoice) preferred_.push_back(each.*which);
-    }
-    return extractor_.start_from(choices_.problem(), preferred_);
-  }
-
-  /// Selects the cheaper of the input's operators and the first ones offered.
+  /// Selects the cheaper of the input's operators and the natural ones.
   bool start(bool has_source) {
-    const bool original = has_source && select(&Choices::Class::original);
-    const egraph::Cost original_cost = original ? cost() : egraph::kInfiniteCost;
-    if (!select(&Choices::Class::first)) return false;
-    return cost() <= original_cost || select(&Choices::Class::original);
+    if (!has_source || !select_original()) return select_natural() || extraction_.select(roots_);
+    const int original_size = circuit_.size();
+    return (select_natural() && circuit_.size() <= original_size) || select_original();
   }
 
-  /// Offers more ways to write the selected classes. Returns whether there were any.
-  bool widen(std::size_t most_choices) {
-    const std::size_t before = choices_.count();
-    const std::span<const ClassId> order = extractor_.selection().order();
-    for (auto at = order.rbegin(); at != order.rend() && choices_.count() < most_choices; ++at) {
-      if (choices_[*at].stage == Choices::Stage::Widened) continue;
-      choices_.want_class(*at);
-      choices_.mark_widened(*at);
-      each_member(*at, [&](Id member) { decomposer_.offer_others(member); });
-      serve_wanted();
+  /// Offers more ways to write the selected classes.
+  void widen(std::size_t most_choices) {
+    for (const ClassId id : circuit_.order() | std::views::reverse) {
+      if (choices_.choice_count() >= most_choices) return;
+      if (choices_[id].stage == Choices::Stage::Widened) continue;
+      decomposer_.widen(id);
+      choices_.each_member(
+          id, [&](Id member) { unless_overflow([&] { expander_.expand(member, journal_); }); });
     }
-    return choices_.count() > before;
   }
 
-  void search(const Limits& limits, egraph::Budget& outer) {
-    const std::size_t most_choices = choices_.count() + limits.choices;
-    egraph::Budget budget(0, outer.deadline(), outer.interrupt());
-    for (int round = 0; round < limits.rounds && cost() > 1; ++round) {
-      if (!widen(most_choices) && round > 0) break;
-      budget.refill(limits.local_steps);
-      extractor_.improve(choices_.problem(), budget);
+  void search(const SearchLimits& limits, egraph::Budget& outer) {
+    const std::size_t most_choices = choices_.choice_count() + limits.choices;
+    egraph::Budget budget(limits.steps, outer.deadline(), outer.interrupt());
+    sharer_.clear();
+    for (int round = 0, idle = 0; round < limits.rounds && idle < limits.patience; ++round) {
+      if (circuit_.size() <= 1 || budget.exhausted()) break;
+      const int before = circuit_.size();
+      widen(most_choices);
+      // The first round moves the circuit far, so what it shares before then is of little use.
+      if (round > 0 && choices_.choice_count() < most_choices) {
+        sharer_.find_overlaps(circuit_);
+        sharer_.resubstitute();
+      }
+      rerouter_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
+      for (const Hint& hint : sharer_.hints()) rerouter_.follow(hint, budget);
+      idle = circuit_.size() < before ? 0 : idle + 1;
     }
-    budget.refill(limits.exact_steps);
-    if (cost() > 1) extractor_.solve(choices_.problem(), budget);
+    if (limits.exact_steps > 0 && circuit_.size() > 1) {
+      budget.refill(limits.exact_steps);
+      extraction_.optimize(budget);
+    }
+    budget.refill(limits.steps);
+    rerouter_.sweep(budget);
   }
 
   Algebra& algebra_;
   PlainWriter& plain_;
+  Journal* journal_ = nullptr;
   Choices choices_;
+  std::vector<ClassId> roots_;
+  Circuit circuit_;
   Decomposer decomposer_;
+  Expander expander_;
+  Sharer sharer_;
+  Rerouter rerouter_;
+  Extraction extraction_;
   SelectionWriter writer_;
-  egraph::Extractor extractor_;
-  std::vector<ChoiceId> preferred_;
 };
 
 Speller::Speller(Algebra& algebra, PlainWriter& plain)

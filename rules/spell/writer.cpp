@@ -31,28 +31,27 @@ Op mirrored(Op op) {
 
 }  // namespace
 
-void SelectionWriter::count_uses(const egraph::Selection& selection) {
-  if (written_.size() < choices_.classes().size()) written_.resize(choices_.classes().size());
-  for (const ClassId id : selection.order()) {
-    const Choice& choice = choices_.choice(selection.choice(id));
+void SelectionWriter::count_uses() {
+  for (const ClassId id : circuit_.order()) {
+    if (id >= written_.size()) written_.resize((2 * std::size_t{id}) + 1);
+    const Choice& choice = circuit_.choice(id);
     Written& own = written_[id] = {.choice = &choice, .ends_chain = chain_of(choice.op) == Op::Var};
-    if (choice.op == Op::Var && !algebra_.is_literal(choice.node)) {
+    if (choice.reads().empty() && !algebra_.is_literal(choice.node)) {
       own.variable = static_cast<TermId>(algebra_.value(choice.node));
     }
-    for (std::size_t i = 0; i < arity(choice.op); ++i) {
-      Written& operand = written_[choice.operands[i]];
+    for (const ClassId read : choice.reads()) {
+      Written& operand = written_[read];
       ++operand.uses;
       operand.ends_chain |= chain_of(operand.choice->op) != chain_of(choice.op);
       own.variable = std::min(own.variable, operand.variable);
     }
   }
-  for (const ClassId root : choices_.problem().roots()) written_[root].ends_chain = true;
+  for (const ClassId root : circuit_.roots()) written_[root].ends_chain = true;
 }
 
-void SelectionWriter::write(const egraph::Selection& selection, Journal* journal,
-                            std::span<TermId> results) {
-  count_uses(selection);
-  for (const ClassId id : selection.order()) {
+void SelectionWriter::write(Journal* journal, std::span<TermId> results) {
+  count_uses();
+  for (const ClassId id : circuit_.order()) {
     const Choice& choice = *written_[id].choice;
     TermId term = kNoTerm;
     if (is_inner(id)) {
@@ -66,11 +65,12 @@ void SelectionWriter::write(const egraph::Selection& selection, Journal* journal
     written_[id].term = term;
     if (journal != nullptr && choice.op != Op::Var) record(choice, term, *journal);
   }
-  std::ranges::transform(choices_.problem().roots(), results.begin(),
+  std::ranges::transform(circuit_.roots(), results.begin(),
                          [&](ClassId root) { return written_[root].term; });
 }
 
 TermId SelectionWriter::write_as_chosen(const Choice& choice) {
+  if (choice.is_alias()) return written_[choice.operands[0]].term;
   if (choice.op == Op::Var) return write_atom(algebra_, choice.node);
   std::array<TermId, 3> args{kNoTerm, kNoTerm, kNoTerm};
   for (std::size_t i = 0; i < arity(choice.op); ++i) args[i] = written_[choice.operands[i]].term;

@@ -5,10 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "egraph/extract/selection.h"
 #include "rules/algebra/plain.h"
 #include "rules/journal.h"
-#include "rules/spell/choices.h"
+#include "rules/spell/circuit.h"
 
 namespace shapesat::rules {
 
@@ -17,11 +16,11 @@ namespace shapesat::rules {
 /// `and` and `or` the operands that can fail after those that may guard them.
 class SelectionWriter {
  public:
-  SelectionWriter(Algebra& algebra, PlainWriter& plain, const Choices& choices)
-      : algebra_(algebra), plain_(plain), choices_(choices) {}
+  SelectionWriter(Algebra& algebra, PlainWriter& plain, Circuit& circuit)
+      : algebra_(algebra), plain_(plain), circuit_(circuit) {}
 
-  /// Writes a term for each of the problem's roots. `journal` may be null.
-  void write(const egraph::Selection& selection, Journal* journal, std::span<TermId> results);
+  /// Writes a term for each of the circuit's roots. `journal` may be null.
+  void write(Journal* journal, std::span<TermId> results);
 
  private:
   struct Written {
@@ -42,7 +41,7 @@ class SelectionWriter {
   [[nodiscard]] bool is_inner(ClassId id) const {
     return written_[id].uses == 1 && !written_[id].ends_chain;
   }
-  void count_uses(const egraph::Selection& selection);
+  void count_uses();
   [[nodiscard]] TermId write_as_chosen(const Choice& choice);
   [[nodiscard]] TermId write_comparison(const Choice& choice);
   [[nodiscard]] TermId write_chain(ClassId id);
@@ -52,7 +51,7 @@ class SelectionWriter {
 
   Algebra& algebra_;
   PlainWriter& plain_;
-  const Choices& choices_;
+  Circuit& circuit_;
   std::vector<Written> written_;
   std::vector<Link> links_;
   std::vector<Link> stack_;

@@ -1,0 +1,123 @@
+#include "rules/spell/expander.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace shapesat::rules {
+namespace {
+
+bool holds(std::uint32_t subset, std::size_t index) { return ((subset >> index) & 1U) != 0; }
+
+/// The plain operator that compares with 0 as this kind of node does.
+Op test_of(Kind kind) {
+  if (kind == Kind::NonNegative) return Op::Ge;
+  return kind == Kind::Zero ? Op::Eq : Op::Ne;
+}
+
+}  // namespace
+
+Id Expander::expansion_of(Id atom) const {
+  Id found = atom;
+  if (algebra_.kind(atom) <= Kind::Leaf) return found;
+  algebra_.graph().any_member(atom, [&](Id member) {
+    if (algebra_.kind(member) == Kind::Sum) found = member;
+    return found != atom;
+  });
+  return found;
+}
+
+Id Expander::expanded(const Id& term) {
+  const std::span<const Id> factors = algebra_.factors(term);
+  if (std::ranges::all_of(factors, [&](Id atom) { return expansion_of(atom) == atom; }))
+    return term;
+  Id product = expansion_of(factors[0]);
+  for (const Id atom : factors.subspan(1)) product = algebra_.multiply(product, expansion_of(atom));
+  return product;
+}
+
+/// A bit for the constant, for each summand, and for each factor that takes an operator.
+std::uint64_t Expander::footprint(Id polynomial) const {
+  const Linear linear = linear_of(algebra_, polynomial);
+  const auto bit_of = [](Id id) { return std::uint64_t{2} << (id % 63U); };
+  std::uint64_t mask = linear.constant != 0 ? 1 : 0;
+  for (const Summand& summand : linear.summands) {
+    mask |= bit_of(summand.term);
+    for (const Id atom : algebra_.factors(summand.term)) {
+      if (algebra_.kind(atom) != Kind::Leaf) mask |= bit_of(atom);
+    }
+  }
+  return mask;
+}
+
+void Expander::expand(Id node, Journal* journal) {
+  const Id tested = tested_polynomial(algebra_, node);
+  if (tested == kNoId && algebra_.kind(node) != Kind::Sum) return;
+  const Linear linear = linear_of(algebra_, tested != kNoId ? tested : node);
+  const std::size_t length = linear.summands.size();
+  if (length > kLongestSearched) return;
+  SmallVector<Id> expansions;
+  Subset changed = 0;
+  for (const Summand& summand : linear.summands) {
+    expansions.push_back(expanded(summand.term));
+    if (expansions.back() != summand.term) changed |= Subset{1} << (expansions.size() - 1);
+  }
+  if (changed == 0) return;
+
+  std::uint64_t once = linear.constant != 0 ? 1 : 0;
+  std::uint64_t twice = 0;
+  SmallVector<std::uint64_t> footprints;
+  for (const Id expansion : expansions) {
+    footprints.push_back(footprint(expansion));
+    twice |= once & footprints.back();
+    once |= footprints.back();
+  }
+  Subset merging = 0;
+  for (std::size_t i = 0; i < length; ++i) {
+    if (holds(changed, i) && (footprints[i] & twice) != 0) merging |= Subset{1} << i;
+  }
+  const auto offer_subset = [&](Subset subset) {
+    offer(node, linear, as_span(expansions), subset, journal);
+  };
+  if (merging != 0) offer_subset(merging);
+  for (std::size_t i = 0; i < length; ++i) {
+    if (!holds(merging, i)) continue;
+    if (std::popcount(merging) > 1) offer_subset(Subset{1} << i);
+    if (std::popcount(merging) > 2) offer_subset(merging ^ (Subset{1} << i));
+  }
+}
+
+void Expander::offer(Id node, const Linear& linear, std::span<const Id> expansions, Subset subset,
+                     Journal* journal) {
+  Linear sum;
+  sum.constant = linear.constant;
+  for (std::size_t i = 0; i < expansions.size(); ++i) {
+    const Summand summand = linear.summands[i];
+    algebra_.accumulate(sum, holds(subset, i) ? expansions[i] : summand.term, summand.weight);
+  }
+  Id equal = algebra_.sum(sum);
+  if (algebra_.kind(node) != Kind::Sum) {
+    equal = algebra_.apply(test_of(algebra_.kind(node)), equal, algebra_.integer(0));
+  }
+  choices_.equate(node, equal);
+  if (journal == nullptr) return;
+  // The two terms are congruent, since each atom is in one class with its expansion.
+  journal->push_back({.before = write(node, linear, 0), .after = plain_.write(node)});
+  journal->push_back({.before = write(node, linear, subset), .after = plain_.write(equal)});
+}
+
+TermId Expander::write(Id node, const Linear& linear, Subset subset) {
+  Terms& terms = algebra_.terms();
+  TermId total = terms.integer(linear.constant);
+  for (std::size_t i = 0; i < linear.summands.size(); ++i) {
+    TermId product = terms.integer(linear.summands[i].weight);
+    for (const Id atom : algebra_.factors(linear.summands[i].term)) {
+      const TermId factor = plain_.write(holds(subset, i) ? expansion_of(atom) : atom);
+      product = terms.apply(Op::Mul, product, factor);
+    }
+    total = terms.apply(Op::Add, total, product);
+  }
+  if (algebra_.kind(node) == Kind::Sum) return total;
+  return terms.apply(test_of(algebra_.kind(node)), total, terms.integer(0));
+}
+
+}  // namespace shapesat::rules
