@@ -78,7 +78,7 @@ class Learner {
       if ((prove_consistent && is_impossible(condition)) || !workspace_.add_fact(condition))
         fail_assumption(*check);
     }
-    if (!relations.empty()) workspace_.rewriter.reconsider();
+    if (!relations.empty()) workspace_.catch_up();
   }
 
   bool is_impossible(Id condition) {
@@ -119,6 +119,7 @@ class Learner {
       throw Error(check.place, check.message.empty() ? "this check always fails"
                                                      : "this check always fails: " + check.message);
     }
+    workspace_.catch_up();
     open_.push_back({std::move(check), is_obligation ? original : kNoTerm});
   }
 

@@ -20,7 +20,7 @@ inline constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min
 
 /// Python's `//`, made total as everywhere in the algebra: `a // 0` is 0. The quotient must fit.
 template <class Integer>
-[[nodiscard]] constexpr Integer floor_div(Integer a, Integer b) {
+[[nodiscard]] constexpr Integer floor_div(const Integer& a, const Integer& b) {
   if (b == 0) return 0;
   const Integer quotient = a / b;
   return a % b != 0 && (a < 0) != (b < 0) ? quotient - 1 : quotient;
@@ -28,7 +28,7 @@ template <class Integer>
 
 /// Python's `%`, made total to match: `a % 0` is `a`.
 template <class Integer>
-[[nodiscard]] constexpr Integer floor_mod(Integer a, Integer b) {
+[[nodiscard]] constexpr Integer floor_mod(const Integer& a, const Integer& b) {
   if (b == 0) return a;
   if (b == -1) return 0;
   const Integer rest = a % b;

@@ -48,7 +48,7 @@ struct Limits {
               .steps_per_term = 5'000,
               .samples = 12,
               .proposal_samples = 32,
-              .monotone_steps = 1'000,
+              .monotone_steps = 3'000,
               .linear_steps = 50'000,
               .z3_steps = 200'000,
               .z3_calls = 2,

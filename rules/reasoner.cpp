@@ -2,14 +2,6 @@
 #include "rules/workspace.h"
 
 namespace shapesat::rules {
-namespace {
-
-/// New facts send the e-graph back to the rules only while the nodes so revisited number less
-/// than this, plus `kRevisitsPerNode` times its size. So many facts cost linear time.
-constexpr std::size_t kFreeRevisits = 20'000;
-constexpr std::size_t kRevisitsPerNode = 4;
-
-}  // namespace
 
 class Reasoner::State {
  public:
@@ -26,13 +18,7 @@ class Reasoner::State {
                         nullptr);
     }
     workspace_->refill(terms_.count() - std::exchange(terms_seen_, terms_.count()));
-    const std::size_t nodes = workspace_->algebra.graph().node_count();
-    if (version_ != workspace_->facts.version() &&
-        revisits_ < kFreeRevisits + kRevisitsPerNode * nodes) {
-      version_ = workspace_->facts.version();
-      revisits_ += nodes;
-      workspace_->rewriter.reconsider();
-    }
+    workspace_->catch_up();
     return *workspace_;
   }
 
@@ -42,8 +28,6 @@ class Reasoner::State {
   Terms& terms_;
   std::unique_ptr<Workspace> workspace_;
   std::size_t terms_seen_ = 0;
-  std::uint32_t version_ = 0;
-  std::size_t revisits_ = 0;
 };
 
 Reasoner::Reasoner(const Simplifier& like, Terms& terms)

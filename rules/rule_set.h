@@ -62,6 +62,8 @@ struct Rule {
   TermId right = kNoTerm;
   /// The conjuncts after `when` that are not guards, in order.
   std::vector<TermId> conditions;
+  /// Those of `conditions` written `only(...)`. They narrow where it fires; the proof ignores them.
+  std::vector<TermId> restrictions;
   std::vector<Guard> guards;
   std::vector<Lemma> lemmas;
   Place place;

@@ -56,6 +56,8 @@ void Workspace::restart() {
   fitter.reset(effort_, options.statistics);
   inserter.reset();
   definedness.reset(algebra.terms());
+  version_ = 0;
+  revisits_ = 0;
   roots_.clear();
   iterations_ = 0;
   if (options.statistics) phases_ = {};
@@ -102,6 +104,16 @@ bool Workspace::add_fact(Id condition) {
     // What was not learned of the fact can only cost size.
   }
   return true;
+}
+
+void Workspace::catch_up() {
+  constexpr std::size_t kFreeRevisits = 20'000;
+  constexpr std::size_t kRevisitsPerNode = 4;
+  const std::size_t nodes = algebra.graph().node_count();
+  if (version_ == facts.version() || revisits_ > kFreeRevisits + kRevisitsPerNode * nodes) return;
+  version_ = facts.version();
+  revisits_ += nodes;
+  rewriter.reconsider();
 }
 
 Verdict Workspace::decide(TermId condition) {

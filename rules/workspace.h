@@ -29,6 +29,9 @@ class Workspace {
 
   /// Takes a rewritten condition as true from here on. False if it contradicts the analyses.
   [[nodiscard]] bool add_fact(Id condition);
+  /// Lets what is already in the e-graph profit from new facts, as often as keeps the total cost
+  /// linear.
+  void catch_up();
   /// The rules, and then the whole ladder, on a plain condition.
   [[nodiscard]] Verdict decide(TermId condition);
   /// Whether it is proved that evaluating `term` divides by no zero.
@@ -72,6 +75,8 @@ class Workspace {
   Speller speller_{algebra, plain};
   Effort effort_ = Effort::Default;
   bool int64_variables_ = true;
+  std::uint32_t version_ = 0;
+  std::size_t revisits_ = 0;
   std::vector<Id> roots_;
   std::size_t iterations_ = 0;
   std::array<Tally, kPhases> phases_;

@@ -78,6 +78,12 @@ bool Facts::add_literal(Id condition) {
 }
 
 bool Facts::add_nonzero(Id difference) {
+  if (algebra_.kind(difference) == Kind::Product) {
+    for (const Id factor : algebra_.children(difference)) {
+      if (!add(algebra_.negation(algebra_.zero(factor)))) return false;
+    }
+    algebra_.graph().reanalyze(difference);
+  }
   const Interval range = algebra_.known(difference).range;
   if (range.low == 0) return add_bounds(difference, {1, kInfinity});
   return range.high != 0 || add_bounds(difference, {-kInfinity, -1});

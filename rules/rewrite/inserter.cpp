@@ -6,7 +6,7 @@ namespace shapesat::rules {
 namespace {
 
 /// A term in one variable is fitted as soon as it grows past this size.
-constexpr std::uint32_t kLargestUnfitted = 14;
+constexpr std::uint32_t kLargestUnfitted = 40;
 
 /// Whether the term is a sum of its operands, each times a literal.
 bool is_additive(const Terms& terms, const Term& term) {

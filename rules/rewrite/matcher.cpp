@@ -137,6 +137,7 @@ class Views {
 
   template <class Next>
   bool factors(const Instruction& step, Next& next) {
+    SmallVector<Id> tried;
     return any_summand(step, [&](Id term, std::int64_t weight, const Binding& rest) {
       const std::span<const Id> all = algebra_.factors(term);
       for (std::uint32_t i = 0; i < all.size(); ++i) {
@@ -145,6 +146,11 @@ class Views {
         output(step, 1) = all.size() == 1 ? Binding::literal(weight)
                                           : Binding{Form::OtherFactors, i, term, weight};
         output(step, 2) = rest;
+        if (rest.form == Form::OtherSummands && is_in_other_summands(all[i], rest)) {
+          if (std::ranges::count(tried, all[i]) > 0) continue;
+          tried.push_back(all[i]);
+          if (!split_by(step, all[i])) continue;
+        }
         if (next()) return true;
       }
       return false;
@@ -174,6 +180,9 @@ class Views {
   }
 
   SmallVector<Id> divisors_of(Id whole, Register other);
+  [[nodiscard]] bool is_in_other_summands(Id factor, const Binding& rest) const;
+  /// Puts the quotient and the remainder of the input by `divisor` in the last two outputs.
+  bool split_by(const Instruction& step, Id divisor);
   bool once(const Instruction& step);
   bool split_constant(const Instruction& step);
   bool split_signs(const Instruction& step);
@@ -215,6 +224,25 @@ SmallVector<Id> Views::divisors_of(Id whole, Register other) {
     if (const auto division = split_multiples(algebra_, whole, common)) offer(division->quotient);
   }
   return found;
+}
+
+bool Views::is_in_other_summands(Id factor, const Binding& rest) const {
+  if ((algebra_.known(rest.id).near & kinds(Kind::Product)) == 0) return false;
+  const std::span<const Id> terms = algebra_.children(rest.id);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    if (i != rest.index && std::ranges::count(algebra_.factors(terms[i]), factor) > 0) return true;
+  }
+  return false;
+}
+
+bool Views::split_by(const Instruction& step, Id divisor) {
+  const std::optional<Division> division =
+      split_multiples(algebra_, bindings_.term(step.input), divisor);
+  if (!division) return false;
+  const std::size_t first = static_cast<View>(step.view) == View::Factor ? 1 : 0;
+  output(step, first) = Binding::node(division->quotient);
+  output(step, first + 1) = Binding::node(division->remainder);
+  return true;
 }
 
 bool Views::split_constant(const Instruction& step) {
@@ -279,15 +307,8 @@ bool Views::once(const Instruction& step) {
       return split_constant(step);
     case View::Signs:
       return split_signs(step);
-    case View::Multiples: {
-      const Id divisor = bindings_.build(recipe(step));
-      const std::optional<Division> division =
-          split_multiples(algebra_, bindings_.term(step.input), divisor);
-      if (!division) return false;
-      output(step) = Binding::node(division->quotient);
-      output(step, 1) = Binding::node(division->remainder);
-      return true;
-    }
+    case View::Multiples:
+      return split_by(step, bindings_.build(recipe(step)));
     case View::Remove:
       return remove(step);
     case View::Build:

@@ -344,9 +344,10 @@ std::optional<Register> Compiler::take_product(const Product& product, Register 
     match_sum({0, {open}}, parts, depth + 1, false);
     return parts + 1;
   }
-  // Several free factors: the one that is a literal, or is used most, is the one to pick out.
+  // Several free factors: pick out the one that is a literal, is used most, or is dropped.
   const auto picked = std::ranges::max_element(open.factors, {}, [&](TermId factor) {
-    return std::pair(is_literal(factor), uses(factor, pattern_.left));
+    return std::tuple(is_literal(factor), uses(factor, pattern_.left),
+                      uses(factor, pattern_.right) == 0);
   });
   const Register whole = is_last ? input : emit(View::Summand, input, 2);
   const Register parts = emit(View::Divisor, whole, 2, dividend_);

@@ -34,7 +34,7 @@ enum class View : std::uint8_t {
   LastOperand,
   /// The same as `Operand`, and also with the two exchanged.
   OperandOrRest,
-  /// `a, k, rest`: `t` is `a * k + rest`, for a factor `a` of kind `argument` of one summand.
+  /// `a, k, rest`: `t` is `a * k + rest`, for a factor `a` of kind `argument` that `rest` lacks.
   Factor,
   /// `s, rest`: `t` is `s + rest`, for one summand that is not the constant.
   Summand,
