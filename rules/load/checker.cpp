@@ -17,12 +17,19 @@ namespace {
 /// Each one that is solved can double the size of the statement.
 constexpr std::size_t kMaxSolvedConditions = 6;
 
+/// The conditions that are part of what the rule states.
+std::vector<TermId> premises(const Rule& rule) {
+  std::vector<TermId> kept = rule.conditions;
+  for (const TermId restriction : rule.restrictions) std::erase(kept, restriction);
+  return kept;
+}
+
 /// What `rule` says of these arguments, as a term of `graph`.
 TermId instance(Terms& graph, const Rule& rule, std::span<const TermId> arguments) {
   const auto copy = [&](TermId id) { return graph.import(rule.terms, id, arguments); };
   const TermId left = copy(rule.left);
   TermId statement = graph.apply(Op::Eq, left, copy(rule.right));
-  for (const TermId condition : rule.conditions) {
+  for (const TermId condition : premises(rule)) {
     statement = graph.apply(Op::Or, graph.apply(Op::Not, copy(condition)), statement);
   }
   return statement;
@@ -70,7 +77,8 @@ struct Statement {
 };
 
 Decision decide_rule(const RuleSet& set, const Rule& rule, const egraph::Budget& budget) {
-  Statement statement{rule.terms, rule.conditions};
+  Statement statement{rule.terms, premises(rule)};
+  const std::size_t solvable = std::min(statement.facts.size(), kMaxSolvedConditions);
   statement.claim = statement.graph.apply(Op::Eq, rule.left, rule.right);
   for (const Lemma& lemma : rule.lemmas) {
     if (const Rule* source = set.find_rule(lemma.rule)) {
@@ -79,7 +87,7 @@ Decision decide_rule(const RuleSet& set, const Rule& rule, const egraph::Budget&
   }
   Statement solved = statement;
   bool changed = false;
-  for (std::size_t i = 0; i < std::min(rule.conditions.size(), kMaxSolvedConditions); ++i) {
+  for (std::size_t i = 0; i < solvable; ++i) {
     changed = solved.solve(solved.facts[i]) || changed;
   }
   // A counterexample has to be in the rule's own variables.

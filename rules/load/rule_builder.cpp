@@ -114,7 +114,10 @@ class RuleBuilder {
     }
     check_count(inner, 1, "");
     const TermId test = read_condition(inner.operands[0]);
+    const std::ptrdiff_t first = std::ssize(rule_.conditions);
     add_condition(negated ? rule_.terms.apply(Op::Not, test) : test);
+    rule_.restrictions.insert(rule_.restrictions.end(), rule_.conditions.begin() + first,
+                              rule_.conditions.end());
   }
 
   TermId read_condition(const Expr& expr) {

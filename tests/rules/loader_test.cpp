@@ -157,6 +157,13 @@ TEST(Checker, AFalseRuleIsRefusedWithAWitnessEvenIfTrusted) {
   EXPECT_NE(refusal("r: min(a, 2**63 - 1) -> a").find("is false"), std::string::npos);
 }
 
+TEST(Checker, GuardsAreNoPartOfAProof) {
+  const Rule rule = load("r: a // d -> -a // -d when only(d < 0)").rules[0];
+  EXPECT_EQ(rule.conditions.size(), 1U);
+  EXPECT_EQ(rule.restrictions, rule.conditions);
+  EXPECT_EQ(refusal("r: a // a -> 1 when only(a != 0)"), "t.rules:1:1: r is false at a=0: 0 != 1");
+}
+
 TEST(Checker, AnUndecidedRuleNeedsTrustOrALemma) {
   const std::string hard = "r: a * (a + 1) % 2 -> 0";
   EXPECT_NE(refusal(hard).find("r is not proved"), std::string::npos);
@@ -212,6 +219,7 @@ TEST(StandardRules, NeedEachOfTheirConditions) {
   for (const Rule& rule : set.rules) {
     if (rule.kind == Rule::Kind::Proposal) continue;
     for (std::size_t i = 0; i < rule.conditions.size(); ++i) {
+      if (std::ranges::count(rule.restrictions, rule.conditions[i]) > 0) continue;
       Rule weaker = rule;
       weaker.conditions.erase(weaker.conditions.begin() + static_cast<std::ptrdiff_t>(i));
       EXPECT_EQ(check_rule(set, weaker).verdict, Verdict::Fails)
