@@ -11,6 +11,9 @@
 
 namespace shapesat::frontend {
 
+/// Whether its form alone, down to `depth`, shows that the term is at least 0.
+[[nodiscard]] bool is_natural(const rules::Terms& terms, TermId id, int depth = 8);
+
 /// Folding may drop an operand, as in `0 * a`: whoever needs `a` to be defined checks it first.
 class Arithmetic {
  public:
@@ -20,8 +23,7 @@ class Arithmetic {
   [[nodiscard]] rules::Terms& terms() const { return terms_; }
   /// The value of an integer or bool literal.
   [[nodiscard]] std::optional<std::int64_t> literal(TermId id) const;
-  /// Whether its form alone shows that it is at least 0.
-  [[nodiscard]] bool is_natural(TermId id) const;
+  [[nodiscard]] bool is_natural(TermId id) const { return frontend::is_natural(terms_, id); }
 
   TermId apply(rules::Op op, TermId a, TermId b = kNoTerm, TermId c = kNoTerm);
   /// Builds `root` again with `apply`.
@@ -49,7 +51,6 @@ class Arithmetic {
   TermId product(std::span<const TermId> factors);
 
  private:
-  [[nodiscard]] bool is_natural(TermId id, int depth) const;
   TermId on_literals(rules::Op op, std::int64_t a, std::int64_t b);
   TermId by_identity(rules::Op op, TermId a, TermId b);
 

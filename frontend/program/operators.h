@@ -60,12 +60,15 @@ struct TensorOperator {
   Notation notation = Notation::Special;
   Pattern pattern = Pattern::Source;
   Typing (*typing)(const Node& node, std::span<const Element> operands) = nullptr;
-  /// Makes the operator's checks, and gives the result's shape.
+  /// Makes the checks, and gives the shape. Null if even the rank depends on the extents.
   Extents (*shape)(Sizes& sizes, Node& node, std::span<const Extents> operands) = nullptr;
   std::vector<Read> (*reads)(Arithmetic& math, const Site& site) = nullptr;
 };
 
 [[nodiscard]] const TensorOperator& operator_of(TensorOp op);
+
+/// Whether the operator refuses a Python integer that its dtype cannot hold. Others wrap it.
+[[nodiscard]] bool refuses_overflow(TensorOp op);
 
 /// The extents that a `Reduce` or `Gather` node ranges over besides its own.
 [[nodiscard]] Extents inner_extents(const Program& program, const Node& node);

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -116,6 +117,12 @@ struct Node {
   bool may_fail = false;
 };
 
+/// The shape of a node whose rank is known.
+[[nodiscard]] const Extents& shape_of(const Node& node);
+
+/// The node's `axes`, counted from the front of `rank`. Without any: all, in order.
+[[nodiscard]] std::vector<std::size_t> axes_of(const Node& node, std::size_t rank);
+
 /// A variable that is set from a tensor whenever that tensor gets a value.
 struct Probe {
   enum class Kind : std::uint8_t {
@@ -135,8 +142,10 @@ struct Probe {
   NodeId node = kNoNode;
   Kind kind = Kind::Extent;
   std::int64_t argument = 0;
-  /// An equal term, where the program opted out of folding it.
+  /// An equal term, where folding was turned off.
   TermId known = kNoTerm;
+  /// Whether that was for this use, by `optimize=False`.
+  bool opted_out = false;
 };
 
 /// A scalar or a tensor.
@@ -161,8 +170,8 @@ using Block = std::vector<Step>;
 
 struct Branch {
   TermId condition = kNoTerm;
-  Block when_true{};
-  Block when_false{};
+  Block when_true;
+  Block when_false;
   std::vector<Transfer> transfers{};
 };
 
@@ -174,7 +183,7 @@ struct Loop {
   TermId stop = kNoTerm;
   TermId step = kNoTerm;
   TermId condition = kNoTerm;
-  Block body{};
+  Block body;
   std::vector<Transfer> transfers{};
 };
 
@@ -236,6 +245,9 @@ struct Program {
 
 /// Its checks and outputs. Throws `rules::Error` unless `is_scalar`.
 [[nodiscard]] rules::ScalarProgram scalar_program(const Program& program);
+
+/// How `probe` is written, if its tensor is called `tensor`. The text needs no brackets.
+[[nodiscard]] std::string to_string(const Probe& probe, std::string_view tensor);
 
 /// Calls `visit` on each step, those of branches and loops after their own.
 template <class Steps, class Visit>

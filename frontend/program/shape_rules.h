@@ -71,13 +71,10 @@ TermId unify(Sizes& sizes, TermId a, TermId b);
 [[nodiscard]] std::vector<Subscript> expand_subscripts(std::span<const Subscript> items,
                                                        std::size_t rank);
 
-struct Indexed {
-  Extents shape;
-  /// The first position read on each axis of the operand. It is arbitrary if the slice is empty.
-  std::vector<TermId> firsts;
-};
-
-[[nodiscard]] Indexed index_shape(Sizes& sizes, const Extents& shape,
+[[nodiscard]] Extents index_shape(Sizes& sizes, const Extents& shape,
                                   std::span<const Subscript> items);
+/// The first position that valid `items` read on each axis. It is arbitrary for an empty slice.
+[[nodiscard]] std::vector<TermId> first_positions(Sizes& sizes, const Extents& shape,
+                                                  std::span<const Subscript> items);
 
 }  // namespace shapesat::frontend

@@ -1,0 +1,241 @@
+#include "frontend/program/builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "frontend/program/clean_up.h"
+#include "frontend/program/elements.h"
+#include "frontend/program/operators.h"
+#include "rules/text/printer.h"
+
+namespace shapesat::frontend {
+namespace {
+
+using rules::Op;
+
+constexpr std::size_t kShownOperands = 4;
+constexpr std::size_t kShownOperators = 24;
+
+bool has_extent(const Node& node, TermId extent) {
+  return node.type.shape && std::ranges::count(*node.type.shape, extent) > 0;
+}
+
+/// Says which tensor first had `extent`, following it back from one of `operands`.
+std::string origin(const Program& program, std::vector<NodeId> operands, TermId extent) {
+  const Node* source = nullptr;
+  while (true) {
+    const auto earlier = std::ranges::find_if(
+        operands, [&](NodeId operand) { return has_extent(program.nodes[operand], extent); });
+    if (earlier == operands.end()) break;
+    source = &program.nodes[*earlier];
+    operands = source->operands;
+  }
+  const std::string text = to_line(program.terms, extent, kShownOperators);
+  if (source == nullptr) return text + " arises here";
+  const bool is_target = source->op == TensorOp::Input || source->op == TensorOp::Joined;
+  return fmt::format("{} comes from `{}` at {}", text,
+                     is_target ? source->name : operator_of(source->op).name,
+                     to_string(source->place));
+}
+
+}  // namespace
+
+Builder::Builder(Program& program, const rules::Simplifier& simplifier)
+    : Sizes(program.terms),
+      program_(program),
+      rules_(simplifier.rules()),
+      scope_(program, *this, simplifier) {}
+
+void Builder::blame(rules::Place place, std::string_view name) {
+  place_ = std::move(place);
+  subject_ = name;
+  operands_.clear();
+}
+
+std::string Builder::describe(const Problem& problem) const {
+  std::string text = subject_.empty() ? "" : fmt::format("`{}`", subject_);
+  for (std::size_t i = 0; i < std::min(operands_.size(), kShownOperands); ++i) {
+    const char* const separator = i + 1 == operands_.size() ? " and " : ", ";
+    text += (i == 0 ? " on " : separator) + to_string((*this)[operands_[i]].type, terms());
+  }
+  if (operands_.size() > kShownOperands) text += ", ...";
+  return fmt::format("{}{}{}", text, text.empty() ? "" : ": ", problem.text);
+}
+
+void Builder::refuse(const Problem& problem) {
+  std::string text = describe(problem);
+  if (problem.first != kNoTerm) text += "; " + origin(program_, operands_, problem.first);
+  if (problem.second != kNoTerm) {
+    text += ", and " + origin(program_, {operands_.rbegin(), operands_.rend()}, problem.second);
+  }
+  throw CertainFailure(place_, text);
+}
+
+void Builder::require(TermId claim, const Problem& problem) {
+  claim = fold(claim);
+  const std::optional<bool> verdict = scope_.decide(claim);
+  if (verdict == false) refuse(problem);
+  if (!verdict) scope_.check({rules::Check::Kind::Require, claim, place_, describe(problem)});
+}
+
+TermId Builder::call(std::string_view name, std::initializer_list<TermId> arguments) {
+  const rules::Definition* definition = rules_.find_definition(name);
+  if (definition == nullptr || definition->terms.variables().size() != arguments.size()) {
+    throw rules::Error(place_, fmt::format("this needs the `def {}` of slices.rules", name));
+  }
+  return fold(terms().import(definition->terms, definition->body, arguments));
+}
+
+/// An unknown dtype is tried as each that it could be.
+void Builder::infer_element(Node& node) {
+  std::optional<Typing> agreed;
+  bool agree = true;
+  std::string_view problem;
+  for (auto guess = static_cast<int>(DType::Bool); guess <= static_cast<int>(DType::F64); ++guess) {
+    std::vector<Element> elements;
+    bool guessed = false;
+    for (const NodeId operand : node.operands) {
+      guessed |= !(*this)[operand].type.element;
+      elements.push_back(
+          (*this)[operand].type.element.value_or(Element{static_cast<DType>(guess)}));
+    }
+    const Typing typing = operator_of(node.op).typing(node, elements);
+    if (!typing.problem.empty()) problem = typing.problem;
+    if (typing.problem.empty()) {
+      agree &= !agreed || agreed->result == typing.result;
+      agreed = typing;
+    }
+    if (!guessed) break;
+  }
+  if (!agreed) refuse({problem});
+  node.may_fail |= !problem.empty();
+  node.computes_in = agreed->computes_in;
+  node.type.element = agree ? std::optional(agreed->result) : std::nullopt;
+}
+
+/// Makes the checks that Python numbers among the operands call for.
+void Builder::check_numbers(Node& node) {
+  const bool divides = node.op >= TensorOp::TrueDiv && node.op <= TensorOp::Mod;
+  if (divides && node.type.element && node.type.element->weak) {
+    const Node& divisor = (*this)[node.operands[1]];
+    if (divisor.op == TensorOp::Real && divisor.real == 0) refuse({"division by zero"});
+    if (divisor.op == TensorOp::Scalar) {
+      require(terms().as_condition(divisor.sizes[0]), {"division by zero"});
+    }
+  }
+  if (!refuses_overflow(node.op)) return;
+  const bool known = node.type.element.has_value();
+  const DType dtype = known ? node.computes_in : DType::U8;
+  for (const NodeId id : node.operands) {
+    const Node& operand = (*this)[id];
+    if (dtype != DType::U8 && dtype != DType::I32) break;
+    if (operand.op != TensorOp::Scalar) {
+      // It may turn out to be a Python integer.
+      const Element element = operand.type.element.value_or(Element{DType::I64, true});
+      node.may_fail |= element == Element{DType::I64, true} && operand.op == TensorOp::Joined;
+      continue;
+    }
+    const TermId value = operand.sizes[0];
+    const auto [low, high] = integer_range(dtype);
+    const TermId fits = both(compare(value, Op::Ge, low), compare(value, Op::Le, high));
+    if (known) require(fits, {"the number must fit the dtype"});
+    if (!known) node.may_fail |= !holds(fits);
+  }
+}
+
+/// The indices of a `take` are checked ahead of time only if they are written in the program.
+void Builder::check_indices(Node& node) {
+  const Node& indices = (*this)[node.operands[1]];
+  TermId least = kNoTerm;
+  TermId most = kNoTerm;
+  if (indices.op == TensorOp::Scalar) {
+    least = most = indices.sizes[0];
+  } else if (indices.op == TensorOp::Constant) {
+    for (std::size_t i = 0; i < indices.constant->size(); ++i) {
+      const TermId index = integer(integer_at(*indices.constant, i));
+      least = i == 0 ? index : apply(Op::Min, least, index);
+      most = i == 0 ? index : apply(Op::Max, most, index);
+    }
+  }
+  node.may_fail |= least == kNoTerm;
+  if (least == kNoTerm) return;
+  const Extents& shape = shape_of((*this)[node.operands[0]]);
+  const std::size_t axis = axes_of(node, shape.size())[0];
+  const TermId within = both(at_most(apply(Op::Neg, least), shape[axis]), less(most, shape[axis]));
+  // NumPy looks at no index if the axes before this one hold nothing.
+  require(either(compare(product(std::span(shape).first(axis)), Op::Eq, 0), within),
+          {"an index must lie within its axis", shape[axis]});
+}
+
+NodeId Builder::build(Node node) {
+  const TensorOperator& entry = operator_of(node.op);
+  if (subject_.empty()) subject_ = entry.name;
+  operands_ = node.operands;
+  std::vector<Extents> shapes;
+  for (const NodeId operand : node.operands) {
+    const TensorType& type = (*this)[operand].type;
+    const std::optional<Device> device = meet(node.type.device, type.device);
+    if (!device) refuse({"the operands must be on one device"});
+    node.type.device = *device;
+    if (type.shape) shapes.push_back(*type.shape);
+  }
+  infer_element(node);
+  check_numbers(node);
+  std::optional<OpenShape> open;
+  if (shapes.size() < node.operands.size()) {
+    open = infer_open_shape(node);
+  } else if (entry.shape != nullptr) {
+    node.type.shape = entry.shape(*this, node, shapes);
+    if (node.op == TensorOp::Take) check_indices(node);
+  }
+  if (node.type.shape && node.type.shape->size() > backend::kMaxRank) {
+    refuse({fmt::format("the result has more than the limit of {} axes", backend::kMaxRank)});
+  }
+  if (const NodeId same = scope_.folds() ? clean_up(*this, program_, node) : kNoNode;
+      same != kNoNode) {
+    return same;
+  }
+  const NodeId id = push(std::move(node), scope_.tick());
+  if (open) open_shapes_.emplace(id, std::move(*open));
+  scope_.emit({id, place_});
+  return id;
+}
+
+NodeId Builder::push(Node node, Moment moment) {
+  const auto id = static_cast<NodeId>(program_.nodes.size());
+  node.place = place_;
+  std::optional<Extents>& shape = program_.nodes.emplace_back(std::move(node)).type.shape;
+  moments_.push_back(moment);
+  for (std::size_t axis = 0; shape && axis < shape->size(); ++axis) {
+    if ((*shape)[axis] != kNoTerm) continue;
+    (*shape)[axis] = variable_for({.node = id, .argument = static_cast<std::int64_t>(axis)});
+  }
+  return id;
+}
+
+NodeId Builder::add_target(TensorOp op, TensorType type, std::string name) {
+  return push({.op = op, .name = std::move(name), .type = std::move(type)},
+              op == TensorOp::Input ? 0 : scope_.tick());
+}
+
+NodeId Builder::add_scalar(TermId value) {
+  const DType dtype = terms()[value].is_bool ? DType::Bool : DType::I64;
+  return push({.op = TensorOp::Scalar,
+               .sizes = {value},
+               .type = {.element = Element{dtype, true}, .shape = Extents{}},
+               .computes_in = dtype},
+              scope_.moment_of(value));
+}
+
+NodeId Builder::add_real(double value) {
+  return push({.op = TensorOp::Real,
+               .real = value,
+               .type = {.element = Element{DType::F64, true}, .shape = Extents{}},
+               .computes_in = DType::F64},
+              0);
+}
+
+}  // namespace shapesat::frontend

@@ -1,0 +1,105 @@
+// Adds typed nodes to a program through the operator table, and answers questions about them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "frontend/program/program.h"
+#include "frontend/program/scope.h"
+#include "frontend/program/shape_rules.h"
+
+namespace shapesat::frontend {
+
+/// The program fails whenever it gets here. In a branch or a loop that only rules out the branch.
+class CertainFailure : public rules::Error {
+ public:
+  using Error::Error;
+};
+
+class Builder : public Sizes {
+ public:
+  /// Both must outlive the builder.
+  Builder(Program& program, const rules::Simplifier& simplifier);
+
+  [[nodiscard]] Program& program() const { return program_; }
+  [[nodiscard]] Scope& scope() { return scope_; }
+  [[nodiscard]] const rules::RuleSet& rules() const { return rules_; }
+  /// The reference lasts until the next node is added.
+  [[nodiscard]] Node& operator[](NodeId id) const { return program_.nodes[id]; }
+
+  /// Checks and new nodes are put down to this place, and to the operator `name`.
+  void blame(rules::Place place, std::string_view name = {});
+  /// Adds its operand, for the checks that come before its node.
+  void blame_operand(NodeId id) { operands_ = {id}; }
+  [[nodiscard]] const rules::Place& place() const { return place_; }
+
+  /// Infers the node's type, makes its checks, and emits its step. If it does nothing, the result
+  /// may be its operand.
+  NodeId build(Node node);
+  /// Adds an `Input` or a `Joined` node. Its unknown extents get variables.
+  NodeId add_target(TensorOp op, TensorType type, std::string name);
+  NodeId add_scalar(TermId value);
+  NodeId add_real(double value);
+  [[nodiscard]] Moment moment_of(NodeId id) const { return moments_[id]; }
+
+  /// Any property, folded where it is known. An axis must exist, which is checked.
+  TermId property(NodeId id, Probe::Kind kind, std::int64_t argument = 0);
+  /// The same as the program asks for it: not folded at `Effort::None`, nor if it `opts_out`.
+  TermId query(NodeId id, Probe::Kind kind, std::int64_t argument = 0, bool opts_out = false);
+  /// The same tensor, with the rank and dtype that the facts here have settled.
+  NodeId narrow(NodeId id);
+  /// The value of `term`, if it can have only one.
+  std::optional<std::int64_t> constant(TermId term);
+
+  bool holds(TermId claim) override { return scope_.holds(claim); }
+  TermId simplify(TermId term) override { return scope_.simplify(term); }
+  void require(TermId claim, const Problem& problem) override;
+  [[noreturn]] void refuse(const Problem& problem) override;
+  TermId call(std::string_view name, std::initializer_list<TermId> arguments) override;
+
+ private:
+  /// A shape of unknown rank: some extents at one end, and the other axes of an earlier tensor.
+  struct OpenShape {
+    NodeId source = kNoNode;
+    /// How many of the source's axes at that end are not part of it.
+    std::size_t skipped = 0;
+    Extents known{};
+    bool at_end = false;
+  };
+
+  void infer_element(Node& node);
+  void check_numbers(Node& node);
+  void check_indices(Node& node);
+  std::optional<OpenShape> infer_open_shape(Node& node);
+  std::optional<OpenShape> index_open_shape(Node& node);
+  NodeId push(Node node, Moment moment);
+
+  [[nodiscard]] OpenShape open_shape(NodeId id) const;
+  OpenShape open_shape(NodeId id, std::size_t count, bool at_end);
+  void require_rank(NodeId id, std::size_t least);
+  TermId extent(NodeId id, std::int64_t axis);
+  TermId variable_for(Probe probe);
+  [[nodiscard]] std::string describe(const Problem& problem) const;
+
+  Program& program_;
+  const rules::RuleSet& rules_;
+  Scope scope_;
+  rules::Place place_;
+  std::string subject_;
+  std::vector<NodeId> operands_;
+  /// By node.
+  std::vector<Moment> moments_;
+  std::unordered_map<NodeId, OpenShape> open_shapes_;
+  /// The variable of each probe. The last key is 1 if it was not folded, and 2 if it opted out.
+  std::map<std::tuple<NodeId, Probe::Kind, std::int64_t, int>, TermId> probes_;
+  /// By variable: what it would have been folded to.
+  std::vector<TermId> unfolded_;
+};
+
+}  // namespace shapesat::frontend

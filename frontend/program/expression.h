@@ -1,0 +1,65 @@
+// Reads a program's expressions into values.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "frontend/program/functions.h"
+#include "frontend/program/names.h"
+#include "rules/text/ast.h"
+#include "rules/text/term_builder.h"
+
+namespace shapesat::frontend {
+
+/// Until a program has a tensor, its scalars are left exactly as they were written.
+class ExpressionReader {
+ public:
+  /// Makes an input of a name that has no value.
+  using NewInput = std::function<Value(const std::string& name, const rules::Place& place)>;
+
+  /// The expressions must be from `source`.
+  ExpressionReader(Builder& builder, Names& names, const NewInput& new_input,
+                   std::shared_ptr<const rules::Source> source);
+
+  Value read(const rules::Expr& expr);
+  /// As a condition, which is then evaluated whatever becomes of it.
+  TermId read_condition(const rules::Expr& expr);
+  /// Items of a tuple or a call, with `*t` unpacked. Their scalars are left to the caller to use.
+  std::vector<Value> read_items(std::span<const rules::Expr> items);
+  Value binary(rules::Expr::Link link, const Value& a, const Value& b);
+  /// Keeps the program failing wherever `value` does, even if it is then dropped.
+  void evaluate(const Value& value, std::size_t offset);
+
+ private:
+  Value read_name(const rules::Expr& expr);
+  Value read_sequence(const rules::Expr& expr);
+  Value read_unary(const rules::Expr& expr);
+  Value read_chain(const rules::Expr& expr);
+  Value read_comparison(const rules::Expr& expr);
+  Value read_conditional(const rules::Expr& expr);
+  Value read_access(const rules::Expr& expr);
+  Value read_step(const Value& base, const rules::Expr& step);
+  Value read_math(const rules::Expr& step);
+  Value read_call(const rules::Expr& expr);
+  std::vector<Argument> read_arguments(const rules::Expr& call);
+  std::optional<Value> call_on_scalars(const rules::Expr& call,
+                                       std::span<const Argument> arguments);
+  Value short_circuit(rules::Expr::Link link, const Value& left,
+                      const std::function<Value()>& right);
+  Value folded(TermId term, std::initializer_list<TermId> operands);
+  [[nodiscard]] bool is_plain() const { return builder_.program().nodes.empty(); }
+  void blame(std::size_t offset, std::string_view name = {});
+
+  Builder& builder_;
+  Names& names_;
+  const NewInput& new_input_;
+  std::shared_ptr<const rules::Source> source_;
+  rules::TermBuilder scalars_;
+};
+
+/// The value of `f32`, `cuda` or `np.pi`, say. A program may use such a name for its own ends.
+[[nodiscard]] std::optional<Value> builtin_value(Builder& builder, const rules::Expr& name);
+
+}  // namespace shapesat::frontend

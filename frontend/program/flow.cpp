@@ -1,0 +1,393 @@
+#include "frontend/program/flow.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace shapesat::frontend {
+namespace {
+
+using Kind = Value::Kind;
+using rules::Op;
+using rules::Sort;
+
+bool is_numeric(const Value& value) { return value.is(Kind::Scalar) || value.is(Kind::Tensor); }
+
+bool same_length(const Value& a, const Value& b) {
+  return a.is(Kind::Tuple) && b.is(Kind::Tuple) && a.items.size() == b.items.size();
+}
+
+Value unusable(const std::string& name, std::string_view why) {
+  return {.kind = Kind::Unusable, .text = fmt::format("`{}` {}", name, why)};
+}
+
+Value mismatched(const std::string& name) {
+  return unusable(name, "differs in kind or length from one branch or pass to another");
+}
+
+Value unassigned(const std::string& name) {
+  return unusable(name, "may have no value here: assign it before the branch or loop");
+}
+
+/// Its term has been evaluated already, where it was bound.
+NodeId as_node(Builder& builder, const Value& value) {
+  return value.is(Kind::Scalar) ? builder.add_scalar(value.term) : value.node;
+}
+
+/// Requires that what is certain to fail under `condition` is not reached. Call it while handling
+/// the failure, which goes on if it must be reached.
+void rule_out(Builder& builder, TermId condition, const CertainFailure& failure) {
+  const std::optional<bool> reached = builder.scope().decide(condition);
+  if (reached == true) throw;
+  if (reached == false) return;
+  builder.scope().check(
+      {rules::Check::Kind::Require, builder.negate(condition), failure.place(), failure.message()});
+  if (dynamic_cast<const Raised*>(&failure) == nullptr) {
+    builder.program().warnings.emplace_back(
+        failure.place(), "warning: this fails whenever it is reached: " + failure.message());
+  }
+}
+
+/// What is taken to hold of a carried value at the top of every pass. It only ever weakens.
+struct Guess {
+  enum class Kind : std::uint8_t { Unchanged, Scalar, Tensor, Tuple, Lost };
+
+  Kind kind = Kind::Unchanged;
+  Sort sort = Sort::Int;
+  TensorType type{};
+  std::vector<Guess> items{};
+
+  friend bool operator==(const Guess&, const Guess&) = default;
+};
+
+/// The names that one loop assigns, over all its readings.
+class Carry {
+ public:
+  Carry(Builder& builder, Names& names) : builder_(builder), names_(names) {}
+
+  /// Gives each carried name its value at the top of a pass.
+  void enter(Joiner& joiner) {
+    for (const auto& [name, guess] : guesses_) {
+      const Binding& before = *names_.find(name);
+      const bool defined = before.defined_when == kNoTerm;
+      tops_[name] = defined ? top(joiner, guess, before.value, name) : unassigned(name);
+      names_.assign(name, {tops_[name]});
+    }
+  }
+
+  /// Whether the pass, which left these bindings, preserved every guess. Weakens those it did not.
+  bool preserved(const Bindings& after) {
+    bool all = true;
+    for (const auto& [name, next] : after) {
+      const Binding* before = names_.find(name);
+      if (before == nullptr || before->value.is(Kind::Unusable)) continue;
+      const auto [entry, is_new] = guesses_.try_emplace(name);
+      Guess& guess = entry->second;
+      const Guess earlier = guess;
+      if (before->defined_when == kNoTerm && next.defined_when == kNoTerm) {
+        weaken(guess, before->value, next.value);
+      } else {
+        guess = {Guess::Kind::Lost};
+      }
+      if (is_new) tops_[name] = before->value;
+      all &= guess == earlier;
+    }
+    return all;
+  }
+
+  /// Completes the transfers, and gives each name its value after the loop.
+  void leave(Joiner& joiner, const Bindings& after, TermId entered) {
+    std::size_t filled = 0;
+    for (const auto& [name, next] : after) {
+      const Binding* before = names_.find(name);
+      if (before != nullptr && before->defined_when == kNoTerm && guesses_.contains(name)) {
+        fill(joiner.transfers(), filled, guesses_[name], next.value);
+        names_.assign(name, {tops_[name]});
+      } else if (next.defined_when != kNoTerm) {
+        names_.assign(name, {unassigned(name)});
+      } else {
+        const bool had = before != nullptr && !before->value.is(Kind::Unusable);
+        const Value first = had ? before->value : joiner.placeholder(next.value);
+        const TermId defined = had ? builder_.either(before->defined_when, entered) : entered;
+        names_.assign(name, {joiner.join(first, next.value, name),
+                             builder_.literal(defined) == 1 ? kNoTerm : defined});
+      }
+    }
+  }
+
+ private:
+  Value top(Joiner& joiner, const Guess& guess, const Value& first, const std::string& name) {
+    switch (guess.kind) {
+      case Guess::Kind::Unchanged:
+        return first;
+      case Guess::Kind::Scalar:
+        return joiner.transfer_scalar(first.term, first.term, guess.sort, name);
+      case Guess::Kind::Tensor:
+        return joiner.transfer_tensor(as_node(builder_, first), kNoNode, guess.type, name);
+      case Guess::Kind::Lost:
+        return mismatched(name);
+      case Guess::Kind::Tuple:
+        break;
+    }
+    Value result = first;
+    for (std::size_t i = 0; i < guess.items.size(); ++i) {
+      result.items[i] = top(joiner, guess.items[i], first.items[i], name);
+    }
+    return result;
+  }
+
+  /// Visits the transfers in the order in which `top` added them.
+  void fill(std::vector<Transfer>& transfers, std::size_t& filled, const Guess& guess,
+            const Value& next) {
+    if (guess.kind == Guess::Kind::Scalar) {
+      transfers[filled++].second.scalar =
+          guess.sort == Sort::Bool ? next.term : builder_.terms().as_number(next.term);
+    } else if (guess.kind == Guess::Kind::Tensor) {
+      transfers[filled++].second.tensor = as_node(builder_, next);
+    }
+    for (std::size_t i = 0; i < guess.items.size(); ++i) {
+      fill(transfers, filled, guess.items[i], next.items[i]);
+    }
+  }
+
+  void weaken(Guess& guess, const Value& first, const Value& next) {
+    if (guess.kind == Guess::Kind::Lost ||
+        (guess.kind == Guess::Kind::Unchanged && first == next)) {
+      return;
+    }
+    if (same_length(first, next)) {
+      guess.kind = Guess::Kind::Tuple;
+      guess.items.resize(first.items.size());
+      for (std::size_t i = 0; i < first.items.size(); ++i) {
+        weaken(guess.items[i], first.items[i], next.items[i]);
+      }
+    } else if (!is_numeric(first) || !is_numeric(next)) {
+      guess = {Guess::Kind::Lost};
+    } else if (first.is(Kind::Scalar) && next.is(Kind::Scalar) &&
+               guess.kind != Guess::Kind::Tensor) {
+      weaken_scalar(guess, first.term, next.term);
+    } else {
+      if (guess.kind != Guess::Kind::Tensor) guess.type = builder_[as_node(builder_, first)].type;
+      guess.kind = Guess::Kind::Tensor;
+      const TensorType found = builder_[as_node(builder_, next)].type;
+      guess.type = join(guess.type, found, [&](TermId kept, TermId now) {
+        return builder_.holds(builder_.equal(kept, now)) ? kept : kNoTerm;
+      });
+    }
+  }
+
+  void weaken_scalar(Guess& guess, TermId first, TermId next) {
+    const bool is_bool = builder_.terms()[next].is_bool;
+    const bool alike = builder_.terms()[first].is_bool == is_bool;
+    if (guess.kind == Guess::Kind::Unchanged) {
+      if (alike && builder_.holds(builder_.equal(first, next))) return;
+      // The first value is judged by its form: the facts here hold only if the loop runs.
+      guess.sort = builder_.is_natural(first) ? Sort::Dim : Sort::Int;
+      if (alike && is_bool) guess.sort = Sort::Bool;
+      guess.kind = Guess::Kind::Scalar;
+    }
+    if ((guess.sort == Sort::Bool && !is_bool) ||
+        (guess.sort == Sort::Dim && !builder_.holds(builder_.compare(next, Op::Ge, 0)))) {
+      guess.sort = Sort::Int;
+    }
+  }
+
+  Builder& builder_;
+  Names& names_;
+  std::map<std::string, Guess> guesses_;
+  std::map<std::string, Value> tops_;
+};
+
+}  // namespace
+
+Joiner::Joiner(Builder& builder, TermId condition)
+    : builder_(builder), condition_(condition), start_(builder.scope().tick()) {}
+
+bool Joiner::is_inside(TermId term) const { return builder_.scope().moment_of(term) > start_; }
+
+Value Joiner::transfer_scalar(TermId first, TermId second, Sort sort, const std::string& name) {
+  if (sort != Sort::Bool) {
+    first = builder_.terms().as_number(first);
+    second = builder_.terms().as_number(second);
+  }
+  const TermId target = builder_.scope().variable(name, sort, builder_.scope().tick());
+  transfers_.push_back({{target}, {first}, {second}});
+  return scalar(target);
+}
+
+Value Joiner::transfer_tensor(NodeId first, NodeId second, TensorType type,
+                              const std::string& name) {
+  const NodeId target = builder_.add_target(TensorOp::Joined, std::move(type), name);
+  transfers_.push_back({{.tensor = target}, {.tensor = first}, {.tensor = second}});
+  return tensor(target);
+}
+
+Value Joiner::join_scalars(TermId first, TermId second, const std::string& name) {
+  rules::Terms& terms = builder_.terms();
+  if (condition_ != kNoTerm && !is_inside(first) && !is_inside(second)) {
+    return scalar(terms.apply(Op::If, condition_, first, second));
+  }
+  Sort sort = builder_.is_natural(first) && builder_.is_natural(second) ? Sort::Dim : Sort::Int;
+  if (terms[first].is_bool && terms[second].is_bool) sort = Sort::Bool;
+  return transfer_scalar(first, second, sort, name);
+}
+
+Value Joiner::join_tensors(NodeId first, NodeId second, const std::string& name) {
+  const auto either = [&](TermId a, TermId b) {
+    if (condition_ == kNoTerm || is_inside(a) || is_inside(b)) return kNoTerm;
+    return builder_.simplify(builder_.choose(condition_, a, b));
+  };
+  return transfer_tensor(first, second,
+                         frontend::join(builder_[first].type, builder_[second].type, either), name);
+}
+
+Value Joiner::join(const Value& first, const Value& second, const std::string& name) {
+  if (first == second || first.is(Kind::Unusable)) return first;
+  if (second.is(Kind::Unusable)) return second;
+  if (first.is(Kind::Scalar) && second.is(Kind::Scalar)) {
+    return join_scalars(first.term, second.term, name);
+  }
+  if (is_numeric(first) && is_numeric(second)) {
+    const NodeId node = as_node(builder_, first);
+    return join_tensors(node, as_node(builder_, second), name);
+  }
+  if (!same_length(first, second)) return mismatched(name);
+  Value result = first;
+  for (std::size_t i = 0; i < first.items.size(); ++i) {
+    result.items[i] = join(first.items[i], second.items[i], name);
+  }
+  return result;
+}
+
+Value Joiner::placeholder(const Value& value) {
+  Value result = value;
+  for (Value& item : result.items) item = placeholder(item);
+  const TermId zero = builder_.integer(0);
+  if (value.is(Kind::Scalar) && (is_inside(value.term) || builder_.terms()[value.term].may_fail)) {
+    return scalar(builder_.terms()[value.term].is_bool ? builder_.boolean(false) : zero);
+  }
+  if (value.node == kNoNode || builder_.moment_of(value.node) <= start_) return result;
+  if (!value.is(Kind::Tensor)) return {};
+  const TensorType type = builder_[value.node].type;
+  const Element element = type.element.value_or(Element{});
+  if (element.weak) return tensor(builder_.add_real(0));
+  Extents shape = type.shape.value_or(Extents{});
+  for (TermId& extent : shape) {
+    const bool safe = builder_.is_natural(extent) && !builder_.terms()[extent].may_fail;
+    if (!safe || is_inside(extent)) extent = zero;
+  }
+  return tensor(builder_.build({.op = TensorOp::Full,
+                                .operands = {builder_.add_scalar(zero)},
+                                .sizes = std::move(shape),
+                                .dtype = element.dtype,
+                                .type = {.device = type.device}}));
+}
+
+Fork::Fork(Builder& builder, TermId condition)
+    : builder_(builder), place_(builder.place()), joiner_(builder, condition) {
+  branch_.condition = condition;
+}
+
+Fork::Survivor Fork::read(const std::function<void()>& when_true,
+                          const std::function<void()>& when_false) {
+  Scope& scope = builder_.scope();
+  const std::size_t depth = scope.depth();
+  const auto survives = [&](const std::function<void()>& arm, bool value, Block& block) {
+    scope.open_branch(branch_.condition, value);
+    try {
+      arm();
+    } catch (const CertainFailure& failure) {
+      scope.close(depth);
+      rule_out(builder_, value ? branch_.condition : builder_.negate(branch_.condition), failure);
+      return false;
+    }
+    block = scope.close(depth);
+    return true;
+  };
+  if (!survives(when_true, true, branch_.when_true)) {
+    when_false();
+    return Survivor::WhenFalse;
+  }
+  if (!survives(when_false, false, branch_.when_false)) {
+    for (Step& step : branch_.when_true) scope.emit(std::move(step));
+    return Survivor::WhenTrue;
+  }
+  builder_.blame(place_);
+  return Survivor::Both;
+}
+
+void Fork::join_names(Names& names, const Bindings& when_true, const Bindings& when_false) {
+  Bindings assigned = when_true;
+  assigned.insert(when_false.begin(), when_false.end());
+  for (const auto& [name, some] : assigned) {
+    const auto on = [&, &name = name, &some = some](const Bindings& arm) -> Binding {
+      const Binding* binding = arm.contains(name) ? &arm.at(name) : names.find(name);
+      if (binding == nullptr) return {joiner_.placeholder(some.value), builder_.boolean(false)};
+      const bool always = binding->defined_when == kNoTerm;
+      return {binding->value, always ? builder_.boolean(true) : binding->defined_when};
+    };
+    const Binding first = on(when_true);
+    const Binding second = on(when_false);
+    const TermId defined =
+        builder_.choose(branch_.condition, first.defined_when, second.defined_when);
+    if (joiner_.is_inside(defined)) {
+      names.assign(name, {unassigned(name)});
+    } else {
+      names.assign(name, {joiner_.join(first.value, second.value, name),
+                          builder_.literal(defined) == 1 ? kNoTerm : defined});
+    }
+  }
+}
+
+void Fork::finish() {
+  branch_.transfers = std::move(joiner_.transfers());
+  if (branch_.when_true.empty() && branch_.when_false.empty() && branch_.transfers.empty()) return;
+  builder_.scope().evaluate(branch_.condition, place_);
+  builder_.scope().emit({std::move(branch_), place_});
+}
+
+void read_loop(Builder& builder, Names& names, TermId entered,
+               const std::function<void(Loop&)>& read_pass) {
+  Scope& scope = builder.scope();
+  Program& program = builder.program();
+  const rules::Place place = builder.place();
+  const std::size_t depth = scope.depth();
+  const std::size_t mark = names.mark();
+  const std::size_t checks = program.checks.size();
+  const std::ptrdiff_t warnings = std::ssize(program.warnings);
+  const auto take_back = [&] {
+    scope.close(depth);
+    names.undo(mark);
+    scope.retract_checks(checks);
+    program.warnings.erase(program.warnings.begin() + warnings, program.warnings.end());
+    builder.blame(place);
+  };
+  for (Carry carry(builder, names);; take_back()) {
+    Joiner joiner(builder, kNoTerm);
+    Loop loop;
+    scope.open_loop(entered);
+    carry.enter(joiner);
+    try {
+      read_pass(loop);
+    } catch (const CertainFailure& failure) {
+      take_back();
+      rule_out(builder, entered, failure);
+      return;
+    } catch (const rules::Error&) {
+      take_back();
+      throw;
+    }
+    const Bindings after = names.undo(mark);
+    if (!carry.preserved(after)) continue;
+    loop.body = scope.close(depth);
+    builder.blame(place);
+    carry.leave(joiner, after, entered);
+    loop.transfers.insert(loop.transfers.end(), joiner.transfers().begin(),
+                          joiner.transfers().end());
+    scope.emit({std::move(loop), place});
+    return;
+  }
+}
+
+}  // namespace shapesat::frontend

@@ -1,0 +1,77 @@
+// Where paths meet: after the two arms of a branch, and at the top of a loop.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "frontend/program/names.h"
+#include "frontend/program/value.h"
+
+namespace shapesat::frontend {
+
+/// A failure that the program asks for, with `raise`.
+class Raised : public CertainFailure {
+ public:
+  using CertainFailure::CertainFailure;
+};
+
+/// Makes one value of two, keeping what both agree on.
+class Joiner {
+ public:
+  /// What gets its value from now on is taken to lie inside the branch or loop. Without a
+  /// `condition` that picks the first value, any difference needs a transfer.
+  Joiner(Builder& builder, TermId condition);
+
+  Value join(const Value& first, const Value& second, const std::string& name);
+  /// Stands in for `value` on the path where it is not assigned, so that no transfer lacks a side.
+  Value placeholder(const Value& value);
+  [[nodiscard]] bool is_inside(TermId term) const;
+
+  /// Each adds a transfer, whose second side the caller may fill in later.
+  Value transfer_scalar(TermId first, TermId second, rules::Sort sort, const std::string& name);
+  Value transfer_tensor(NodeId first, NodeId second, TensorType type, const std::string& name);
+  std::vector<Transfer>& transfers() { return transfers_; }
+
+ private:
+  Value join_scalars(TermId first, TermId second, const std::string& name);
+  Value join_tensors(NodeId first, NodeId second, const std::string& name);
+
+  Builder& builder_;
+  TermId condition_;
+  Moment start_;
+  std::vector<Transfer> transfers_;
+};
+
+/// A condition that is not decided, in a statement or an expression.
+class Fork {
+ public:
+  enum class Survivor : std::uint8_t { Both, WhenTrue, WhenFalse };
+
+  Fork(Builder& builder, TermId condition);
+
+  /// An arm that is certain to fail becomes a check that it is not taken, and the other arm's
+  /// steps then follow in line.
+  Survivor read(const std::function<void()>& when_true, const std::function<void()>& when_false);
+  [[nodiscard]] Joiner& joiner() { return joiner_; }
+  /// Assigns each name that an arm assigned. `names` is as it was before the branch.
+  void join_names(Names& names, const Bindings& when_true, const Bindings& when_false);
+  /// Emits the branch, unless there is nothing in it. Call it last, if both arms survived.
+  void finish();
+
+ private:
+  Builder& builder_;
+  rules::Place place_;
+  Branch branch_;
+  Joiner joiner_;
+};
+
+/// Reads a loop that runs at least once if `entered`, and emits it. `read_pass` reads the body and
+/// fills in the loop's header; it is called until the carried types reach a fixed point. The first
+/// guess is that nothing changes, and a guess is kept only if a pass is proved to preserve it.
+void read_loop(Builder& builder, Names& names, TermId entered,
+               const std::function<void(Loop&)>& read_pass);
+
+}  // namespace shapesat::frontend

@@ -1,0 +1,477 @@
+#include "frontend/program/functions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+#include <utility>
+
+#include "frontend/program/operations.h"
+#include "frontend/program/read.h"
+#include "rules/text/literal.h"
+#include "rules/text/term_builder.h"
+
+namespace shapesat::frontend {
+namespace {
+
+using Kind = Value::Kind;
+using Values = std::span<const Value>;
+using Numbers = std::vector<std::int64_t>;
+using rules::Op;
+
+/// The most parts that `split` makes.
+constexpr std::int64_t kMaxParts = 10'000;
+
+Value add(Builder& builder, Node node) { return tensor(builder.build(std::move(node))); }
+
+Value or_number(Builder& builder, const Value& value, std::int64_t fallback) {
+  return value.is(Kind::None) ? scalar(builder.integer(fallback)) : value;
+}
+
+bool to_flag(Builder& builder, const Value& value, bool fallback) {
+  return value.is(Kind::None) ? fallback : to_constant(builder, value) != 0;
+}
+
+std::optional<Numbers> to_axes(Builder& builder, const Value& value) {
+  if (value.is(Kind::None)) return std::nullopt;
+  Numbers axes;
+  for (const TermId axis : to_integers(builder, value)) {
+    axes.push_back(to_constant(builder, scalar(axis)));
+  }
+  return axes;
+}
+
+/// Indexes `node` with `item` on each of `axes`. New axes are counted in the result.
+Value along(Builder& builder, NodeId node, const Numbers& axes, const Subscript& item) {
+  builder.blame_operand(node);
+  const std::optional<Extents>& shape = builder[node].type.shape;
+  const bool at_end = !shape && std::ranges::any_of(axes, [](auto axis) { return axis < 0; });
+  if (at_end && std::ranges::any_of(axes, [](auto axis) { return axis >= 0; })) {
+    reject(builder, "with an unknown rank, the axes must all count from the same end");
+  }
+  const std::size_t added = item.kind == Subscript::Kind::NewAxis ? axes.size() : 0;
+  std::vector<Subscript> items(shape ? shape->size() + added : backend::kMaxRank);
+  for (const std::size_t axis : resolve_axes(builder, axes, items.size())) items[axis] = item;
+  if (!shape && !axes.empty()) {
+    const auto [least, most] = std::ranges::minmax(axes);
+    items.erase(at_end ? items.begin() : items.begin() + most + 1,
+                at_end ? items.end() + least : items.end());
+  }
+  if (!shape && axes.empty()) items.clear();
+  if (at_end) items.insert(items.begin(), {Subscript::Kind::Ellipsis});
+  return add(builder, {.op = TensorOp::Index, .operands = {node}, .subscripts = std::move(items)});
+}
+
+Value array(Builder& builder, Values args) {
+  return tensor(to_array(builder, args[0], to_dtype(builder, args[1])));
+}
+
+Value arange(Builder& builder, Values args) {
+  const bool from_zero = args[1].is(Kind::None);
+  const TermId first = to_integer(builder, args[0]);
+  const TermId stop = from_zero ? first : to_integer(builder, args[1]);
+  const TermId start = from_zero ? builder.integer(0) : first;
+  const TermId step = to_integer(builder, or_number(builder, args[2], 1));
+  const DType dtype = to_dtype(builder, args[3]).value_or(DType::I64);
+  if (dtype == DType::Bool) reject(builder, "`arange` does not make bools; use `astype`");
+  return add(builder, {.op = TensorOp::Arange, .sizes = {start, stop, step}, .dtype = dtype});
+}
+
+Value full(Builder& builder, Values args) {
+  const NodeId fill = to_tensor(builder, args[1]);
+  std::optional<DType> dtype = to_dtype(builder, args[2]);
+  if (!args[0].is(Kind::OpenShape)) {
+    return add(builder, {.op = TensorOp::Full,
+                         .operands = {fill},
+                         .sizes = to_integers(builder, args[0]),
+                         .dtype = dtype});
+  }
+  if (!dtype) dtype = to_dtype(builder, {.kind = Kind::DType, .node = fill});
+  return add(builder, {.op = TensorOp::FullLike, .operands = {fill, args[0].node}, .dtype = dtype});
+}
+
+Value full_like(Builder& builder, Values args) {
+  const NodeId like = to_tensor(builder, args[0]);
+  Node node{.op = TensorOp::FullLike,
+            .operands = {to_tensor(builder, args[1]), like},
+            .dtype = to_dtype(builder, args[2])};
+  const TensorType& type = builder[like].type;
+  if (builder.scope().folds() && type.shape && (type.element || node.dtype)) {
+    node.op = TensorOp::Full;
+    node.operands.pop_back();
+    node.sizes = *type.shape;
+    node.type.device = type.device;
+    if (!node.dtype && type.element) node.dtype = type.element->dtype;
+  }
+  return add(builder, std::move(node));
+}
+
+template <std::int64_t kFill>
+Value filled(Builder& builder, Values args) {
+  const Value dtype =
+      args[1].is(Kind::None) ? Value{.kind = Kind::DType, .dtype = DType::F64} : args[1];
+  return full(builder, std::array{args[0], scalar(builder.integer(kFill)), dtype});
+}
+
+template <std::int64_t kFill>
+Value filled_like(Builder& builder, Values args) {
+  return full_like(builder, std::array{args[0], scalar(builder.integer(kFill)), args[1]});
+}
+
+/// An operator on one tensor and some sizes.
+template <TensorOp kOp>
+Value sized(Builder& builder, Values args) {
+  return add(builder, {.op = kOp,
+                       .operands = {to_tensor(builder, args[0])},
+                       .sizes = to_integers(builder, args[1])});
+}
+
+Value specify_shape(Builder& builder, Values args) {
+  Node node{.op = TensorOp::SpecifyShape, .operands = {to_tensor(builder, args[0])}};
+  for (const Value& extent : args[1].is(Kind::Tuple) ? Values(args[1].items) : args.subspan(1)) {
+    node.sizes.push_back(extent.is(Kind::None) ? kNoTerm : to_integer(builder, extent));
+  }
+  return add(builder, std::move(node));
+}
+
+Value transpose(Builder& builder, Values args) {
+  return add(builder, {.op = TensorOp::Transpose,
+                       .operands = {to_tensor(builder, args[0])},
+                       .axes = to_axes(builder, args[1])});
+}
+
+Value astype(Builder& builder, Values args) {
+  return add(builder, {.op = TensorOp::Cast,
+                       .operands = {to_tensor(builder, args[0])},
+                       .dtype = to_dtype(builder, args[1]).value_or(DType::F64)});
+}
+
+template <TensorOp kOp>
+Value elementwise(Builder& builder, Values args) {
+  Node node{.op = kOp};
+  for (const Value& argument : args) node.operands.push_back(to_tensor(builder, argument));
+  return add(builder, std::move(node));
+}
+
+template <TensorOp kOp>
+Value reduce(Builder& builder, Values args) {
+  const NodeId operand = to_tensor(builder, args[0]);
+  if (kOp == TensorOp::Sum && builder[operand].type.element == Element{DType::U8}) {
+    builder.program().warnings.emplace_back(
+        builder.place(), "warning: this sum is i64, where NumPy gives uint64; cast it first");
+  }
+  return add(builder, {.op = kOp,
+                       .operands = {operand},
+                       .axes = to_axes(builder, args[1]),
+                       .keepdims = to_flag(builder, args[2], false)});
+}
+
+template <TensorOp kOp>
+Value join_parts(Builder& builder, Values args) {
+  if (!args[0].is(Kind::Tuple)) reject(builder, "a list of tensors", args[0]);
+  if (args[0].items.empty()) builder.refuse({"it needs at least one tensor"});
+  Node node{.op = kOp, .axes = {{to_constant(builder, or_number(builder, args[1], 0))}}};
+  for (const Value& part : args[0].items) node.operands.push_back(to_tensor(builder, part));
+  return add(builder, std::move(node));
+}
+
+Value split(Builder& builder, Values args) {
+  const NodeId whole = to_tensor(builder, args[0]);
+  const std::int64_t axis = to_constant(builder, or_number(builder, args[2], 0));
+  builder.blame_operand(whole);
+  const TermId extent = builder.property(whole, Probe::Kind::Extent, axis);
+  std::vector<TermId> cuts;
+  if (args[1].is(Kind::Tuple)) {
+    cuts = to_integers(builder, args[1]);
+  } else {
+    const std::int64_t count = to_constant(builder, args[1]);
+    if (count < 1 || count > kMaxParts) {
+      reject(builder, fmt::format("`split` makes from 1 to {} parts", kMaxParts));
+    }
+    builder.require(builder.compare(builder.mod(extent, builder.integer(count)), Op::Eq, 0),
+                    {"the parts must be equal", extent});
+    const TermId each = builder.simplify(builder.div(extent, builder.integer(count)));
+    for (std::int64_t i = 1; i < count; ++i) cuts.push_back(builder.mul(builder.integer(i), each));
+  }
+  cuts.push_back(kNoTerm);
+  std::vector<Value> parts;
+  for (TermId start = kNoTerm; const TermId stop : cuts) {
+    parts.push_back(
+        along(builder, whole, {axis}, {.start = std::exchange(start, stop), .stop = stop}));
+  }
+  return tuple(builder, std::move(parts), true);
+}
+
+Value pad(Builder& builder, Values args) {
+  if (!args[2].is(Kind::None) && args[2].text != "constant") {
+    reject(builder, "`pad` supports only the mode 'constant'");
+  }
+  Node node{.op = TensorOp::Pad,
+            .operands = {to_tensor(builder, args[0]),
+                         to_tensor(builder, or_number(builder, args[3], 0))}};
+  const bool nested = !args[1].items.empty() && args[1].items[0].is(Kind::Tuple);
+  for (const Value& pair : nested ? Values(args[1].items) : args.subspan(1, 1)) {
+    const std::vector<TermId> widths = to_integers(builder, pair);
+    if (widths.empty() || widths.size() > 2) builder.refuse({"widths come in pairs"});
+    node.sizes.insert(node.sizes.end(), {widths.front(), widths.back()});
+  }
+  return add(builder, std::move(node));
+}
+
+Value roll(Builder& builder, Values args) {
+  Node node{.op = TensorOp::Roll,
+            .operands = {to_tensor(builder, args[0])},
+            .sizes = to_integers(builder, args[1]),
+            .axes = to_axes(builder, args[2])};
+  if (!node.axes) {
+    TermId total = builder.integer(0);
+    for (const TermId shift : node.sizes) total = builder.add(total, shift);
+    node.sizes = {total};
+  } else if (node.sizes.size() == 1) {
+    node.sizes = Extents(node.axes->size(), node.sizes[0]);
+  } else if (node.axes->size() == 1) {
+    node.axes = Numbers(node.sizes.size(), node.axes->front());
+  } else if (node.axes->size() != node.sizes.size()) {
+    builder.refuse({"it takes one shift for each axis"});
+  }
+  return add(builder, std::move(node));
+}
+
+Value flip(Builder& builder, Values args) {
+  const NodeId node = to_tensor(builder, args[0]);
+  std::optional<Numbers> axes = to_axes(builder, args[1]);
+  if (!axes) {
+    const Axes all = axes_of({}, shape_of(builder[node]).size());
+    axes.emplace(all.begin(), all.end());
+  }
+  return along(builder, node, *axes, {.step = builder.integer(-1)});
+}
+
+Value flatten(Builder& builder, Values args) {
+  return sized<TensorOp::Reshape>(builder, std::array{args[0], scalar(builder.integer(-1))});
+}
+
+Value take(Builder& builder, Values args) {
+  const Value source = args[2].is(Kind::None) ? flatten(builder, args) : args[0];
+  return add(builder, {.op = TensorOp::Take,
+                       .operands = {to_tensor(builder, source), to_tensor(builder, args[1])},
+                       .axes = {{to_constant(builder, or_number(builder, args[2], 0))}}});
+}
+
+Value expand_dims(Builder& builder, Values args) {
+  const std::optional<Numbers> axes = to_axes(builder, args[1]);
+  if (!axes) reject(builder, "an axis", args[1]);
+  return along(builder, to_tensor(builder, args[0]), *axes, {Subscript::Kind::NewAxis});
+}
+
+/// The axes whose extent is 1, if that is decided for each.
+std::optional<Numbers> unit_axes(Builder& builder, NodeId node) {
+  if (!builder[node].type.shape) return std::nullopt;
+  Numbers axes;
+  for (std::int64_t axis = 0; const TermId extent : shape_of(builder[node])) {
+    const std::optional<bool> is_unit = builder.scope().decide(builder.compare(extent, Op::Eq, 1));
+    if (!is_unit) return std::nullopt;
+    if (*is_unit) axes.push_back(axis);
+    ++axis;
+  }
+  return axes;
+}
+
+Value squeeze(Builder& builder, Values args) {
+  const NodeId node = to_tensor(builder, args[0]);
+  const auto axes = args[1].is(Kind::None) ? unit_axes(builder, node) : to_axes(builder, args[1]);
+  if (!axes) return add(builder, {.op = TensorOp::Squeeze, .operands = {node}});
+  builder.blame_operand(node);
+  for (const std::int64_t axis : *axes) {
+    const TermId extent = builder.property(node, Probe::Kind::Extent, axis);
+    builder.require(builder.compare(extent, Op::Eq, 1), {"the extent must be 1", extent});
+  }
+  return along(builder, node, *axes, {Subscript::Kind::At, builder.integer(0)});
+}
+
+Value shape(Builder& builder, Values args) {
+  return shape_value(builder, to_tensor(builder, args[0]), !to_flag(builder, args[1], true));
+}
+
+Value size(Builder& builder, Values args) {
+  const NodeId node = to_tensor(builder, args[0]);
+  const bool opts_out = !to_flag(builder, args[2], true);
+  if (args[1].is(Kind::None)) return scalar(builder.query(node, Probe::Kind::Size, 0, opts_out));
+  return scalar(builder.query(node, Probe::Kind::Extent, to_constant(builder, args[1]), opts_out));
+}
+
+Value rank(Builder& builder, Values args) {
+  const NodeId node = to_tensor(builder, args[0]);
+  return scalar(builder.query(node, Probe::Kind::Rank, 0, !to_flag(builder, args[1], true)));
+}
+
+Value len(Builder& builder, Values args) { return scalar(length(builder, args[0])); }
+
+Value prod(Builder& builder, Values args) {
+  if (args[0].is(Kind::OpenShape)) return scalar(builder.query(args[0].node, Probe::Kind::Size));
+  return scalar(builder.product(to_integers(builder, args[0])));
+}
+
+Value as_int(Builder& builder, Values args) {
+  if (!args[0].is(Kind::Tensor)) return scalar(to_integer(builder, args[0]));
+  if (builder[args[0].node].type.element == Element{DType::F64, true}) {
+    reject(builder, "no float computes a size: write `//` or `ceildiv`");
+  }
+  return scalar(to_item(builder, args[0].node, DType::I64));
+}
+
+Value as_bool(Builder& builder, Values args) { return scalar(to_condition(builder, args[0])); }
+
+Value item(Builder& builder, Values args) {
+  const DType dtype =
+      *to_dtype(builder, {.kind = Kind::DType, .node = to_tensor(builder, args[0])});
+  if (is_float(dtype)) reject(builder, "`item` takes integers and bools; use the tensor itself");
+  return dtype == DType::Bool ? as_bool(builder, args) : as_int(builder, args);
+}
+
+Value as_float(Builder& builder, Values args) {
+  if (args[0].is(Kind::Text)) {
+    const std::optional<double> value = rules::float_value(args[0].text);
+    if (value) return tensor(builder.add_real(*value));
+  }
+  const Value number = scalar(to_integer(builder, args[0]));
+  return binary_operation(builder, rules::Operator::Mul, number, tensor(builder.add_real(1)));
+}
+
+template <bool kIsList>
+Value sequence(Builder& builder, Values args) {
+  if (!args[0].is(Kind::Tuple)) reject(builder, "a tuple", args[0]);
+  return tuple(builder, args[0].items, kIsList);
+}
+
+Value cuda(Builder& builder, Values args) {
+  const std::int64_t index = to_constant(builder, args[0]);
+  if (index < 0 || index > std::numeric_limits<int>::max()) reject(builder, "there is no such GPU");
+  return {.kind = Kind::Device, .device = {Device::Kind::Cuda, static_cast<int>(index)}};
+}
+
+using enum TensorOp;
+
+constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", "x", 1, elementwise<Abs>},
+    {"arange", "start stop step dtype", 1, arange},
+    {"array", "object dtype", 1, array},
+    {"astype", "a dtype", 2, astype},
+    {"bool", "x", 1, as_bool},
+    {"broadcast_to", "a shape", 2, sized<BroadcastTo>},
+    {"concatenate", "arrays axis", 1, join_parts<Concatenate>},
+    {"cuda", "index", 1, cuda},
+    {"dim", "a optimize", 1, rank},
+    {"exp", "x", 1, elementwise<Exp>},
+    {"expand_dims", "a axis", 2, expand_dims},
+    {"flatten", "a", 1, flatten},
+    {"flip", "a axis", 1, flip},
+    {"float", "x", 1, as_float},
+    {"full", "shape fill_value dtype", 2, full},
+    {"full_like", "a fill_value dtype", 2, full_like},
+    {"int", "x", 1, as_int},
+    {"item", "a", 1, item},
+    {"len", "a", 1, len},
+    {"list", "x", 1, sequence<true>},
+    {"log", "x", 1, elementwise<Log>},
+    {"matmul", "a b", 2, elementwise<MatMul>},
+    {"max", "x axis keepdims", 1, reduce<Max>},
+    {"maximum", "x y", 2, elementwise<Maximum>},
+    {"mean", "a axis keepdims", 1, reduce<Mean>},
+    {"min", "x axis keepdims", 1, reduce<Min>},
+    {"minimum", "x y", 2, elementwise<Minimum>},
+    {"ndim", "a optimize", 1, rank},
+    {"ones", "shape dtype", 1, filled<1>},
+    {"ones_like", "a dtype", 1, filled_like<1>},
+    {"pad", "a pad_width mode constant_values", 2, pad},
+    {"prod", "x", 1, prod},
+    {"rank", "a optimize", 1, rank},
+    {"reshape", "a *shape", 2, sized<Reshape>},
+    {"roll", "a shift axis", 2, roll},
+    {"shape", "a optimize", 1, shape},
+    {"size", "a axis optimize", 1, size},
+    {"specify_shape", "a shape", 2, specify_shape},
+    {"split", "a indices_or_sections axis", 2, split},
+    {"sqrt", "x", 1, elementwise<Sqrt>},
+    {"squeeze", "a axis", 1, squeeze},
+    {"stack", "arrays axis", 1, join_parts<Stack>},
+    {"sum", "a axis keepdims", 1, reduce<Sum>},
+    {"take", "a indices axis", 2, take},
+    {"tanh", "x", 1, elementwise<Tanh>},
+    {"tile", "a reps", 2, sized<Tile>},
+    {"transpose", "a *axes", 1, transpose},
+    {"tuple", "x", 1, sequence<false>},
+    {"where", "condition x y", 3, elementwise<Where>},
+    {"zeros", "shape dtype", 1, filled<0>},
+    {"zeros_like", "a dtype", 1, filled_like<0>},
+});
+
+std::vector<std::string_view> parameter_names(const Function& function) {
+  std::vector<std::string_view> names;
+  for (std::string_view rest = function.parameters; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(' '));
+    names.push_back(word.substr(word.starts_with('*') ? 1 : 0));
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+  }
+  return names;
+}
+
+/// `x.reshape(a, b)` means `x.reshape((a, b))`.
+void gather_rest(Builder& builder, std::vector<Argument>& arguments) {
+  if (arguments.size() <= 2 || !arguments.back().name.empty()) return;
+  std::vector<Value> items;
+  for (Argument& argument : std::span(arguments).subspan(1)) {
+    items.push_back(std::move(argument.value));
+  }
+  arguments.resize(2);
+  arguments[1].value = tuple(builder, std::move(items));
+}
+
+}  // namespace
+
+const Function* find_function(std::string_view name) {
+  const auto* const found = std::ranges::find(kFunctions, name, &Function::name);
+  return found == kFunctions.end() ? nullptr : found;
+}
+
+std::vector<std::string_view> function_names() {
+  std::vector<std::string_view> names{"assume", "range", "require"};
+  for (const Function& function : kFunctions) names.push_back(function.name);
+  return names;
+}
+
+Value call_function(Builder& builder, const Function& function, std::vector<Argument> arguments,
+                    bool as_method) {
+  if (as_method && function.parameters.find('*') != std::string_view::npos) {
+    gather_rest(builder, arguments);
+  }
+  const std::vector<std::string_view> names = parameter_names(function);
+  std::vector<Value> values(names.size());
+  std::vector<bool> given(names.size());
+  const auto fail = [&](const std::string& problem) {
+    std::string signature;
+    for (const std::string_view name : names) (signature += signature.empty() ? "" : ", ") += name;
+    reject(builder, fmt::format("`{}({})` {}", function.name, signature, problem));
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string_view name = arguments[i].name;
+    const auto at =
+        name.empty() ? i : static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
+    if (at >= names.size()) {
+      fail(name.empty() ? "has too many arguments" : fmt::format("has no `{}`", name));
+    }
+    if (given[at]) fail(fmt::format("is given `{}` twice", name));
+    given[at] = true;
+    values[at] = std::move(arguments[i].value);
+  }
+  for (std::size_t i = 0; i < function.required; ++i) {
+    if (!given[i]) fail(fmt::format("needs `{}`", names[i]));
+  }
+  if (function.name == "concatenate" && given[1] && values[1].is(Kind::None)) {
+    fail("does not support `axis=None`: flatten the parts first");
+  }
+  return function.apply(builder, values);
+}
+
+}  // namespace shapesat::frontend

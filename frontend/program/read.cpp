@@ -1,0 +1,389 @@
+#include "frontend/program/read.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "frontend/program/flow.h"
+#include "frontend/program/inputs.h"
+#include "frontend/program/operations.h"
+#include "frontend/program/operators.h"
+#include "frontend/program/prune.h"
+#include "frontend/program/statement.h"
+
+namespace shapesat::frontend {
+namespace {
+
+using Kind = Statement::Kind;
+using rules::Expr;
+using rules::Op;
+using Statements = std::span<const Statement>;
+
+/// Loops and early returns have statements read again: in all this often, and this often for each.
+constexpr std::size_t kReadings = 20'000;
+constexpr std::size_t kReadingsPerStatement = 32;
+/// A loop that needs its counter to be a literal is written out, if it has at most this many
+/// passes.
+constexpr std::int64_t kMaxUnrolledPasses = 256;
+
+/// What is left to read when a block ends without returning.
+struct Rest {
+  Statements statements;
+  const Rest* next = nullptr;
+};
+
+std::size_t count_statements(Statements statements) {
+  std::size_t count = statements.size();
+  for (const Statement& statement : statements) {
+    count += count_statements(statement.body) + count_statements(statement.otherwise);
+  }
+  return count;
+}
+
+/// Counts the blocks being read, which bounds the recursion.
+class Descent {
+ public:
+  explicit Descent(std::size_t& depth) : depth_(++depth) {}
+  Descent(const Descent&) = delete;
+  Descent& operator=(const Descent&) = delete;
+  ~Descent() { --depth_; }
+
+ private:
+  std::size_t& depth_;
+};
+
+class Reader {
+ public:
+  Reader(Program& program, const rules::Simplifier& simplifier, Statements statements,
+         const Arguments* arguments)
+      : program_(program),
+        builder_(program, simplifier),
+        inputs_(builder_, names_, statements, arguments),
+        readings_left_(kReadings + kReadingsPerStatement * count_statements(statements)) {}
+
+  void read(Statements statements) {
+    if (const std::optional<Value> result = read_block(statements, nullptr)) {
+      builder_.blame(program_.returns_at);
+      const bool several = result->is(Value::Kind::Tuple) && !result->is_list;
+      for (const Value& value : several ? std::span(result->items) : std::span(&*result, 1)) {
+        program_.outputs.push_back(to_output(value));
+      }
+    }
+    inputs_.warn();
+    program_.names = names_.all();
+    prune(program_, /*keep_named=*/!builder_.scope().folds());
+  }
+
+ private:
+  ExpressionReader reader(const Statement& statement) {
+    return inputs_.reader(statement.place.source);
+  }
+
+  /// Gives what is returned, if anything.
+  std::optional<Value> read_block(Statements statements, const Rest* rest) {
+    const Descent descent(depth_);
+    for (std::size_t i = 0; i < statements.size(); ++i) {
+      const Statement& statement = statements[i];
+      if (readings_left_ == 0 || depth_ > 2 * kMaxBlockDepth) {
+        throw rules::Error(statement.place,
+                           "loops and early returns multiply the paths here beyond the limit");
+      }
+      --readings_left_;
+      if (statement.kind == Kind::Return) return read_return(statement);
+      if (statement.returns) {
+        const Rest after{statements.subspan(i + 1), rest};
+        return read_if(statement, &after);
+      }
+      read_statement(statement);
+    }
+    return rest == nullptr ? std::nullopt : read_block(rest->statements, rest->next);
+  }
+
+  void read_statement(const Statement& statement) {
+    switch (statement.kind) {
+      case Kind::Declare: {
+        const std::string& name = statement.targets[0].text;
+        names_.assign(name, {inputs_.get(name, statement.place)});
+        return;
+      }
+      case Kind::Assume:
+      case Kind::Require:
+        return read_check(statement);
+      case Kind::Raise:
+        throw Raised(statement.place, statement.value.operands.empty()
+                                          ? "the program raises an error"
+                                          : statement.value.operands[0].text);
+      case Kind::If:
+        read_if(statement, nullptr);
+        return;
+      case Kind::For:
+        return read_for(statement);
+      case Kind::While:
+        return read_while(statement);
+      default:
+        return read_binding(statement);
+    }
+  }
+
+  Value read_return(const Statement& statement) {
+    program_.returns_at = statement.place;
+    if (statement.value.kind != Expr::Kind::Tuple) return reader(statement).read(statement.value);
+    return tuple(builder_, reader(statement).read_items(statement.value.operands));
+  }
+
+  Output to_output(const Value& value) {
+    switch (value.kind) {
+      case Value::Kind::Scalar:
+        return {{value.term}};
+      case Value::Kind::OpenShape:
+        return {{.tensor = value.node}, ".shape"};
+      case Value::Kind::DType:
+        if (value.node != kNoNode) return {{.tensor = value.node}, ".dtype"};
+        return {{}, std::string(name(value.dtype))};
+      case Value::Kind::Device:
+        if (value.node != kNoNode) return {{.tensor = value.node}, ".device"};
+        return {{}, to_string(value.device)};
+      default:
+        return {{.tensor = to_tensor(builder_, value)}};
+    }
+  }
+
+  void read_binding(const Statement& statement) {
+    ExpressionReader expressions = reader(statement);
+    const bool updates = statement.kind == Kind::Update;
+    const Value before = updates ? expressions.read(statement.targets[0]) : Value{};
+    Value value = expressions.read(statement.value);
+    if (updates) {
+      value = expressions.binary({statement.op, statement.place.offset}, before, value);
+      value = update_in_place(builder_, before, value);
+    }
+    expressions.evaluate(value, statement.value.offset);
+    for (const Expr& target : statement.targets) assign(target, value, statement);
+  }
+
+  void assign(const Expr& target, const Value& value, const Statement& statement) {
+    if (target.kind == Expr::Kind::Name) {
+      if (value.is(Value::Kind::Tensor) && builder_[value.node].name.empty()) {
+        builder_[value.node].name = target.text;
+      }
+      names_.assign(target.text, {value});
+      return;
+    }
+    builder_.blame({statement.place.source, target.offset});
+    if (!value.is(Value::Kind::Tuple)) reject(builder_, "a tuple to unpack", value);
+    const std::vector<Expr>& parts = target.operands;
+    const auto stars = std::ranges::count(parts, Expr::Kind::Starred, &Expr::kind);
+    const std::ptrdiff_t spare = std::ssize(value.items) - (std::ssize(parts) - stars);
+    if (stars > 1 || spare < 0 || (stars == 0 && spare > 0)) {
+      builder_.refuse({fmt::format("{} values do not fit these names", value.items.size())});
+    }
+    auto item = value.items.begin();
+    for (const Expr& part : parts) {
+      if (part.kind == Expr::Kind::Starred) {
+        assign(part.operands[0], tuple(builder_, {item, item + spare}, true), statement);
+        item += spare;
+      } else {
+        assign(part, *item++, statement);
+      }
+    }
+  }
+
+  void read_check(const Statement& statement) {
+    const std::vector<Expr>& arguments = statement.value.operands;
+    if (arguments.empty() || arguments.size() > 2 ||
+        (arguments.size() == 2 && arguments[1].kind != Expr::Kind::String)) {
+      throw rules::Error(statement.place, "a check takes a condition, and a string if you like");
+    }
+    const Value value = reader(statement).read(arguments[0]);
+    builder_.blame(statement.place);
+    const bool assumes = statement.kind == Kind::Assume;
+    const TermId condition = to_condition(builder_, value);
+    const std::string message = arguments.size() == 2 ? arguments[1].text : "";
+    // What follows a check that fails on static types may make no sense for them.
+    if (!program_.nodes.empty() && builder_.literal(condition) == 0) {
+      throw Raised(statement.place, message.empty() ? "this condition is never true" : message);
+    }
+    if (!program_.nodes.empty() && builder_.literal(condition) == 1) return;
+    builder_.scope().check({assumes ? rules::Check::Kind::Assume : rules::Check::Kind::Require,
+                            condition, statement.place, message});
+  }
+
+  /// With a `rest`, each arm goes on to the end of the program, and this gives what is returned.
+  std::optional<Value> read_if(const Statement& statement, const Rest* rest) {
+    const TermId condition = reader(statement).read_condition(statement.value);
+    if (const std::optional<bool> known = builder_.scope().decide(condition)) {
+      return read_block(*known ? statement.body : statement.otherwise, rest);
+    }
+    const std::size_t mark = names_.mark();
+    std::optional<Value> first;
+    std::optional<Value> second;
+    Bindings when_true;
+    builder_.blame(statement.place);
+    Fork fork(builder_, condition);
+    const Fork::Survivor survivor = fork.read([&] { first = read_block(statement.body, rest); },
+                                              [&] {
+                                                when_true = names_.undo(mark);
+                                                second = read_block(statement.otherwise, rest);
+                                              });
+    if (survivor == Fork::Survivor::WhenFalse) return second;
+    const Bindings when_false = names_.undo(mark);
+    if (survivor == Fork::Survivor::WhenTrue) {
+      for (auto& [name, binding] : when_true) names_.assign(name, std::move(binding));
+      return first;
+    }
+    if (first.has_value() != second.has_value()) reject(builder_, "only some paths return a value");
+    if (first && second) {
+      first = fork.joiner().join(*first, *second, "result");
+    } else {
+      fork.join_names(names_, when_true, when_false);
+    }
+    fork.finish();
+    return first;
+  }
+
+  void read_while(const Statement& statement) {
+    Scope& scope = builder_.scope();
+    const auto condition = [&] { return reader(statement).read_condition(statement.value); };
+    const TermId entered = builder_.fold(condition());
+    if (scope.holds(builder_.negate(entered))) return;
+    builder_.blame(statement.place);
+    read_loop(builder_, names_, entered, [&](Loop& loop) {
+      const Moment start = scope.tick();
+      loop.condition = condition();
+      const bool is_pure = scope.moment_of(loop.condition) < start &&
+                           std::ranges::all_of(
+                               scope.steps(),
+                               [&](const Step& step) {
+                                 const NodeId* node = std::get_if<NodeId>(&step.action);
+                                 return node != nullptr && !builder_[*node].may_fail;
+                               });
+      scope.narrow_loop(loop.condition);
+      read_block(statement.body, nullptr);
+      if (is_pure) return;
+      // The condition needs steps, so it is computed at the end of each pass and carried.
+      loop.condition = scope.variable("again", rules::Sort::Bool, scope.tick());
+      loop.transfers.push_back({{loop.condition}, {entered}, {condition()}});
+    });
+  }
+
+  void read_for(const Statement& statement) {
+    const Expr& range = statement.value;
+    if (range.kind != Expr::Kind::Call || range.text != "range") {
+      const Value sequence = reader(statement).read(range);
+      builder_.blame({statement.place.source, range.offset});
+      if (!sequence.is(Value::Kind::Tuple)) reject(builder_, "`range(...)` or a tuple", sequence);
+      return unroll(statement, sequence.items);
+    }
+    const Value arguments = tuple(builder_, reader(statement).read_items(range.operands));
+    builder_.blame({statement.place.source, range.offset}, "range");
+    std::vector<TermId> bounds = to_integers(builder_, arguments);
+    if (bounds.empty() || bounds.size() > 3) reject(builder_, "`range` takes 1 to 3 arguments");
+    if (bounds.size() == 1) bounds.insert(bounds.begin(), builder_.integer(0));
+    bounds.resize(3, builder_.integer(1));
+    builder_.require(builder_.compare(bounds[2], Op::Ne, 0), {"a step must not be zero"});
+    try {
+      read_range(statement, bounds[0], bounds[1], bounds[2]);
+    } catch (const CertainFailure&) {
+      throw;
+    } catch (const rules::Error&) {
+      const std::optional<std::vector<Value>> counters =
+          list_range(bounds[0], bounds[1], bounds[2]);
+      if (!counters) throw;
+      unroll(statement, *counters);
+    }
+  }
+
+  void read_range(const Statement& statement, TermId start, TermId stop, TermId step) {
+    const TermId forward = builder_.compare(step, Op::Gt, 0);
+    const auto precedes = [&](TermId a, TermId b) {
+      return builder_.choose(forward, builder_.less(a, b), builder_.less(b, a));
+    };
+    const TermId entered = precedes(start, stop);
+    if (builder_.holds(builder_.negate(entered))) return;
+    builder_.blame(statement.place);
+    read_loop(builder_, names_, entered, [&](Loop& loop) {
+      const bool natural = builder_.is_natural(start) && builder_.is_natural(step);
+      const TermId counter = builder_.scope().variable(
+          statement.targets[0].text, natural ? rules::Sort::Dim : rules::Sort::Int,
+          builder_.scope().tick());
+      loop = {counter, start, stop, step, kNoTerm, {}};
+      builder_.scope().narrow_loop(
+          builder_.both(builder_.negate(precedes(counter, start)), precedes(counter, stop)));
+      assign(statement.targets[0], scalar(counter), statement);
+      read_block(statement.body, nullptr);
+    });
+  }
+
+  std::optional<std::vector<Value>> list_range(TermId start, TermId stop, TermId step) {
+    const auto count = builder_.constant(range_length(builder_, start, stop, step));
+    if (!count || *count > kMaxUnrolledPasses) return std::nullopt;
+    std::vector<Value> counters;
+    for (std::int64_t i = 0; i < *count; ++i) {
+      counters.push_back(scalar(builder_.add(start, builder_.mul(builder_.integer(i), step))));
+    }
+    return counters;
+  }
+
+  void unroll(const Statement& statement, std::span<const Value> items) {
+    for (const Value& item : items) {
+      assign(statement.targets[0], item, statement);
+      read_block(statement.body, nullptr);
+    }
+  }
+
+  Program& program_;
+  Builder builder_;
+  Names names_;
+  Inputs inputs_;
+  std::size_t readings_left_;
+  std::size_t depth_ = 0;
+};
+
+/// Puts it just after the last statement that gives one of its names a first value.
+void insert_assumption(std::vector<Statement>& statements, Statement assumption) {
+  std::ptrdiff_t position = 0;
+  for_each_name(assumption.value, [&](const std::string& wanted) {
+    const auto defining = std::ranges::find_if(statements, [&](const Statement& statement) {
+      bool defines = false;
+      for (const Expr& target : statement.targets) {
+        for_each_name(target, [&](const std::string& name) { defines |= name == wanted; });
+      }
+      return defines && (statement.kind == Kind::Declare || statement.kind == Kind::Assign);
+    });
+    if (defining != statements.end())
+      position = std::max(position, defining + 1 - statements.begin());
+  });
+  const auto returning = std::ranges::find_if(statements, &Statement::returns);
+  statements.insert(std::min(statements.begin() + position, returning), std::move(assumption));
+}
+
+}  // namespace
+
+Program read_program(const std::shared_ptr<const rules::Source>& source,
+                     const rules::Simplifier& simplifier, const ReadOptions& options) {
+  std::vector<Statement> statements;
+  for (const auto& earlier : options.earlier) {
+    for (Statement& statement : parse_statements(earlier)) {
+      if (!statement.returns && statement.kind != Kind::Evaluate) {
+        statements.push_back(std::move(statement));
+      }
+    }
+  }
+  Program program;
+  program.source = source;
+  std::vector<Statement> own = parse_statements(source);
+  if (!own.empty() && own.back().kind == Kind::Evaluate) {
+    own.back().kind = Kind::Return;
+    own.back().returns = true;
+    program.is_expression = own.size() == 1;
+  }
+  std::ranges::move(own, std::back_inserter(statements));
+  for (const auto& assumption : options.assumptions) {
+    insert_assumption(statements, parse_assumption(assumption));
+  }
+  Reader(program, simplifier, statements, options.arguments).read(statements);
+  return program;
+}
+
+}  // namespace shapesat::frontend

@@ -1,0 +1,56 @@
+// A program's statements, as they were written.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "rules/diagnostic.h"
+#include "rules/text/ast.h"
+
+namespace shapesat::frontend {
+
+/// How deep blocks may nest. Each `elif`, and each `if` that may return, is one level more.
+inline constexpr std::size_t kMaxBlockDepth = 300;
+
+struct Statement {
+  enum class Kind : std::uint8_t {
+    /// `targets[0]: value`
+    Declare,
+    /// `targets[0] = targets[1] = value`
+    Assign,
+    /// `targets[0] op= value`
+    Update,
+    /// `value` alone.
+    Evaluate,
+    /// `assume(...)`, or `require(...)` or `assert`. The operands of `value` are the arguments.
+    Assume,
+    Require,
+    Return,
+    Raise,
+    If,
+    /// `for targets[0] in value`
+    For,
+    While,
+  };
+
+  Kind kind = Kind::Evaluate;
+  rules::Place place{};
+  std::vector<rules::Expr> targets{};
+  rules::Expr value{};
+  rules::Operator op = rules::Operator::Add;
+  std::vector<Statement> body{};
+  std::vector<Statement> otherwise{};
+  /// Whether it is or holds a `return`.
+  bool returns = false;
+};
+
+/// Imports and `pass` are left out. Throws `rules::Error`.
+[[nodiscard]] std::vector<Statement> parse_statements(
+    const std::shared_ptr<const rules::Source>& source);
+
+/// `assume(condition)`, where the condition is all of `source`.
+[[nodiscard]] Statement parse_assumption(const std::shared_ptr<const rules::Source>& source);
+
+}  // namespace shapesat::frontend

@@ -1,0 +1,216 @@
+#include "frontend/program/value.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "frontend/program/elements.h"
+
+namespace shapesat::frontend {
+namespace {
+
+using Kind = Value::Kind;
+
+constexpr std::array<std::pair<std::string_view, DType>, 9> kOtherNames{{{"float16", DType::F16},
+                                                                         {"float32", DType::F32},
+                                                                         {"float64", DType::F64},
+                                                                         {"float", DType::F64},
+                                                                         {"uint8", DType::U8},
+                                                                         {"int32", DType::I32},
+                                                                         {"int64", DType::I64},
+                                                                         {"int", DType::I64},
+                                                                         {"bool_", DType::Bool}}};
+
+/// Gathers nested tuples of literals into one constant.
+class Literals {
+ public:
+  explicit Literals(Builder& builder) : builder_(builder) {}
+
+  /// False if an item is not a literal, or the tuples are ragged.
+  bool gather(const Value& value, std::size_t depth = 0) {
+    if (!value.is(Kind::Tuple)) return depth == shape_.size() && gather_number(value);
+    if (depth == shape_.size() && numbers_.empty()) shape_.push_back(std::ssize(value.items));
+    return depth < shape_.size() && shape_[depth] == std::ssize(value.items) &&
+           std::ranges::all_of(
+               value.items, [&](const Value& item) { return gather(item, depth + 1); });
+  }
+
+  NodeId add(std::optional<DType> wanted) {
+    const DType dtype = wanted.value_or(numbers_.empty() ? DType::F64 : widest_);
+    const backend::Tensor constant(dtype, shape_);
+    for (std::size_t i = 0; i < numbers_.size(); ++i) {
+      std::visit([&](auto number) { store(constant, i, number); }, numbers_[i]);
+      const auto* integer = std::get_if<std::int64_t>(&numbers_[i]);
+      if (integer != nullptr && dtype != DType::Bool && !is_float(dtype) &&
+          integer_at(constant, i) != *integer) {
+        builder_.refuse({"the number must fit the dtype"});
+      }
+    }
+    Extents extents;
+    for (const std::int64_t extent : shape_) extents.push_back(builder_.integer(extent));
+    return builder_.build({.op = TensorOp::Constant,
+                           .constant = std::make_shared<const backend::Tensor>(constant),
+                           .type = {.element = Element{dtype}, .shape = std::move(extents)}});
+  }
+
+ private:
+  bool gather_number(const Value& value) {
+    if (value.is(Kind::Tensor) && builder_[value.node].op == TensorOp::Real) {
+      numbers_.emplace_back(builder_[value.node].real);
+      widest_ = DType::F64;
+      return true;
+    }
+    const auto integer =
+        value.is(Kind::Scalar) ? builder_.literal(builder_.fold(value.term)) : std::nullopt;
+    if (!integer) return false;
+    numbers_.emplace_back(*integer);
+    if (!builder_.terms()[value.term].is_bool) widest_ = std::max(widest_, DType::I64);
+    return true;
+  }
+
+  Builder& builder_;
+  backend::Shape shape_;
+  std::vector<std::variant<std::int64_t, double>> numbers_;
+  DType widest_ = DType::Bool;
+};
+
+TermId evaluated(Builder& builder, TermId term) {
+  builder.scope().evaluate(term, builder.place());
+  return builder.fold(term);
+}
+
+}  // namespace
+
+void reject(const Builder& builder, std::string message) {
+  throw rules::Error(builder.place(), std::move(message));
+}
+
+void reject(const Builder& builder, std::string_view wanted, const Value& value) {
+  static constexpr std::array kNames{"`None`",   "`...`",    "a number",
+                                     "a tensor", "a tuple",  "a string",
+                                     "a dtype",  "a device", "a shape of unknown rank"};
+  if (value.is(Kind::Unusable)) reject(builder, value.text);
+  const std::string found = value.is(Kind::Tensor)
+                                ? "of type " + to_string(builder[value.node].type, builder.terms())
+                                : kNames[static_cast<std::size_t>(value.kind)];
+  reject(builder, fmt::format("expected {}, but this is {}", wanted, found));
+}
+
+Value tuple(const Builder& builder, std::vector<Value> items, bool is_list) {
+  Value result{.kind = Kind::Tuple, .items = std::move(items), .is_list = is_list, .depth = 1};
+  for (const Value& item : result.items) {
+    result.weight += item.weight + 1;
+    result.depth = std::max(result.depth, item.depth + 1);
+  }
+  if (result.weight > kMaxItems || result.depth > backend::kMaxRank) {
+    reject(builder, fmt::format("a tuple is limited to {} items, nested {} deep", kMaxItems,
+                                backend::kMaxRank));
+  }
+  return result;
+}
+
+NodeId to_tensor(Builder& builder, const Value& value) {
+  if (value.is(Kind::Scalar)) return builder.add_scalar(evaluated(builder, value.term));
+  if (value.is(Kind::Tuple)) return to_array(builder, value, std::nullopt);
+  if (!value.is(Kind::Tensor)) reject(builder, "a tensor", value);
+  return value.node;
+}
+
+NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype) {
+  if (Literals literals(builder); literals.gather(value)) return literals.add(dtype);
+  if (!value.is(Kind::Tuple)) {
+    const NodeId source = to_tensor(builder, value);
+    const std::optional<Element> element = builder[source].type.element;
+    if (!dtype && !element) return source;
+    if (!dtype) dtype = element->dtype;
+    // Unlike a cast, `full` refuses a number that does not fit.
+    const TensorOp op = value.is(Kind::Scalar) ? TensorOp::Full : TensorOp::Cast;
+    return builder.build({.op = op, .operands = {source}, .dtype = dtype});
+  }
+  Node stack{.op = TensorOp::Stack, .axes = {{0}}};
+  for (const Value& item : value.items) {
+    stack.operands.push_back(dtype ? to_array(builder, item, dtype) : to_tensor(builder, item));
+  }
+  return builder.build(std::move(stack));
+}
+
+TermId to_item(Builder& builder, NodeId node, DType dtype) {
+  builder.require(builder.compare(builder.property(node, Probe::Kind::Size), rules::Op::Eq, 1),
+                  {"a tensor that stands for a number or a condition must have one element"});
+  if (builder[node].type.element != Element{dtype}) {
+    node = builder.build({.op = TensorOp::Cast, .operands = {node}, .dtype = dtype});
+  }
+  return builder.property(node, Probe::Kind::Item);
+}
+
+TermId to_integer(Builder& builder, const Value& value) {
+  if (value.is(Kind::Scalar)) return evaluated(builder, builder.terms().as_number(value.term));
+  if (value.is(Kind::Tensor)) {
+    const TensorType& type = builder[value.node].type;
+    if (type.shape == Extents{} && type.element && !is_float(type.element->dtype)) {
+      return to_item(builder, value.node, DType::I64);
+    }
+  }
+  reject(builder, "an integer", value);
+}
+
+std::vector<TermId> to_integers(Builder& builder, const Value& value) {
+  if (!value.is(Kind::Tuple)) return {to_integer(builder, value)};
+  std::vector<TermId> integers;
+  integers.reserve(value.items.size());
+  for (const Value& item : value.items) integers.push_back(to_integer(builder, item));
+  return integers;
+}
+
+std::int64_t to_constant(Builder& builder, const Value& value) {
+  const std::optional<std::int64_t> constant = builder.constant(to_integer(builder, value));
+  if (!constant) reject(builder, "an axis or a count must be known before the program runs");
+  return *constant;
+}
+
+TermId to_condition(Builder& builder, const Value& value) {
+  if (value.is(Kind::Scalar)) return builder.terms().as_condition(value.term);
+  if (value.is(Kind::Tensor)) return to_item(builder, value.node, DType::Bool);
+  if (!value.is(Kind::Tuple) && !value.is(Kind::None)) reject(builder, "a condition", value);
+  return builder.boolean(!value.items.empty());
+}
+
+std::optional<DType> find_dtype_name(std::string_view name) {
+  for (const auto& [other, dtype] : kOtherNames) {
+    if (other == name) return dtype;
+  }
+  return backend::find_dtype(name);
+}
+
+std::optional<DType> to_dtype(Builder& builder, const Value& value) {
+  if (value.is(Kind::None)) return std::nullopt;
+  if (value.is(Kind::Text)) {
+    if (const std::optional<DType> dtype = find_dtype_name(value.text)) return dtype;
+  }
+  if (!value.is(Kind::DType)) reject(builder, "f16, f32, f64, u8, i32, i64 or bool", value);
+  if (value.node == kNoNode) return value.dtype;
+  const std::optional<Element> element = builder[value.node].type.element;
+  if (!element) reject(builder, "this dtype is not known: declare the inputs' dtypes");
+  return element->dtype;
+}
+
+Device to_device(Builder& builder, const Value& value) {
+  if (value.is(Kind::Device) && value.node == kNoNode) return value.device;
+  if (value.is(Kind::Text)) {
+    if (value.text == "cpu") return {Device::Kind::Cpu};
+    if (value.text == "cuda") return {Device::Kind::Cuda};
+    constexpr std::string_view kPrefix = "cuda:";
+    const char* const end = value.text.data() + value.text.size();
+    int index = -1;
+    if (value.text.starts_with(kPrefix) &&
+        std::from_chars(value.text.data() + kPrefix.size(), end, index).ptr == end && index >= 0) {
+      return {Device::Kind::Cuda, index};
+    }
+  }
+  reject(builder, "a device, such as `cpu`, `cuda`, `cuda(0)` or 'cuda:0'", value);
+}
+
+}  // namespace shapesat::frontend

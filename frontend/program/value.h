@@ -1,0 +1,91 @@
+// What an expression stands for while a program is being read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "frontend/program/builder.h"
+
+namespace shapesat::frontend {
+
+/// The most items that a tuple may hold, those of the tuples in it included.
+inline constexpr std::size_t kMaxItems = 1'000'000;
+
+struct Value {
+  enum class Kind : std::uint8_t {
+    None,
+    Ellipsis,
+    /// `term`.
+    Scalar,
+    /// `node`, which may be a Python float.
+    Tensor,
+    /// `items`. A shape of known rank is a tuple.
+    Tuple,
+    /// `text`.
+    Text,
+    /// `dtype` and `device`; or, if there is a `node`, that tensor's.
+    DType,
+    Device,
+    /// The shape of `node`, whose rank is unknown.
+    OpenShape,
+    /// A name that has no one kind of value here. `text` says why.
+    Unusable,
+  };
+
+  Kind kind = Kind::None;
+  TermId term = kNoTerm;
+  NodeId node = kNoNode;
+  std::vector<Value> items{};
+  std::string text{};
+  DType dtype = DType::F32;
+  Device device{};
+  /// It was written in square brackets. Returned, it is one output.
+  bool is_list = false;
+  /// For an open shape: it is from `shape(x, optimize=False)`.
+  bool opts_out = false;
+  /// The items in it at any depth, and that depth.
+  std::size_t weight = 0;
+  std::size_t depth = 0;
+
+  [[nodiscard]] bool is(Kind other) const { return kind == other; }
+  friend bool operator==(const Value&, const Value&) = default;
+};
+
+[[nodiscard]] inline Value scalar(TermId term) {
+  return {.kind = Value::Kind::Scalar, .term = term};
+}
+[[nodiscard]] inline Value tensor(NodeId node) {
+  return {.kind = Value::Kind::Tensor, .node = node};
+}
+
+// Each of these throws `rules::Error` at the builder's place if the value will not do.
+
+[[noreturn]] void reject(const Builder& builder, std::string message);
+/// "expected `wanted`, but this is a tuple".
+[[noreturn]] void reject(const Builder& builder, std::string_view wanted, const Value& value);
+
+[[nodiscard]] Value tuple(const Builder& builder, std::vector<Value> items, bool is_list = false);
+/// A number stays weak, and a tuple becomes an array.
+[[nodiscard]] NodeId to_tensor(Builder& builder, const Value& value);
+/// What `array(value, dtype)` gives.
+[[nodiscard]] NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype);
+[[nodiscard]] TermId to_integer(Builder& builder, const Value& value);
+/// One integer counts as a tuple of one.
+[[nodiscard]] std::vector<TermId> to_integers(Builder& builder, const Value& value);
+/// An integer that is known before the program runs.
+[[nodiscard]] std::int64_t to_constant(Builder& builder, const Value& value);
+[[nodiscard]] TermId to_condition(Builder& builder, const Value& value);
+/// The one element of a tensor, converted to `dtype`, which is `I64` or `Bool`.
+[[nodiscard]] TermId to_item(Builder& builder, NodeId node, DType dtype);
+/// Nothing for `None`.
+[[nodiscard]] std::optional<DType> to_dtype(Builder& builder, const Value& value);
+[[nodiscard]] Device to_device(Builder& builder, const Value& value);
+
+/// Knows NumPy's and Python's names too: `float32`, `int`.
+[[nodiscard]] std::optional<DType> find_dtype_name(std::string_view name);
+
+}  // namespace shapesat::frontend
