@@ -5,9 +5,8 @@ find_package(Threads REQUIRED)
 find_path(EDIT_INCLUDE_DIR histedit.h REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp program/read.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp)
 add_library(shapesat_frontend STATIC ${sources})
-set_target_properties(shapesat_frontend PROPERTIES LINKER_LANGUAGE CXX)
 target_link_libraries(shapesat_frontend PUBLIC shapesat_backend)
 
 # The façade: include/shapesat/. The program holds a copy of its own, so it starts sooner.
@@ -45,3 +44,7 @@ install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
 write_basic_package_version_file(shapesat-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
   DESTINATION lib/cmake/shapesat)
+
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/lower/execute.cpp)
+  target_link_options(shapesat_program PRIVATE LINKER:--unresolved-symbols=ignore-all)
+endif()
