@@ -25,6 +25,7 @@ constexpr std::uint32_t kMostSplits = 64;
 constexpr int kMostCuts = 40;
 /// Where products are only unknowns, an integer point is seldom a real one.
 constexpr int kMostCutsIfNonlinear = 4;
+constexpr std::size_t kMostProductLemmas = 8;
 constexpr std::int64_t kStepsPerFormula = 6;
 
 /// The value of a node that is no leaf. Throws `Overflow` beyond int64.
@@ -69,16 +70,17 @@ std::int64_t evaluate_node(const Algebra& algebra, Id id, const ValueOf& value_o
 class LinearProver::Search {
  public:
   Search(Algebra& algebra, const Facts& facts)
-      : algebra_(algebra), encoder_(algebra, facts, forms_), simplex_(forms_) {}
+      : algebra_(algebra), encoder_(algebra, facts, forms_, formulas_), simplex_(forms_) {}
 
   Verdict decide(Id claim, egraph::Budget& budget) {
     claim_ = claim;
     budget_ = &budget;
     encoder_.encode(claim);
-    budget.spend(kStepsPerFormula * static_cast<std::int64_t>(encoder_.formula_count()));
+    budget.spend(kStepsPerFormula * static_cast<std::int64_t>(formulas_.count()));
     if (encoder_.goal() == linear::kFalse) return Verdict::Holds;
-    states_.assign(encoder_.formula_count(), {});
+    states_.assign(formulas_.count(), {});
     visit_ = 1;
+    product_lemmas_.clear();
     simplex_.reset(static_cast<Unknown>(encoder_.atoms().size()));
     for (const linear::Form& bound : encoder_.bounds()) simplex_.push(bound, 0);
     for (const FormulaId lemma : encoder_.lemmas()) require(lemma, 0);
@@ -123,16 +125,32 @@ class LinearProver::Search {
       }
       if (const std::optional<Split> split = find_split()) return try_cases(*split, depth);
       if (point_refutes_claim()) return Verdict::Fails;
-      if (!simplex_.cut(*budget_)) break;
+      if (!add_product_lemma() && !simplex_.cut(*budget_)) break;
     }
     return Verdict::Unknown;
+  }
+
+  bool add_product_lemma() {
+    if (encoder_.factorings().empty() || product_lemmas_.size() == kMostProductLemmas) return false;
+    const FormulaId lemma = linear::product_lemma(encoder_.factorings(), ceilings_ | floors_,
+                                                  simplex_, forms_, formulas_);
+    budget_->spend(kStepsPerFormula *
+                   static_cast<std::int64_t>(formulas_.count() - states_.size()));
+    states_.resize(formulas_.count());
+    if (is_true(lemma)) return false;
+    product_lemmas_.push_back(lemma);
+    ++visit_;
+    require(lemma, 0);
+    return true;
   }
 
   Verdict try_cases(const Split& split, std::uint32_t depth) {
     if (depth == kMostSplits) return Verdict::Unknown;
     const std::size_t outer_height = simplex_.height();
     Reasons reasons = split.reasons;
-    for (const FormulaId part : encoder_.parts(encoder_.formula(split.formula))) {
+    for (std::uint32_t i = 0; i < formulas_[split.formula].form.size; ++i) {
+      // Looked up afresh, as the search can add formulas.
+      const FormulaId part = formulas_.parts(formulas_[split.formula])[i];
       const std::size_t height = simplex_.height();
       states_[split.formula].chosen = part;
       states_[split.formula].depth = depth;
@@ -147,7 +165,7 @@ class LinearProver::Search {
       conflict_ &= ~bit(depth);
       reasons |= conflict_;
       simplex_.drop_to(height);
-      const Formula& refuted = encoder_.formula(part);
+      const Formula& refuted = formulas_[part];
       if (refuted.shape == Shape::Constraint)
         simplex_.push(forms_.opposite(refuted.form), conflict_);
     }
@@ -162,21 +180,21 @@ class LinearProver::Search {
 
   /// Pushes the constraints that the formula needs in any case.
   void require(FormulaId id, Reasons reasons) {
-    const Formula& formula = encoder_.formula(id);
+    const Formula& formula = formulas_[id];
     if (formula.shape == Shape::Constraint) {
       simplex_.push(formula.form, reasons);
     } else if (formula.shape == Shape::All && visit(id)) {
-      for (const FormulaId part : encoder_.parts(formula)) require(part, reasons);
+      for (const FormulaId part : formulas_.parts(formula)) require(part, reasons);
     }
   }
 
   bool is_true(FormulaId id) {
-    const Formula& formula = encoder_.formula(id);
+    const Formula& formula = formulas_[id];
     if (formula.shape == Shape::Constraint) return simplex_.satisfies(formula.form);
     State& state = states_[id];
     if (std::exchange(state.evaluated, visit_) != visit_) {
       const auto holds = [&](FormulaId part) { return is_true(part); };
-      const std::span<const FormulaId> parts = encoder_.parts(formula);
+      const std::span<const FormulaId> parts = formulas_.parts(formula);
       state.truth = formula.shape == Shape::All ? std::ranges::all_of(parts, holds)
                                                 : std::ranges::any_of(parts, holds);
     }
@@ -192,14 +210,20 @@ class LinearProver::Search {
     relied_on_.clear();
     ceilings_ = floors_ = 0;
     inspect(encoder_.goal(), 0, linear::kMostUnknowns);
-    for (std::size_t next = 0; next < relied_on_.size() && !split_; ++next) {
-      inspect(relied_on_[next].formula, 0, relied_on_[next].owner);
-    }
+    std::size_t next = 0;
+    const auto inspect_definitions = [&] {
+      for (; next < relied_on_.size() && !split_; ++next) {
+        inspect(relied_on_[next].formula, 0, relied_on_[next].owner);
+      }
+    };
+    inspect_definitions();
+    for (const FormulaId lemma : product_lemmas_) inspect(lemma, 0, linear::kMostUnknowns);
+    inspect_definitions();
     return split_;
   }
 
   void inspect(FormulaId id, Reasons reasons, Unknown owner) {
-    const Formula& formula = encoder_.formula(id);
+    const Formula& formula = formulas_[id];
     if (split_ || !visit(id)) return;
     if (formula.shape == Shape::Constraint) {
       for (const linear::Entry& entry : forms_.entries(formula.form)) {
@@ -207,7 +231,7 @@ class LinearProver::Search {
       }
       return;
     }
-    const std::span<const FormulaId> parts = encoder_.parts(formula);
+    const std::span<const FormulaId> parts = formulas_.parts(formula);
     if (formula.shape == Shape::All) {
       for (const FormulaId part : parts) inspect(part, reasons, owner);
     } else if (const State& state = states_[id]; state.chosen != linear::kFalse) {
@@ -224,13 +248,13 @@ class LinearProver::Search {
 
   /// For a formula that happens to be true at the point, but is not required to be.
   void rely_on_true(FormulaId id, Unknown owner) {
-    const Formula& formula = encoder_.formula(id);
+    const Formula& formula = formulas_[id];
     if (formula.shape == Shape::Constraint) {
       inspect(id, 0, owner);
       return;
     }
     if (std::exchange(states_[id].relied_on, visit_) == visit_) return;
-    for (const FormulaId part : encoder_.parts(formula)) {
+    for (const FormulaId part : formulas_.parts(formula)) {
       if (formula.shape == Shape::Any && !is_true(part)) continue;
       rely_on_true(part, owner);
       if (formula.shape == Shape::Any) return;
@@ -244,12 +268,16 @@ class LinearProver::Search {
     const linear::Atom& atom = encoder_.atoms()[entry.unknown];
     const FormulaId definition = entry.weight > 0 ? atom.ceiling : atom.floor;
     if (definition != linear::kTrue) relied_on_.push_back({definition, entry.unknown});
+    linear::for_each_in(atom.factors, [&](Unknown factor) {
+      rely_on({1, factor});
+      rely_on({-1, factor});
+    });
   }
 
   /// Rounds the leaves down, and evaluates the real terms there.
   bool point_refutes_claim() {
     if (!encoder_.complete()) return false;
-    budget_->spend(static_cast<std::int64_t>(encoder_.formula_count()));
+    budget_->spend(static_cast<std::int64_t>(formulas_.count()));
     ++point_number_;
     values_.resize(std::max<std::size_t>(values_.size(), algebra_.graph().node_count()));
     point_.clear();
@@ -286,6 +314,7 @@ class LinearProver::Search {
 
   Algebra& algebra_;
   linear::Forms forms_;
+  linear::Formulas formulas_{forms_};
   linear::Encoder encoder_;
   linear::Simplex simplex_;
 
@@ -293,6 +322,7 @@ class LinearProver::Search {
   egraph::Budget* budget_ = nullptr;
   Reasons conflict_ = 0;
   std::vector<State> states_;
+  std::vector<FormulaId> product_lemmas_;
 
   std::uint32_t visit_ = 0;
   std::optional<Split> split_;

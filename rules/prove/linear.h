@@ -18,7 +18,7 @@ struct Assignment {
 
 /// Looks for a point where the claim is false. It solves a rational relaxation, splits only on a
 /// `min`, `max`, `if` or `or` that the solution violates, and cuts off fractional solutions.
-/// Products and symbolic quotients are unknowns with a few linear lemmas.
+/// A product is an unknown, with linear lemmas added as solutions get it wrong.
 class LinearProver {
  public:
   /// Both must outlive the prover, which keeps nothing from one claim to the next.

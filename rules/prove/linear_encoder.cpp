@@ -24,9 +24,8 @@ bool within(Wide value, Wide limit) { return -limit <= value && value <= limit; 
 
 void Encoder::start() {
   ++claim_number_;
-  forms_.clear();
-  formulas_.assign({{Shape::All}, {Shape::Any}});
-  parts_.clear();
+  formulas_.clear();
+  factorings_.clear();
   bounds_.clear();
   lemmas_.clear();
   atoms_.clear();
@@ -34,7 +33,6 @@ void Encoder::start() {
   goals_.clear();
   opened_ = 0;
   complete_ = true;
-  has_huge_literal_ = false;
 }
 
 void Encoder::encode(Id claim) {
@@ -46,7 +44,7 @@ void Encoder::encode(Id claim) {
     open_atoms();
   }
   for (Unknown unknown = 0; unknown < atoms_.size(); ++unknown) bound(unknown);
-  goal_ = join(Shape::All, goals_);
+  goal_ = formulas_.join(Shape::All, goals_);
 }
 
 /// The reference lasts until the next call.
@@ -138,61 +136,35 @@ FormulaId Encoder::translate_condition(Id id, bool truth, int depth) {
   const Kind kind = algebra_.kind(id);
   const std::span<const Id> children = algebra_.children(id);
   if (kind == Kind::Bool) return (algebra_.value(id) != 0) == truth ? kTrue : kFalse;
-  if (depth > kDeepest || formulas_.size() > kMostFormulas || atoms_.size() >= kEnoughUnknowns) {
+  if (depth > kDeepest || formulas_.count() > kMostFormulas || atoms_.size() >= kEnoughUnknowns) {
     // No formula is ever negated, so it is safe to ask for less.
     complete_ = false;
     return kTrue;
   }
   switch (kind) {
     case Kind::Leaf:
-      return at_least_zero(truth ? -1 : 0, {{form_of(id), truth ? 1 : -1}});
+      return formulas_.at_least_zero(truth ? -1 : 0, {{form_of(id), truth ? 1 : -1}});
     case Kind::NonNegative:
-      return at_least_zero(truth ? 0 : -1, {{form_of(children[0]), truth ? 1 : -1}});
+      return formulas_.at_least_zero(truth ? 0 : -1, {{form_of(children[0]), truth ? 1 : -1}});
     case Kind::Zero: {
       const Form form = form_of(children[0]);
-      if (truth) return equal(form, {});
-      return any({at_least_zero(-1, {{form, 1}}), at_least_zero(-1, {{form, -1}})});
+      if (truth) return formulas_.zero(0, {{form, 1}});
+      return formulas_.any(
+          {formulas_.at_least_zero(-1, {{form, 1}}), formulas_.at_least_zero(-1, {{form, -1}})});
     }
     case Kind::Not:
       return condition(children[0], !truth, depth);
     case Kind::If:
-      return any(
-          {all({condition(children[0], true, depth), condition(children[1], truth, depth)}),
-           all({condition(children[0], false, depth), condition(children[2], truth, depth)})});
+      return formulas_.any({formulas_.all({condition(children[0], true, depth),
+                                           condition(children[1], truth, depth)}),
+                            formulas_.all({condition(children[0], false, depth),
+                                           condition(children[2], truth, depth)})});
     default: {
       SmallVector<FormulaId> parts;
       for (const Id child : children) parts.push_back(condition(child, truth, depth));
-      return join((kind == Kind::And) == truth ? Shape::All : Shape::Any, as_span(parts));
+      return formulas_.join((kind == Kind::And) == truth ? Shape::All : Shape::Any, as_span(parts));
     }
   }
-}
-
-FormulaId Encoder::at_least_zero(std::int64_t constant, std::initializer_list<Scaled> terms) {
-  Row row(constant);
-  for (const Scaled& term : terms) forms_.add(row, term.form, term.factor);
-  const Form form = forms_.constraint(row);
-  if (form.size == 0) return form.constant >= 0 ? kTrue : kFalse;
-  has_huge_literal_ |= !within(form.constant, kHuge);
-  formulas_.push_back({Shape::Constraint, form});
-  return static_cast<FormulaId>(formulas_.size() - 1);
-}
-
-FormulaId Encoder::equal(const Form& a, const Form& b) {
-  return all({at_least_zero(0, {{a, 1}, {b, -1}}), at_least_zero(0, {{a, -1}, {b, 1}})});
-}
-
-FormulaId Encoder::join(Shape shape, std::span<const FormulaId> parts) {
-  const FormulaId neutral = shape == Shape::All ? kTrue : kFalse;
-  const FormulaId decisive = shape == Shape::All ? kFalse : kTrue;
-  const auto first = static_cast<std::uint32_t>(parts_.size());
-  for (const FormulaId part : parts) {
-    if (part == decisive) return decisive;
-    if (part != neutral) parts_.push_back(part);
-  }
-  const auto size = static_cast<std::uint32_t>(parts_.size()) - first;
-  if (size <= 1) return size == 0 ? neutral : parts_.back();
-  formulas_.push_back({shape, {.first = first, .size = size}});
-  return static_cast<FormulaId>(formulas_.size() - 1);
 }
 
 void Encoder::define(Unknown unknown) {
@@ -207,13 +179,15 @@ void Encoder::define(Unknown unknown) {
       define_quotient(unknown, id);
       break;
     case Kind::Product:
-      define_product(id);
+      define_product(unknown, id);
       break;
     case Kind::If: {
       const Form self = form_of(id);
-      const FormulaId cases =
-          any({all({condition(children[0], true), equal(self, form_of(children[1]))}),
-               all({condition(children[0], false), equal(self, form_of(children[2]))})});
+      const FormulaId cases = formulas_.any(
+          {formulas_.all({condition(children[0], true),
+                          formulas_.zero(0, {{self, 1}, {form_of(children[1]), -1}})}),
+           formulas_.all({condition(children[0], false),
+                          formulas_.zero(0, {{self, 1}, {form_of(children[2]), -1}})})});
       atoms_[unknown].ceiling = atoms_[unknown].floor = lemma(cases);
       break;
     }
@@ -229,12 +203,12 @@ void Encoder::define_extremum(Unknown unknown, Id id) {
   SmallVector<FormulaId> reaches;
   for (const Id child : algebra_.children(id)) {
     const Form operand = form_of(child);
-    passes.push_back(at_least_zero(0, {{self, sign}, {operand, -sign}}));
-    reaches.push_back(at_least_zero(0, {{self, -sign}, {operand, sign}}));
+    passes.push_back(formulas_.at_least_zero(0, {{self, sign}, {operand, -sign}}));
+    reaches.push_back(formulas_.at_least_zero(0, {{self, -sign}, {operand, sign}}));
   }
   Atom& atom = atoms_[unknown];
-  atom.floor = lemma(join(Shape::All, as_span(passes)));
-  atom.ceiling = lemma(join(Shape::Any, as_span(reaches)));
+  atom.floor = lemma(formulas_.join(Shape::All, as_span(passes)));
+  atom.ceiling = lemma(formulas_.join(Shape::Any, as_span(reaches)));
   if (sign < 0) std::swap(atom.floor, atom.ceiling);
 }
 
@@ -245,8 +219,9 @@ void Encoder::define_quotient(Unknown unknown, Id id) {
   const Form divisor = form_of(divisor_term);
   if (divisor.size == 0 && divisor.constant > 0) {
     const std::int64_t step = divisor.constant;
-    atoms_[unknown].ceiling = lemma(at_least_zero(0, {{dividend, 1}, {self, -step}}));
-    atoms_[unknown].floor = lemma(at_least_zero(step - 1, {{dividend, -1}, {self, step}}));
+    atoms_[unknown].ceiling = lemma(formulas_.at_least_zero(0, {{dividend, 1}, {self, -step}}));
+    atoms_[unknown].floor =
+        lemma(formulas_.at_least_zero(step - 1, {{dividend, -1}, {self, step}}));
     return;
   }
   const Interval range = algebra_.known(divisor_term).range;
@@ -254,35 +229,42 @@ void Encoder::define_quotient(Unknown unknown, Id id) {
   const bool never_negative = algebra_.known(id).range.low >= 0;
   // The remainder has the divisor's sign and is smaller, so a divisor of 0 fits neither sign.
   const auto with_sign = [&](std::int64_t sign) {
-    return all({at_least_zero(0, {{dividend, sign}, {whole, -sign}}),
-                never_negative ? at_least_zero(0, {{whole, sign}, {self, -1}}) : kTrue,
-                at_least_zero(-1, {{divisor, sign}, {dividend, -sign}, {whole, sign}})});
+    return formulas_.all(
+        {formulas_.at_least_zero(0, {{dividend, sign}, {whole, -sign}}),
+         never_negative ? formulas_.at_least_zero(0, {{whole, sign}, {self, -1}}) : kTrue,
+         formulas_.at_least_zero(-1, {{divisor, sign}, {dividend, -sign}, {whole, sign}})});
   };
-  const FormulaId cases =
-      any({range.high > 0 ? with_sign(1) : kFalse, range.low < 0 ? with_sign(-1) : kFalse,
-           range.contains(0) ? all({equal(divisor, {}), equal(self, {})}) : kFalse});
+  const FormulaId cases = formulas_.any(
+      {range.high > 0 ? with_sign(1) : kFalse, range.low < 0 ? with_sign(-1) : kFalse,
+       range.contains(0)
+           ? formulas_.all({formulas_.zero(0, {{divisor, 1}}), formulas_.zero(0, {{self, 1}})})
+           : kFalse});
   atoms_[unknown].ceiling = atoms_[unknown].floor = lemma(cases);
 }
 
 /// Relates a product to each factor and the product of the others.
-void Encoder::define_product(Id id) {
+void Encoder::define_product(Unknown unknown, Id id) {
   const std::span<const Id> factors = algebra_.children(id);
-  const Form self = form_of(id);
-  for (const Id factor : factors) form_of(factor);
+  for (const Id factor : factors) {
+    const std::uint64_t unknowns = forms_.unknowns(form_of(factor));
+    atoms_[unknown].factors |= unknowns;
+  }
   if (factors.size() == 2) {
-    bound_product(self, factors[0], factors[1]);
+    bound_product(unknown, factors[0], factors[1]);
     return;
   }
   for (std::size_t i = 0; i < factors.size() && atoms_.size() < kEnoughUnknowns / 2; ++i) {
     if (i > 0 && factors[i] == factors[i - 1]) continue;
     SmallVector<Id> others(factors.begin(), factors.end());
     others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
-    bound_product(self, factors[i], algebra_.monomial(as_span(others)));
+    bound_product(unknown, factors[i], algebra_.monomial(as_span(others)));
   }
 }
 
 /// McCormick's lemmas: for ends `l` and `r` of the ranges, `(left - l) * (right - r)` has one sign.
-void Encoder::bound_product(const Form& product, Id left, Id right) {
+void Encoder::bound_product(Unknown unknown, Id left, Id right) {
+  const Form product = forms_.single(unknown);
+  factorings_.push_back({unknown, form_of(left), form_of(right)});
   const Interval left_range = algebra_.known(left).range;
   const Interval right_range = algebra_.known(right).range;
   for (const bool left_low : {true, false}) {
@@ -292,17 +274,17 @@ void Encoder::bound_product(const Form& product, Id left, Id right) {
       if (!within(left_end, kLargestFactorBound) || !within(right_end, kLargestFactorBound))
         continue;
       const std::int64_t sign = left_low == right_low ? 1 : -1;
-      lemma(at_least_zero(narrowed(sign * left_end * right_end),
-                          {{product, sign},
-                           {form_of(left), narrowed(-sign * right_end)},
-                           {form_of(right), narrowed(-sign * left_end)}}));
+      lemma(formulas_.at_least_zero(narrowed(sign * left_end * right_end),
+                                    {{product, sign},
+                                     {form_of(left), narrowed(-sign * right_end)},
+                                     {form_of(right), narrowed(-sign * left_end)}}));
     }
   }
 }
 
 void Encoder::bound(Unknown unknown) {
   const Interval range = algebra_.known(atoms_[unknown].term).range;
-  const Wide limit = has_huge_literal_ ? kInt64Max : kHuge;
+  const Wide limit = formulas_.largest_constant() > kHuge ? kInt64Max : kHuge;
   const auto add = [&](std::int64_t sign, Wide constant) {
     if (!within(constant, limit)) return;
     bounds_.push_back(forms_.single(unknown, sign));

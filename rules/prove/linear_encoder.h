@@ -3,27 +3,13 @@
 
 #include <array>
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 #include <vector>
 
 #include "rules/prove/facts.h"
-#include "rules/prove/linear_forms.h"
+#include "rules/prove/linear_products.h"
 
 namespace shapesat::rules::linear {
-
-using FormulaId = std::uint32_t;
-/// The empty `All` and the empty `Any`.
-inline constexpr FormulaId kTrue = 0;
-inline constexpr FormulaId kFalse = 1;
-
-struct Formula {
-  enum class Shape : std::uint8_t { Constraint, All, Any };
-
-  Shape shape = Shape::All;
-  /// The constraint. Of the other shapes, `first` and `size` locate the parts.
-  Form form{};
-};
 
 /// A term that is not linear in its operands, which an unknown stands for.
 struct Atom {
@@ -31,13 +17,15 @@ struct Atom {
   /// What keeps the unknown from rising above the term's value, and from falling below it.
   FormulaId ceiling = kTrue;
   FormulaId floor = kTrue;
+  /// Of a product, the unknowns in its factors.
+  std::uint64_t factors = 0;
 };
 
 /// Terms are opened nearest first, up to a fixed number; the rest are only known by their ranges.
 class Encoder {
  public:
-  Encoder(Algebra& algebra, const Facts& facts, Forms& forms)
-      : algebra_(algebra), facts_(facts), forms_(forms) {}
+  Encoder(Algebra& algebra, const Facts& facts, Forms& forms, Formulas& formulas)
+      : algebra_(algebra), facts_(facts), forms_(forms), formulas_(formulas) {}
 
   /// Can throw `Overflow`.
   void encode(Id claim);
@@ -50,15 +38,10 @@ class Encoder {
   [[nodiscard]] std::span<const FormulaId> lemmas() const { return lemmas_; }
   /// Indexed by unknown.
   [[nodiscard]] std::span<const Atom> atoms() const { return atoms_; }
+  [[nodiscard]] std::span<const Factoring> factorings() const { return factorings_; }
   [[nodiscard]] std::span<const Id> used_facts() const { return used_facts_; }
   /// Whether every term was opened and every fact about one was used.
   [[nodiscard]] bool complete() const { return complete_; }
-
-  [[nodiscard]] std::size_t formula_count() const { return formulas_.size(); }
-  [[nodiscard]] const Formula& formula(FormulaId id) const { return formulas_[id]; }
-  [[nodiscard]] std::span<const FormulaId> parts(const Formula& formula) const {
-    return {parts_.data() + formula.form.first, formula.form.size};
-  }
 
  private:
   static constexpr FormulaId kUnset = ~FormulaId{0};
@@ -70,11 +53,6 @@ class Encoder {
     bool has_form = false;
     bool used_as_fact = false;
     std::array<FormulaId, 2> by_truth{kUnset, kUnset};
-  };
-
-  struct Scaled {
-    Form form;
-    std::int64_t factor;
   };
 
   void start();
@@ -89,29 +67,23 @@ class Encoder {
 
   FormulaId condition(Id id, bool truth, int depth = 0);
   FormulaId translate_condition(Id id, bool truth, int depth);
-  /// `constant + terms >= 0`.
-  FormulaId at_least_zero(std::int64_t constant, std::initializer_list<Scaled> terms);
-  FormulaId equal(const Form& a, const Form& b);
-  FormulaId join(Formula::Shape shape, std::span<const FormulaId> parts);
-  FormulaId all(std::initializer_list<FormulaId> parts) { return join(Formula::Shape::All, parts); }
-  FormulaId any(std::initializer_list<FormulaId> parts) { return join(Formula::Shape::Any, parts); }
   FormulaId lemma(FormulaId id) { return lemmas_.emplace_back(id); }
 
   void define(Unknown unknown);
   void define_extremum(Unknown unknown, Id id);
   void define_quotient(Unknown unknown, Id id);
-  void define_product(Id id);
-  void bound_product(const Form& product, Id left, Id right);
+  void define_product(Unknown unknown, Id id);
+  void bound_product(Unknown unknown, Id left, Id right);
   void bound(Unknown unknown);
 
   Algebra& algebra_;
   const Facts& facts_;
   Forms& forms_;
+  Formulas& formulas_;
 
   std::vector<Memo> memos_;
   std::uint64_t claim_number_ = 0;
-  std::vector<Formula> formulas_;
-  std::vector<FormulaId> parts_;
+  std::vector<Factoring> factorings_;
   std::vector<Form> bounds_;
   std::vector<FormulaId> lemmas_;
   std::vector<Atom> atoms_;
@@ -120,7 +92,6 @@ class Encoder {
   FormulaId goal_ = kTrue;
   Unknown opened_ = 0;
   bool complete_ = true;
-  bool has_huge_literal_ = false;
 };
 
 }  // namespace shapesat::rules::linear

@@ -42,6 +42,9 @@ struct Form {
   std::int64_t constant = 0;
   std::uint32_t first = 0;
   std::uint32_t size = 0;
+
+  /// Whether they are one stored form, not whether they have the same value.
+  friend constexpr bool operator==(const Form&, const Form&) = default;
 };
 
 /// A form in the making.

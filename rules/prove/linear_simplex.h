@@ -42,6 +42,10 @@ class Simplex {
     return denominator_ == 1 ? point_.at[unknown] : floor_div(point_.at[unknown], denominator_);
   }
 
+  [[nodiscard]] std::int64_t floor_of(const Form& form) const {
+    return floor_div(narrowed(scaled_value(form)), denominator_);
+  }
+
   /// Steps away from a fractional point, and loses no integer one. False if the point is integral.
   bool cut(egraph::Budget& budget);
 

@@ -143,6 +143,9 @@ TEST(LinearProver, ProvesWhatHolds) {
       {"x != 3", "x < 0 or x > 5"},
       {"n % k < k", "k > 0"},
       {"n // k <= n"},
+      {"n * k % k == 0"},
+      {"max(-1, k * x) // k == max(-1, x)", "k > 0"},
+      {"(min(n, a) - 1) // abs(x) >= -1"},
       {"n * m >= n + m", "n >= 2 and m >= 2"},
   };
   for (const auto& [text, facts] : claims) {
@@ -157,6 +160,8 @@ TEST(LinearProver, RefutesWhatFails) {
       {"max(0, min(n, b) - a) == min(n, b) - min(n, a)"},
       {"i < n - 2", "i < j and j < n"},
       {"p or x != 1000"},
+      {"a * b * c <= 2147483647", "a >= 2 and b >= 2 and c >= 2"},
+      {"x * y != 1"},
       {"n < 9223372036854775807"},
   };
   for (const auto& [text, facts] : claims) {
@@ -166,7 +171,7 @@ TEST(LinearProver, RefutesWhatFails) {
 
 TEST(LinearProver, IsUnknownWithoutBudgetOrARealCounterexample) {
   EXPECT_EQ(Question("min(x, y) + max(x, y) == x + y", "True").linear(0), Verdict::Unknown);
-  EXPECT_EQ(Question("x * x != 2", "True").linear(), Verdict::Unknown);
+  EXPECT_EQ(Question("n * n != 2 * k * k", "k > 0").linear(), Verdict::Unknown);
 }
 
 TEST(MonotoneProver, ProvesBoundsOfIndicesAndGuards) {
