@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <random>
 #include <vector>
 
 #include "rules/evaluate.h"
+#include "rules/z3/sweep.h"
 
 namespace shapesat::rules {
 namespace {
@@ -108,9 +108,12 @@ Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermI
   PointSearch points(terms, roots);
   if (points.find_in_order(kOrderedEvaluations)) return {Verdict::Fails, points.point()};
   budget.refill(0);
+  Terms graph = terms;
   for (const Strategy& strategy : kStrategies) {
+    if (&strategy == &kStrategies[1])
+      claim = merge_equal_factors(graph, facts, claim, domain, budget);
     if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
-    Solver solver(terms, domain, strategy.seed);
+    Solver solver(graph, domain, strategy.seed);
     for (const TermId fact : facts) solver.add_fact(fact);
     Decision decision = solver.decide(claim, strategy.steps, budget);
     if (decision.verdict != Verdict::Unknown || budget.exhausted()) return decision;

@@ -256,6 +256,13 @@ TEST_F(Integers, VerifyComparesValues) {
   EXPECT_EQ(far.counterexample, (Point{0, 0, 0, 123456}));
 }
 
+TEST_F(Integers, VerifySeesEqualFactorsInProducts) {
+  const ScalarProgram before =
+      program("(((n // 80 - 3) // 2 - 1) // 2 + 1) ** 2 * ((a - 1) // 8 + 1)");
+  EXPECT_EQ(verify(terms, before, program("((n - 80) // 320) ** 2 * ((a + 7) // 8)")).verdict,
+            Verdict::Holds);
+}
+
 TEST_F(Integers, VerifyComparesWhatIsRejectedAndAssumed) {
   using enum Check::Kind;
   const ScalarProgram before = program("a * b // b");
