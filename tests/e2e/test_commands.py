@@ -141,7 +141,7 @@ def test_run_prints_values(shapesat, device):
         (["simplify", "-e", "n +* 2"], "<text>:1:4: "),
         (["simplify", "-e", "frob(n)"], "frob"),
         (["simplify", "-e", "n", "--assume", "n >"], "--assume:1:4: "),
-        (["simplify", "-e", "n", "--assume", "n > 1", "--assume", "n < 1"], "contradict"),
+        (["simplify", "-e", "n", "--assume", "n > 1", "--assume", "n < 1"], "cannot hold"),
         (["simplify", "missing.shape"], "missing.shape"),
         (["simplify", "--jsonl", "missing.jsonl"], "missing.jsonl"),
         (["simplify", "--jsonl", "."], "cannot read"),

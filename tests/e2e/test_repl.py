@@ -14,14 +14,14 @@ class Screen:
     def __init__(self, program, folder, **env):
         env = os.environ | {"TERM": "xterm", "NO_COLOR": "", "XDG_STATE_HOME": str(folder)} | env
         self.child = pexpect.spawn(
-            str(program), cwd=folder, env=env, encoding="utf-8", timeout=60, dimensions=(50, 500)
+            str(program), cwd=folder, env=env, encoding="utf-8", timeout=30, dimensions=(50, 500)
         )
         self.wait()
 
     def wait(self, prompt=">>> "):
         """The lines up to the next prompt, after the echo of what was typed."""
-        self.child.expect_exact(prompt)
-        return self.child.before.splitlines()[1:]
+        self.child.expect_exact("\r\n" + prompt)
+        return self.child.before.split("\r\n")[1:]
 
     def enter(self, keys, prompt=">>> "):
         self.child.send(keys + "\n")
@@ -78,7 +78,7 @@ def test_tab_completes_names_functions_commands_and_files(screen, tmp_path):
     screen.enter(":lo\t my-m\t")
     assert screen.enter("ceild\t(seq\t, 2)") == ["4"]
     screen.child.send(":r\t")
-    assert screen.wait()[0].split() == ["reset", "rules"]
+    screen.child.expect_exact("\r\nreset  rules")
 
 
 def test_blocks_and_brackets_continue(screen):
