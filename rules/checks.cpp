@@ -94,8 +94,14 @@ class Learner {
     obligations_.clear();
     workspace_.definedness.add_obligations(term, obligations_);
     for (const TermId obligation : obligations_) {
-      if (workspace_.decide(obligation) == Verdict::Holds) continue;
-      learn_requirement({Check::Kind::Require, obligation, place}, true);
+      const Id written = workspace_.rewriter.rewrite_below(workspace_.inserter.insert_as_written(obligation));
+      if (workspace_.algebra.known(written).range.low == 1) continue;
+      if (workspace_.decide(obligation) != Verdict::Holds) {
+        learn_requirement({Check::Kind::Require, obligation, place}, true);
+      } else if (workspace_.add_fact(written)) {
+        // It took a search to prove, so the analyses have something to learn from it.
+        workspace_.catch_up();
+      }
     }
   }
 

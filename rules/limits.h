@@ -23,6 +23,11 @@ struct Limits {
   unsigned z3_steps = 0;
   /// For each program.
   int z3_calls = 0;
+  /// What failed searches about large terms may cost, before such terms are left to the analyses.
+  /// A long chain that does not simplify then costs little more than reading it.
+  std::int64_t patience = 0;
+  /// The size of the largest claim that goes to Z3.
+  std::uint32_t z3_size = 0;
   /// Whether Z3 is asked about products and symbolic divisors, where it is slow and seldom sure.
   bool z3_nonlinear = false;
 
@@ -42,7 +47,7 @@ struct Limits {
               .steps_per_term = 2'000,
               .samples = 8,
               .monotone_steps = 150,
-              .linear_steps = 1'000};
+              .linear_steps = 1'000, .patience = 10'000};
     case Effort::Default:
       return {.steps = 300'000,
               .steps_per_term = 5'000,
@@ -51,7 +56,7 @@ struct Limits {
               .monotone_steps = 3'000,
               .linear_steps = 50'000,
               .z3_steps = 200'000,
-              .z3_calls = 2,
+              .z3_calls = 2, .patience = 100'000, .z3_size = 150,
               .searches = true,
               .proposal_nodes = 120,
               .saturation = {.iterations = 3, .nodes = 600, .matches = 40, .ban_length = 1}};
@@ -65,7 +70,7 @@ struct Limits {
           .monotone_steps = 20'000,
           .linear_steps = 1'000'000,
           .z3_steps = 200'000,
-          .z3_calls = 12,
+          .z3_calls = 12, .patience = 10'000'000, .z3_size = 100'000,
           .z3_nonlinear = true,
           .searches = true,
           .proposal_nodes = 600,

@@ -9,8 +9,10 @@ namespace {
 
 /// Samples and pieces are made many to a step.
 constexpr std::int64_t kValuesPerStep = 8;
-/// Z3 is not asked about larger terms, which would cost more to encode than it can answer.
-constexpr std::uint32_t kLargestForZ3 = 1U << 20U;
+
+/// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
+constexpr std::uint32_t kLargeTerm = 24;
+constexpr std::int64_t kProofsPerPatience = 4;
 
 Verdict verdict_on(const Interval& range, Wide least) {
   if (range.low >= least) return Verdict::Holds;
@@ -37,6 +39,7 @@ void Prover::reset(const Limits& limits, const Options& options) {
   if (metered_) tallies_ = {};
   version_ = facts_.version() - 1;
   solver_.reset();
+  patience_ = limits.patience;
   z3_calls_ = 0;
   facts_told_ = 0;
   leaves_told_.clear();
@@ -88,50 +91,62 @@ Verdict Prover::by_samples(Lanes refuting) {
   return refuting != 0 ? Verdict::Fails : Verdict::Unknown;
 }
 
+/// A profile is the cheaper of the two, unless a division gives it a period.
+template <class ByProfile, class BySamples>
+Finding Prover::evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
+  if (!Piecewise::is_one_leaf(leaves)) return climb(Rung::Samples, at_points);
+  const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod)) != 0;
+  const Finding found = is_periodic ? climb(Rung::Samples, at_points) : climb(Rung::Piecewise, exactly);
+  if (found.verdict != Verdict::Unknown) return found;
+  return is_periodic ? climb(Rung::Piecewise, exactly) : climb(Rung::Samples, at_points);
+}
+
 Finding Prover::screen(const Linear& sum) {
   if (sum.summands.empty()) return {sum.constant >= 0 ? Verdict::Holds : Verdict::Fails};
   LeafSet leaves = 0;
-  Finding found = climb(Rung::Analysis, [&] {
+  Kinds below = 0;
+  std::uint32_t size = 0;
+  const Finding found = climb(Rung::Analysis, [&] {
     Interval range = Interval::exactly(sum.constant);
     bool only_variables = true;
     for (const Summand& summand : sum.summands) {
       const Knowledge& known = algebra_.known(summand.term);
       range = range + scaled(known.range, summand.weight);
       leaves |= known.leaves;
+      below |= known.below;
+      size = std::max(size, known.size);
       only_variables &= known.size == 0 && !known.nonlinear;
     }
     // Variables that no fact ties together reach the ends of their ranges at once.
     const bool reaches_ends = only_variables && (leaves & facts_.leaves()) == 0;
     return range.low < 0 && reaches_ends ? Verdict::Fails : verdict_on(range, 0);
   });
-  if (found.verdict != Verdict::Unknown) return found;
-  if (Piecewise::is_one_leaf(leaves)) {
-    found = climb(Rung::Piecewise, [&] { return by_profile(piecewise().profile(sum), leaves, 0); });
-    if (found.verdict != Verdict::Unknown) return found;
-  }
-  return climb(Rung::Samples, [&] { return by_samples(samples().where_negative(sum)); });
+  if (found.verdict != Verdict::Unknown || !is_worth_trying(size)) return found;
+  return evaluate(leaves, below, [&] { return by_profile(piecewise().profile(sum), leaves, 0); },
+                  [&] { return by_samples(samples().where_negative(sum)); });
 }
 
 Finding Prover::screen(Id claim) {
   if (algebra_.is_literal(claim))
     return {algebra_.value(claim) != 0 ? Verdict::Holds : Verdict::Fails};
-  Finding found = climb(Rung::Analysis, [&] { return verdict_on(algebra_.known(claim).range, 1); });
-  if (found.verdict != Verdict::Unknown) return found;
-  const LeafSet leaves = algebra_.known(claim).leaves;
-  if (Piecewise::is_one_leaf(leaves)) {
-    found =
-        climb(Rung::Piecewise, [&] { return by_profile(piecewise().profile(claim), leaves, 1); });
-    if (found.verdict != Verdict::Unknown) return found;
-  }
-  return climb(Rung::Samples, [&] { return by_samples(samples().where_false(claim)); });
+  const Knowledge& known = algebra_.known(claim);
+  const Finding found = climb(Rung::Analysis, [&] { return verdict_on(known.range, 1); });
+  if (found.verdict != Verdict::Unknown || !is_worth_trying(known.size)) return found;
+  return evaluate(known.leaves, known.below, [&] { return by_profile(piecewise().profile(claim), known.leaves, 1); },
+                  [&] { return by_samples(samples().where_false(claim)); });
 }
+
+bool Prover::is_worth_trying(std::uint32_t size) const { return size <= kLargeTerm || patience_ > 0; }
 
 Finding Prover::decide(Id claim) {
   catch_up();
   if (claim < searched_.size() && searched_[claim]) return *searched_[claim];
   Finding found = screen(claim);
-  if (found.verdict != Verdict::Unknown || budget_.exhausted()) return found;
+  const std::uint32_t size = algebra_.known(claim).size;
+  if (found.verdict != Verdict::Unknown || budget_.exhausted() || !is_worth_trying(size)) return found;
+  const std::int64_t before = budget_.left();
   found = search(claim);
+  if (size > kLargeTerm) patience_ += found.holds() ? limits_.patience / kProofsPerPatience : budget_.left() - before;
   searched_.resize(algebra_.graph().node_count());
   searched_[claim] = found;
   return found;
@@ -143,7 +158,7 @@ Finding Prover::search(Id claim) {
   if (found.holds()) return found;
   found = climb(Rung::Linear, [&] { return by_linear(claim); });
   const Knowledge& known = algebra_.known(claim);
-  const bool suits_z3 = known.size < kLargestForZ3 && (limits_.z3_nonlinear || !known.nonlinear);
+  const bool suits_z3 = known.size < limits_.z3_size && (limits_.z3_nonlinear || !known.nonlinear);
   if (found.verdict != Verdict::Unknown || !suits_z3 || z3_calls_ >= limits_.z3_calls) return found;
   return climb(Rung::Z3, [&] { return by_z3(claim); });
 }

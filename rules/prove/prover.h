@@ -53,6 +53,9 @@ class Prover {
   /// Runs one rung. Under `ProverChoice::Z3`, only Z3's proofs count.
   template <class Attempt>
   Finding climb(Rung rung, Attempt&& attempt);
+  template <class ByProfile, class BySamples>
+  Finding evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points);
+  [[nodiscard]] bool is_worth_trying(std::uint32_t size) const;
   Finding search(Id claim);
   Verdict by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least);
   Verdict by_samples(Lanes refuting);
@@ -78,6 +81,7 @@ class Prover {
   std::uint32_t version_ = 0;
   /// By claim: what the search found, since the facts last changed.
   std::vector<std::optional<Finding>> searched_;
+  std::int64_t patience_ = 0;
   int z3_calls_ = 0;
   std::size_t facts_told_ = 0;
   std::vector<Knowledge> leaves_told_;
