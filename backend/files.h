@@ -1,11 +1,15 @@
-// Writing files so that a reader sees all of one or none of it.
+// Whole files: a reader sees all of one or none of it.
 #pragma once
 
 #include <filesystem>
 #include <initializer_list>
+#include <string>
 #include <string_view>
 
 namespace shapesat::backend {
+
+/// Empty if the file cannot be read.
+[[nodiscard]] std::string read_file(const std::filesystem::path& path);
 
 /// A file written beside its destination. Unless it is committed, it is removed again.
 class PendingFile {

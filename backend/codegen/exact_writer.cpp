@@ -1,0 +1,182 @@
+#include "backend/codegen/exact_writer.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace shapesat::backend {
+namespace {
+
+using rules::Interval;
+using Number = ExactWriter::Number;
+
+constexpr Interval kInt64{rules::kInt64Min, rules::kInt64Max};
+
+Interval range_of(Op op, std::span<const Number> operands) {
+  const Interval& a = operands.front().range;
+  const Interval& b = operands.back().range;
+  // clang-format off
+  switch (op) {
+    case Op::Neg: return -a;
+    case Op::Abs: return {0, std::max(a.high, -a.low)};
+    case Op::Add: return a + b;
+    case Op::Sub: return a + -b;
+    case Op::Mul: return a * b;
+    case Op::Div: return floor_div(a, b);
+    case Op::Mod: return floor_mod(a, b);
+    case Op::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
+    case Op::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
+    case Op::If: return join(operands[1].range, b);
+    default: return {0, 1};
+  }
+  // clang-format on
+}
+
+/// For operands that have not failed, and a result that fits.
+std::string plain_expression(Op op, std::span<const Number> operands, bool truncation_floors) {
+  const std::string a = operands.front().value();
+  const std::string b = operands.back().value();
+  if (rules::is_division(op) && !truncation_floors) {
+    return fmt::format("floor_{}<i64>({}, {})", op == Op::Div ? "div" : "mod", a, b);
+  }
+  // clang-format off
+  switch (op) {
+    case Op::Neg: return fmt::format("-({})", a);
+    case Op::Abs: return fmt::format("greatest<i64>({0}, -({0}))", a);
+    case Op::Not: return "!" + a;
+    case Op::Min: return fmt::format("least<i64>({}, {})", a, b);
+    case Op::Max: return fmt::format("greatest<i64>({}, {})", a, b);
+    case Op::If: return fmt::format("{} ? {} : {}", a, operands[1].value(), b);
+    default: break;
+  }
+  // clang-format on
+  // Two literals would meet as 32-bit numbers.
+  const bool widen = a.front() < 'A' && b.front() < 'A';
+  return fmt::format("{} {} {}", widen ? "i64(" + a + ")" : a, c_operator(op), b);
+}
+
+std::string checked_expression(Op op, std::span<const Number> operands) {
+  const std::string& a = operands.front().name;
+  const std::string& b = operands.back().name;
+  // clang-format off
+  switch (op) {
+    case Op::Neg: return fmt::format("checked_sub(0, {})", a);
+    case Op::Abs: return fmt::format("{} < 0 ? checked_sub(0, {}) : Checked({})", operands[0].value(), a, a);
+    case Op::Add: return fmt::format("checked_add({}, {})", a, b);
+    case Op::Sub: return fmt::format("checked_sub({}, {})", a, b);
+    case Op::Mul: return fmt::format("checked_mul({}, {})", a, b);
+    case Op::Div: return fmt::format("checked_div({}, {})", a, b);
+    case Op::Mod: return fmt::format("checked_mod({}, {})", a, b);
+    case Op::And: return fmt::format("checked_if({}, {}, 0)", a, b);
+    case Op::Or: return fmt::format("checked_if({}, 1, {})", a, b);
+    case Op::If: return fmt::format("checked_if({}, {}, {})", a, operands[1].name, b);
+    default: return fmt::format("outcome({}, {}, {})", a, b, plain_expression(op, operands, false));
+  }
+  // clang-format on
+}
+
+}  // namespace
+
+ExactWriter::ExactWriter(Terms& terms, Text& text, rules::Reasoner* reasoner)
+    : terms_(&terms), text_(&text), reasoner_(reasoner) {}
+
+void ExactWriter::bind(TermId variable, std::string name) {
+  variables_[variable] = std::move(name);
+}
+
+Number ExactWriter::write(TermId id) {
+  post_order(
+      *terms_, id, [this](TermId term) { return numbers_.contains(term); },
+      [this](TermId term) {
+        Number number = rules::arity((*terms_)[term].op) == 0 ? leaf(term) : operate(term);
+        numbers_.emplace(term, std::move(number));
+        written_.push_back(term);
+      });
+  return numbers_.at(id);
+}
+
+void ExactWriter::trust(TermId id) {
+  Number& number = numbers_.at(id);
+  if (!number.checked) return;
+  number = {number.value(), false, number.range};
+  written_.push_back(id);
+}
+
+void ExactWriter::leave() {
+  for (; written_.size() > scopes_.back(); written_.pop_back()) numbers_.erase(written_.back());
+  scopes_.pop_back();
+}
+
+Number ExactWriter::leaf(TermId id) const {
+  const rules::Term& term = (*terms_)[id];
+  if (term.op != Op::Var)
+    return {integer_literal(term.value), false, Interval::exactly(term.value)};
+  const bool is_size = terms_->variable_of(id).sort != rules::Sort::Int;
+  return {variables_.at(id), false, {is_size ? 0 : kInt64.low, term.is_bool ? 1 : kInt64.high}};
+}
+
+/// Whether `id`, which lies in `range`, compares so with 0.
+bool ExactWriter::proves(TermId id, Op comparison, const Interval& range) const {
+  if (range.low > 0 || (comparison == Op::Ge && range.low == 0)) return true;
+  if (comparison == Op::Ne && range.high < 0) return true;
+  return reasoner_ != nullptr && reasoner_->decide(terms_->apply(
+                                     comparison, id, terms_->integer(0))) == rules::Verdict::Holds;
+}
+
+Number ExactWriter::operate(TermId id) {
+  const rules::Term term = (*terms_)[id];
+  std::vector<Number> operands;
+  for (const TermId operand : term.operands()) operands.push_back(numbers_.at(operand));
+  Interval range = range_of(term.op, operands);
+  bool plain = std::ranges::none_of(operands, &Number::checked);
+  if (plain && reasoner_ != nullptr && meet(range, kInt64) != range) {
+    range = meet(range, reasoner_->range(id));
+  }
+  bool truncation_floors = false;
+  if (plain && rules::is_division(term.op)) {
+    truncation_floors = proves(term.args[0], Op::Ge, operands[0].range) &&
+                        proves(term.args[1], Op::Gt, operands[1].range);
+    plain = truncation_floors || proves(term.args[1], Op::Ne, operands[1].range);
+  }
+  plain = plain && (truncation_floors || meet(range, kInt64) == range);
+  // A number that did not fail fits, whatever its range says.
+  range = meet(range, kInt64);
+  Number result{fmt::format("t{}", statements_++), !plain, range.empty() ? kInt64 : range};
+  text_->line("const {} {} = {};", plain ? "i64" : "Checked", result.name,
+              plain ? plain_expression(term.op, operands, truncation_floors)
+                    : checked_expression(term.op, operands));
+  return result;
+}
+
+std::string write_formula(Terms& terms, const rules::Simplifier& like, const Formula& formula) {
+  rules::Reasoner reasoner(like, terms);
+  const bool reasons = like.options().effort != rules::Effort::None;
+  Text text;
+  ExactWriter writer(terms, text, reasons ? &reasoner : nullptr);
+  std::string parameters;
+  for (std::size_t k = 0; k < formula.parameters.size(); ++k) {
+    writer.bind(formula.parameters[k], fmt::format("a{}", k));
+    parameters += fmt::format("const i64 a{}, ", k);
+  }
+  const auto exactly = [&](TermId id) {
+    const Number number = writer.write(id);
+    if (number.checked) text.line("if ({0}.failure != 0) return {0}.failure;", number.name);
+    writer.trust(id);
+    return number.value();
+  };
+
+  text.put("// Fills `results` and returns 0, or returns the number of a failure.");
+  text.open(fmt::format("ANYWHERE i32 evaluate_shapes({}i64* results)", parameters));
+  for (const Require& check : formula.checks) {
+    text.line("if (!{}) return {};", exactly(check.condition), check.failure);
+    // If that contradicts the checks before it, the rest is never reached.
+    if (reasons) reasoner.add_fact(check.condition);
+  }
+  for (std::size_t k = 0; k < formula.outputs.size(); ++k) {
+    text.line("results[{}] = {};", k, exactly(formula.outputs[k]));
+  }
+  text.put("return 0;");
+  text.close();
+  return text.str();
+}
+
+}  // namespace shapesat::backend

@@ -1,0 +1,76 @@
+#include "backend/kernel.h"
+
+#include <utility>
+
+namespace shapesat::backend {
+
+ValueId Kernel::add(Value value) {
+  values.push_back(std::move(value));
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+std::vector<ValueId> Kernel::results() const {
+  std::vector<ValueId> result;
+  result.reserve(stores.size() + 1);
+  for (const Store& store : stores) result.push_back(store.value);
+  if (failure != kNoValue) result.push_back(failure);
+  return result;
+}
+
+std::vector<TermId> Kernel::index_terms() const {
+  std::vector<TermId> result;
+  for (const Value& value : values) {
+    if (value.term != kNoTerm) result.push_back(value.term);
+    if (value.guard != kNoTerm) result.push_back(value.guard);
+  }
+  return result;
+}
+
+void Kernel::map_terms(const std::function<TermId(TermId)>& change) {
+  for (Value& value : values) {
+    if (value.term != kNoTerm) value.term = change(value.term);
+    if (value.guard != kNoTerm) value.guard = change(value.guard);
+  }
+}
+
+std::vector<ValueId> Kernel::find_all(Operation operation) const {
+  std::vector<ValueId> result;
+  for (ValueId id = 0; id < values.size(); ++id) {
+    if (values[id].operation == operation) result.push_back(id);
+  }
+  return result;
+}
+
+std::vector<TermId> extents(std::span<const Loop> loops) {
+  std::vector<TermId> result;
+  for (const Loop& loop : loops) result.push_back(loop.extent);
+  return result;
+}
+
+std::vector<TermId> indices(std::span<const Loop> loops) {
+  std::vector<TermId> result;
+  for (const Loop& loop : loops) result.push_back(loop.index);
+  return result;
+}
+
+Expr flatten(Terms& terms, std::span<const TermId> index, std::span<const TermId> shape) {
+  Expr position = integer(terms, 0);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    position = position * Expr(terms, shape[axis]) + Expr(terms, index[axis]);
+  }
+  return position;
+}
+
+std::vector<TermId> unflatten(Terms& terms, TermId position, std::span<const TermId> shape) {
+  std::vector<TermId> index(shape.size());
+  Expr rest(terms, position);
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    const Expr extent(terms, shape[axis]);
+    index[axis] = (rest % extent).id();
+    rest = rest / extent;
+  }
+  if (!index.empty()) index[0] = rest.id();
+  return index;
+}
+
+}  // namespace shapesat::backend

@@ -1,0 +1,29 @@
+// Compiled kernels on disk, in `$XDG_CACHE_HOME/shapesat` or `~/.cache/shapesat`.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace shapesat::backend {
+
+/// The file holds the code, then the whole key, then a checksum; a loader ignores what follows the
+/// code. A cache that cannot be used, or that is not private to this user, is just empty.
+class CacheEntry {
+ public:
+  /// `key` holds everything that the code depends on.
+  explicit CacheEntry(std::string key);
+
+  /// Nothing if the entry is missing or damaged, or belongs to another key.
+  [[nodiscard]] std::optional<std::string> read() const;
+  /// Returns whether it was written.
+  bool write(std::string_view code) const;
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::string key_;
+  std::filesystem::path path_;
+};
+
+}  // namespace shapesat::backend
