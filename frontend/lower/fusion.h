@@ -1,0 +1,87 @@
+// Builds one kernel by following the index maps of its operators back to buffers.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <tuple>
+#include <vector>
+
+#include "backend/module.h"
+#include "frontend/program/operators.h"
+
+namespace shapesat::frontend {
+
+/// What a kernel does not compute itself. Each call may add steps before the kernel.
+class Storage {
+ public:
+  Storage() = default;
+  Storage(const Storage&) = delete;
+  Storage& operator=(const Storage&) = delete;
+  virtual ~Storage() = default;
+
+  /// The buffer that holds a node's elements in row-major order, if it has one or must have one.
+  [[nodiscard]] virtual std::optional<backend::BufferId> stored(NodeId node) = 0;
+  /// The totals of a reduction, in `total_dtype`, before a mean divides them.
+  [[nodiscard]] virtual backend::BufferId totals(NodeId reduction) = 0;
+};
+
+/// Throws `NotCompilable` unless its dtype and rank are known.
+[[nodiscard]] DType dtype_of(const Node& node);
+[[nodiscard]] DType total_dtype(const Node& reduction);
+/// The node that has the same elements in the same order, before any reshapes.
+[[nodiscard]] NodeId before_reshapes(const Program& program, NodeId node);
+
+class Fusion {
+ public:
+  using Index = std::vector<TermId>;
+
+  /// Starts a kernel with a point for each element of `shape`.
+  Fusion(const Program& program, rules::Terms& terms, Storage& storage, const Extents& shape);
+
+  [[nodiscard]] const Index& point() const { return point_; }
+  [[nodiscard]] backend::Kernel& kernel() { return kernel_; }
+
+  /// The element of `node` at `index`, which must be in range where `guard` is true.
+  backend::ValueId element(NodeId node, const Index& index, TermId guard = kNoTerm);
+  /// The element at `point` of a node with very many reads, where one of those from `first` to
+  /// just before `last` gives it, and else that of `rest`.
+  backend::ValueId partial_element(NodeId node, std::size_t first, std::size_t last,
+                                   std::optional<backend::BufferId> rest);
+  /// The total of `reduction` at `point`.
+  backend::ValueId total(NodeId reduction);
+  /// What read number `k` of `node` gives at `point`.
+  backend::ValueId operand(const Node& node, std::size_t k);
+
+  backend::ValueId cast(backend::ValueId value, DType dtype);
+  backend::ValueId number(TermId term);
+  /// The result has the dtype of the last operand, unless it compares.
+  backend::ValueId apply(backend::Operation operation, std::vector<backend::ValueId> operands);
+
+ private:
+  backend::ValueId compute(NodeId id, const Index& index, TermId guard);
+  backend::ValueId load(backend::BufferId buffer, DType dtype, const Index& index,
+                        const Extents& shape, TermId guard);
+  backend::ValueId source(const Node& node, const Index& index);
+  backend::ValueId move(const Node& node, std::span<const Read> reads, std::size_t first,
+                        TermId guard, backend::ValueId otherwise = backend::kNoValue);
+  backend::ValueId elementwise(const Node& node, const Index& index, TermId guard);
+  backend::ValueId gather(const Node& node, const Index& index, TermId guard);
+  backend::ValueId reduction(NodeId id, const Index& index, TermId guard);
+  backend::ValueId reduce(const Node& node, const Index& index);
+  [[nodiscard]] bool shares_row(const Node& node, const Index& index, TermId guard) const;
+  std::vector<Read> reads(const Node& node, const Index& index, const Index& inner = {});
+  /// The index over these extents: 0 where the extent is 1, and else the variable of a new loop.
+  Index add_loops(const Extents& extents, std::vector<backend::Loop>& loops);
+
+  const Program* program_;
+  rules::Terms* terms_;
+  Storage* storage_;
+  Arithmetic math_;
+  backend::Kernel kernel_;
+  Index point_;
+  /// The loops that pick a row. A reduction with one total for each row is computed in the kernel.
+  Index row_;
+  std::map<std::tuple<NodeId, Index, TermId>, backend::ValueId> elements_;
+};
+
+}  // namespace shapesat::frontend
