@@ -18,3 +18,5 @@ shapesat_layer_tests(backend)
 shapesat_layer_tests(frontend)
 
 add_subdirectory(bench)
+add_subdirectory(gpu)
+add_subdirectory(stand_in)
