@@ -70,6 +70,7 @@ class Reader {
         program_.outputs.push_back(to_output(value));
       }
     }
+    program_.body = builder_.scope().close(0);
     inputs_.warn();
     program_.names = names_.all();
     prune(program_, /*keep_named=*/!builder_.scope().folds());
