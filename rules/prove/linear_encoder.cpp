@@ -1,6 +1,9 @@
 #include "rules/prove/linear_encoder.h"
 
 #include <algorithm>
+#include <optional>
+
+#include "rules/algebra/polynomial.h"
 
 namespace shapesat::rules::linear {
 namespace {
@@ -176,7 +179,11 @@ void Encoder::define(Unknown unknown) {
       define_extremum(unknown, id);
       break;
     case Kind::Div:
-      define_quotient(unknown, id);
+      if (algebra_.is_literal(children[1]) && algebra_.value(children[1]) > 0) {
+        define_quotient_by(algebra_.value(children[1]), unknown, id);
+      } else {
+        define_quotient(unknown, id);
+      }
       break;
     case Kind::Product:
       define_product(unknown, id);
@@ -212,20 +219,25 @@ void Encoder::define_extremum(Unknown unknown, Id id) {
   if (sign < 0) std::swap(atom.floor, atom.ceiling);
 }
 
+void Encoder::define_quotient_by(std::int64_t step, Unknown unknown, Id id) {
+  const Form self = form_of(id);
+  const Form dividend = form_of(algebra_.children(id)[0]);
+  atoms_[unknown].ceiling = lemma(formulas_.at_least_zero(0, {{dividend, 1}, {self, -step}}));
+  atoms_[unknown].floor = lemma(formulas_.at_least_zero(step - 1, {{dividend, -1}, {self, step}}));
+}
+
 void Encoder::define_quotient(Unknown unknown, Id id) {
   const Id divisor_term = algebra_.children(id)[1];
   const Form self = form_of(id);
   const Form dividend = form_of(algebra_.children(id)[0]);
   const Form divisor = form_of(divisor_term);
-  if (divisor.size == 0 && divisor.constant > 0) {
-    const std::int64_t step = divisor.constant;
-    atoms_[unknown].ceiling = lemma(formulas_.at_least_zero(0, {{dividend, 1}, {self, -step}}));
-    atoms_[unknown].floor =
-        lemma(formulas_.at_least_zero(step - 1, {{dividend, -1}, {self, step}}));
-    return;
-  }
   const Interval range = algebra_.known(divisor_term).range;
   const Form whole = form_of(algebra_.multiply(divisor_term, id));
+  const std::optional<Division> split =
+      split_multiples(algebra_, algebra_.children(id)[0], divisor_term);
+  if (split && algebra_.is_integer(split->remainder, 0)) {
+    lemma(formulas_.zero(0, {{dividend, 1}, {whole, -1}}));
+  }
   const bool never_negative = algebra_.known(id).range.low >= 0;
   // The remainder has the divisor's sign and is smaller, so a divisor of 0 fits neither sign.
   const auto with_sign = [&](std::int64_t sign) {

@@ -71,6 +71,7 @@ class Encoder {
 
   void define(Unknown unknown);
   void define_extremum(Unknown unknown, Id id);
+  void define_quotient_by(std::int64_t step, Unknown unknown, Id id);
   void define_quotient(Unknown unknown, Id id);
   void define_product(Unknown unknown, Id id);
   void bound_product(Unknown unknown, Id left, Id right);

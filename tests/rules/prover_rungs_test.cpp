@@ -144,6 +144,7 @@ TEST(LinearProver, ProvesWhatHolds) {
       {"n % k < k", "k > 0"},
       {"n // k <= n"},
       {"n * k % k == 0"},
+      {"(64 * x * k + 64 * x) % (k + 1) == 0"},
       {"max(-1, k * x) // k == max(-1, x)", "k > 0"},
       {"(min(n, a) - 1) // abs(x) >= -1"},
       {"n * m >= n + m", "n >= 2 and m >= 2"},
