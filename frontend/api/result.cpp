@@ -16,7 +16,7 @@ const rules::Terms& terms_of(const Program& program) {
   return api::Access::of(program).program.terms;
 }
 
-/// Tallies, with what their two counts are called.
+/// Tallies, with what their counts are called. A count without a name is left out.
 struct Table {
   std::string_view name;
   std::string_view tried;
@@ -27,7 +27,7 @@ struct Table {
 std::array<Table, 3> tables(const rules::Statistics& statistics) {
   Table by_rule{"rules", "matches", "rewrites", statistics.rules};
   std::ranges::stable_sort(by_rule.rows, std::greater{}, &rules::Tally::tried);
-  return {Table{"phases", "tried", "succeeded", statistics.phases},
+  return {Table{"phases", "runs", "", statistics.phases},
           Table{"provers", "asked", "settled", statistics.provers}, std::move(by_rule)};
 }
 
@@ -38,8 +38,8 @@ std::string table_text(const Table& table) {
   std::string text = fmt::format("\n{:{}} {:>9} {:>9} {:>10}", table.name, width, table.tried,
                                  table.succeeded, "micros");
   for (const rules::Tally& row : table.rows) {
-    text += fmt::format("\n  {:{}} {:9} {:9} {:10.1f}", row.name, width - 2, row.tried,
-                        row.succeeded, row.micros);
+    text += fmt::format("\n  {:{}} {:9} {:>9} {:10.1f}", row.name, width - 2, row.tried,
+                        table.succeeded.empty() ? "" : std::to_string(row.succeeded), row.micros);
   }
   return text;
 }
@@ -47,9 +47,11 @@ std::string table_text(const Table& table) {
 std::string table_json(const Table& table) {
   std::string rows;
   for (const rules::Tally& row : table.rows) {
-    rows += fmt::format(R"({}{{"name": {}, "{}": {}, "{}": {}, "micros": {:.1f}}})",
-                        rows.empty() ? "" : ", ", rules::json_string(row.name), table.tried,
-                        row.tried, table.succeeded, row.succeeded, row.micros);
+    rows += fmt::format(R"({}{{"name": {}, "{}": {})", rows.empty() ? "" : ", ",
+                        rules::json_string(row.name), table.tried, row.tried);
+    if (!table.succeeded.empty())
+      rows += fmt::format(R"(, "{}": {})", table.succeeded, row.succeeded);
+    rows += fmt::format(R"(, "micros": {:.1f}}})", row.micros);
   }
   return fmt::format(R"(, "{}": [{}])", table.name, rows);
 }
@@ -59,7 +61,11 @@ std::string table_json(const Table& table) {
 const Program& Result::program() const { return state_->program; }
 std::string_view Result::stop() const { return state_->simplified.stop; }
 std::chrono::duration<double> Result::time() const { return state_->time; }
-std::string Result::egraph_json() const { return state_->simplified.egraph_json; }
+
+std::string Result::egraph_json() const {
+  const std::string& text = state_->simplified.egraph_json;
+  return text.empty() ? R"({"nodes": {}, "root_eclasses": []})" : text;
+}
 
 Proof Result::verify(const Options& options) const {
   return api::guarded([&] {

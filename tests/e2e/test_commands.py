@@ -109,7 +109,10 @@ def test_z3_reads_the_smt2_format(shapesat):
 
 
 def test_the_egraph_is_serialized(shapesat):
-    graph = json.loads(shapesat("simplify", "--format", "egraph-json", "-e", SHARED).stdout)
+    command = ("simplify", "--format", "egraph-json", "-e")
+    assert json.loads(shapesat(*command, "3").stdout)["nodes"] == {}
+    graph = json.loads(shapesat(*command, SHARED).stdout)
+    assert len(graph["root_eclasses"]) >= 2
     assert set(graph["root_eclasses"]) <= {node["eclass"] for node in graph["nodes"].values()}
 
 

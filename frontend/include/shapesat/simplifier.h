@@ -91,7 +91,7 @@ class SHAPESAT_API Result {
   [[nodiscard]] std::string explanation(Format format = Format::Text) const;
   /// Sizes, and the time and matches of each rule, as `Format::Text` or `Format::Json`.
   [[nodiscard]] std::string statistics(Format format = Format::Text) const;
-  /// The final e-graph, in the JSON form that egg's tools read.
+  /// The final e-graph, in the JSON form that egg's tools read. It has no nodes if none was built.
   [[nodiscard]] std::string egraph_json() const;
 
  private:
