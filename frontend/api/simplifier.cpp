@@ -32,13 +32,14 @@ Rules share(rules::RuleSet set) {
   return Access::make<Rules>(std::make_shared<const rules::RuleSet>(std::move(set)));
 }
 
+rules::Error no_outputs(const frontend::Program& program) {
+  return {{program.source, program.source->text.size()}, "expected an expression or `return`"};
+}
+
 /// A copy to ask about, without the tensors that are read only for their shapes.
 frontend::Program question(const Program& program, rules::Simplifier& simplifier) {
   frontend::Program copy = Access::of(program).program;
-  if (copy.outputs.empty()) {
-    throw rules::Error({copy.source, copy.source->text.size()},
-                       "expected an expression or `return`");
-  }
+  if (copy.outputs.empty()) throw no_outputs(copy);
   if (!is_scalar(copy)) optimize(copy, simplifier);
   return copy;
 }
@@ -124,7 +125,11 @@ Program Simplifier::parse(const Source& source, std::span<const Source> assumpti
   for (const Source& assumption : assumptions) {
     options.assumptions.push_back(guarded([&] { return api::decode(assumption); }));
   }
-  return api::parse(*this, source, std::move(options));
+  Program program = api::parse(*this, source, std::move(options));
+  const frontend::Program& read = Access::of(program).program;
+  if (read.outputs.empty() && read.inputs.empty() && read.checks.empty())
+    throw api::to_public(no_outputs(read));
+  return program;
 }
 
 Result Simplifier::simplify(const Program& program) {

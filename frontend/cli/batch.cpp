@@ -13,8 +13,8 @@
 #include <thread>
 
 #include "frontend/cli/console.h"
+#include "frontend/cli/line_reader.h"
 #include "rules/text/formats.h"
-#include "rules/text/source.h"
 
 namespace shapesat::cli {
 namespace {
@@ -26,64 +26,6 @@ constexpr int kMaxJsonNesting = 100;
 /// How far the threads may run ahead of one slow line.
 constexpr std::size_t kLinesAheadPerThread = 256;
 constexpr std::chrono::milliseconds kProgressInterval{200};
-
-struct Line {
-  /// Counts the lines that are not blank, from 0.
-  std::size_t index = 0;
-  /// As an editor counts it.
-  std::size_t number = 0;
-  /// Undecoded, and cut short once it is beyond the limit on sources.
-  std::string bytes;
-};
-
-/// Splits UTF-8 or UTF-16 at any kind of line end, and never waits for more than that line.
-class LineReader {
- public:
-  explicit LineReader(std::istream& stream) : bytes_(*stream.rdbuf()) {}
-
-  std::optional<Line> next() {
-    if (number_ == 0) read_byte_order_mark();
-    while (!ended_) {
-      Line line{index_, ++number_, mark_};
-      if (read_line(line.bytes)) return ++index_, line;
-    }
-    return std::nullopt;
-  }
-
- private:
-  void read_byte_order_mark() {
-    const int first = bytes_.sgetc();
-    const std::streamsize length = first == 0xEF ? 3 : first >= 0xFE ? 2 : 0;
-    mark_.resize(static_cast<std::size_t>(length));
-    bytes_.sgetn(mark_.data(), length);
-  }
-
-  /// Returns whether the line is not blank.
-  bool read_line(std::string& line) {
-    bool filled = false;
-    while (true) {
-      const int first = bytes_.sbumpc();
-      const int second = mark_.size() == 2 ? bytes_.sbumpc() : 0;
-      ended_ = first == EOF || second == EOF;
-      if (ended_) return filled;
-      const int unit = mark_ == "\xFE\xFF" ? first * 256 + second : first + second * 256;
-      const bool after_return = std::exchange(previous_, unit) == '\r';
-      if (unit == '\n' && after_return) continue;
-      if (unit == '\n' || unit == '\r') return filled;
-      filled = filled || (unit != ' ' && unit != '\t');
-      if (line.size() > rules::kMaxSourceBytes) continue;
-      line += static_cast<char>(first);
-      if (mark_.size() == 2) line += static_cast<char>(second);
-    }
-  }
-
-  std::streambuf& bytes_;
-  std::string mark_;
-  std::size_t index_ = 0;
-  std::size_t number_ = 0;
-  int previous_ = 0;
-  bool ended_ = false;
-};
 
 /// Prints answers in the order of their lines, and progress on a terminal.
 class OrderedWriter {
@@ -140,17 +82,18 @@ class OrderedWriter {
 
 /// Sets `id`, as JSON, as soon as it is known.
 Source read_case(const Line& line, std::string& id) {
-  const std::string name = fmt::format("line {}", line.number);
-  const auto fail = [&](std::string_view why) { return Error(fmt::format("{}: {}", name, why)); };
+  const auto fail = [&](std::string_view why) {
+    return Error(fmt::format("line {}: {}", line.number, why));
+  };
   Json object;
   try {
     const auto limit_nesting = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
       if (depth <= kMaxJsonNesting) return true;
       throw fail(fmt::format("JSON is nested more than {} deep", kMaxJsonNesting));
     };
-    object = Json::parse(rules::decode_source(name, line.bytes)->text, limit_nesting);
+    object = Json::parse(line.text(), limit_nesting);
   } catch (const Json::parse_error& error) {
-    throw fail(fmt::format("not valid JSON at byte {}", error.byte));
+    throw fail(fmt::format("not valid JSON at byte {}; each line must be one object", error.byte));
   } catch (const Json::out_of_range&) {
     throw fail("a number is too large for JSON");
   }
@@ -192,12 +135,17 @@ bool simplify_batch(std::istream& input, const Request& request, const Rules& ru
   std::mutex reader_mutex;
   OrderedWriter writer(kLinesAheadPerThread * request.jobs);
 
-  const auto next_line = [&] {
+  std::size_t lines_taken = 0;
+  const auto take_line = [&](std::size_t& index) {
     const std::scoped_lock lock(reader_mutex);
-    return reader.next();
+    std::optional<Line> line = reader.next();
+    while (line && line->is_blank) line = reader.next();
+    index = lines_taken++;
+    return line;
   };
   const auto work = [&](Simplifier& simplifier) {
-    while (const std::optional<Line> line = next_line()) {
+    std::size_t index = 0;
+    while (const std::optional<Line> line = take_line(index)) {
       std::string id = "null";
       std::string fields;
       bool failed = false;
@@ -207,7 +155,7 @@ bool simplify_batch(std::istream& input, const Request& request, const Rules& ru
         fields = R"("error": )" + rules::json_string(describe(error));
         failed = true;
       }
-      if (!writer.write(line->index, fmt::format(R"({{"id": {}, {}}})", id, fields), failed)) break;
+      if (!writer.write(index, fmt::format(R"({{"id": {}, {}}})", id, fields), failed)) break;
     }
   };
   {

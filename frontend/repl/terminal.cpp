@@ -12,13 +12,10 @@
 #include <filesystem>
 #include <iostream>
 
-#include "rules/text/source.h"
-
 namespace shapesat::cli {
 namespace {
 
 constexpr int kHistoryLines = 2'000;
-constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 std::atomic<bool> interrupted = false;
 
@@ -138,7 +135,7 @@ class Terminal::Editor {
       el_init("shapesat", stdin, display_, stderr), el_end};
 };
 
-Terminal::Terminal(Completer completer) {
+Terminal::Terminal(Completer completer) : piped_(std::cin) {
   if (isatty(STDIN_FILENO) == 0) return;
   choose_locale();
   catch_interrupts();
@@ -152,15 +149,8 @@ const std::atomic<bool>& Terminal::interrupt() { return interrupted; }
 Terminal::Input Terminal::read(std::string_view prompt) {
   interrupted = false;
   if (editor_) return editor_->read(prompt);
-  std::streambuf& bytes = *std::cin.rdbuf();
-  if (bytes.sgetc() == EOF) return {};
-  std::string text;
-  for (int byte = bytes.sbumpc(); byte != EOF && byte != '\n'; byte = bytes.sbumpc()) {
-    if (text.size() <= rules::kMaxSourceBytes) text += static_cast<char>(byte);
-  }
-  if (text.ends_with('\r')) text.pop_back();
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return {Input::Kind::Line, std::move(text)};
+  const std::optional<Line> line = piped_.next();
+  return line ? Input{Input::Kind::Line, line->text()} : Input{};
 }
 
 }  // namespace shapesat::cli

@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "frontend/cli/line_reader.h"
+
 namespace shapesat::cli {
 
 class Terminal {
@@ -38,6 +40,7 @@ class Terminal {
  private:
   class Editor;
   std::unique_ptr<Editor> editor_;
+  LineReader piped_;
 };
 
 }  // namespace shapesat::cli

@@ -142,6 +142,7 @@ def test_run_prints_values(shapesat, device):
     ("arguments", "message"),
     [
         (["simplify", "-e", "n +* 2"], "<text>:1:4: "),
+        (["simplify", "-e", "# nothing"], "expected an expression"),
         (["simplify", "-e", "frob(n)"], "frob"),
         (["simplify", "-e", "n", "--assume", "n >"], "--assume:1:4: "),
         (["simplify", "-e", "n", "--assume", "n > 1", "--assume", "n < 1"], "cannot hold"),

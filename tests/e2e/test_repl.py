@@ -145,7 +145,7 @@ def test_added_rules_survive_a_reload_that_reads_their_files_again(screen, tmp_p
 
 
 def test_piped_input_has_no_prompt_or_colour_and_goes_on_after_an_error(shapesat):
-    script = "\ufeffn = 1\r\nif n > 0:\r\n    n = 2\r\nelse:\r\n    n = 3\r\nn\r\nn +\r\nn + 1"
+    script = "\ufeffn = 1\r\nif n > 0:\r\n    n = 2\r\nelse:\r\n    n = 3\r\nn\r\nn +\rn + 1"
     done = shapesat(stdin=script, code=1)
     assert done.stdout == "2\n3\n"
     assert done.stderr.startswith("<repl>:1:4: ")
