@@ -44,7 +44,3 @@ install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
 write_basic_package_version_file(shapesat-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
   DESTINATION lib/cmake/shapesat)
-
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/lower/execute.cpp)
-  target_link_options(shapesat_program PRIVATE LINKER:--unresolved-symbols=ignore-all)
-endif()

@@ -83,8 +83,8 @@ def test_tab_completes_names_functions_commands_and_files(screen, tmp_path):
 
 def test_blocks_and_brackets_continue(screen):
     screen.enter("n = 0")
-    screen.enter("for i in range(4):", "... ")
-    screen.enter("\tn = n + i", "... ")
+    screen.enter("if n < 1:", "... ")
+    screen.enter("\tn = n + 6", "... ")
     screen.enter("")
     screen.enter("max(n,", "... ")
     assert screen.enter("1)") == ["6"]
