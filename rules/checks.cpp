@@ -94,7 +94,8 @@ class Learner {
     obligations_.clear();
     workspace_.definedness.add_obligations(term, obligations_);
     for (const TermId obligation : obligations_) {
-      const Id written = workspace_.rewriter.rewrite_below(workspace_.inserter.insert_as_written(obligation));
+      const Id written =
+          workspace_.rewriter.rewrite_below(workspace_.inserter.insert_as_written(obligation));
       if (workspace_.algebra.known(written).range.low == 1) continue;
       if (workspace_.decide(obligation) != Verdict::Holds) {
         learn_requirement({Check::Kind::Require, obligation, place}, true);

@@ -47,7 +47,8 @@ struct Limits {
               .steps_per_term = 2'000,
               .samples = 8,
               .monotone_steps = 150,
-              .linear_steps = 1'000, .patience = 10'000};
+              .linear_steps = 1'000,
+              .patience = 10'000};
     case Effort::Default:
       return {.steps = 300'000,
               .steps_per_term = 5'000,
@@ -56,7 +57,9 @@ struct Limits {
               .monotone_steps = 3'000,
               .linear_steps = 50'000,
               .z3_steps = 200'000,
-              .z3_calls = 2, .patience = 100'000, .z3_size = 150,
+              .z3_calls = 2,
+              .patience = 100'000,
+              .z3_size = 150,
               .searches = true,
               .proposal_nodes = 120,
               .saturation = {.iterations = 3, .nodes = 600, .matches = 40, .ban_length = 1}};
@@ -70,7 +73,9 @@ struct Limits {
           .monotone_steps = 20'000,
           .linear_steps = 1'000'000,
           .z3_steps = 200'000,
-          .z3_calls = 12, .patience = 10'000'000, .z3_size = 100'000,
+          .z3_calls = 12,
+          .patience = 10'000'000,
+          .z3_size = 100'000,
           .z3_nonlinear = true,
           .searches = true,
           .proposal_nodes = 600,

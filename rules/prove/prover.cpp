@@ -96,7 +96,8 @@ template <class ByProfile, class BySamples>
 Finding Prover::evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
   if (!Piecewise::is_one_leaf(leaves)) return climb(Rung::Samples, at_points);
   const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod)) != 0;
-  const Finding found = is_periodic ? climb(Rung::Samples, at_points) : climb(Rung::Piecewise, exactly);
+  const Finding found =
+      is_periodic ? climb(Rung::Samples, at_points) : climb(Rung::Piecewise, exactly);
   if (found.verdict != Verdict::Unknown) return found;
   return is_periodic ? climb(Rung::Piecewise, exactly) : climb(Rung::Samples, at_points);
 }
@@ -122,8 +123,9 @@ Finding Prover::screen(const Linear& sum) {
     return range.low < 0 && reaches_ends ? Verdict::Fails : verdict_on(range, 0);
   });
   if (found.verdict != Verdict::Unknown || !is_worth_trying(size)) return found;
-  return evaluate(leaves, below, [&] { return by_profile(piecewise().profile(sum), leaves, 0); },
-                  [&] { return by_samples(samples().where_negative(sum)); });
+  return evaluate(
+      leaves, below, [&] { return by_profile(piecewise().profile(sum), leaves, 0); },
+      [&] { return by_samples(samples().where_negative(sum)); });
 }
 
 Finding Prover::screen(Id claim) {
@@ -132,21 +134,27 @@ Finding Prover::screen(Id claim) {
   const Knowledge& known = algebra_.known(claim);
   const Finding found = climb(Rung::Analysis, [&] { return verdict_on(known.range, 1); });
   if (found.verdict != Verdict::Unknown || !is_worth_trying(known.size)) return found;
-  return evaluate(known.leaves, known.below, [&] { return by_profile(piecewise().profile(claim), known.leaves, 1); },
-                  [&] { return by_samples(samples().where_false(claim)); });
+  return evaluate(
+      known.leaves, known.below,
+      [&] { return by_profile(piecewise().profile(claim), known.leaves, 1); },
+      [&] { return by_samples(samples().where_false(claim)); });
 }
 
-bool Prover::is_worth_trying(std::uint32_t size) const { return size <= kLargeTerm || patience_ > 0; }
+bool Prover::is_worth_trying(std::uint32_t size) const {
+  return size <= kLargeTerm || patience_ > 0;
+}
 
 Finding Prover::decide(Id claim) {
   catch_up();
   if (claim < searched_.size() && searched_[claim]) return *searched_[claim];
   Finding found = screen(claim);
   const std::uint32_t size = algebra_.known(claim).size;
-  if (found.verdict != Verdict::Unknown || budget_.exhausted() || !is_worth_trying(size)) return found;
+  if (found.verdict != Verdict::Unknown || budget_.exhausted() || !is_worth_trying(size))
+    return found;
   const std::int64_t before = budget_.left();
   found = search(claim);
-  if (size > kLargeTerm) patience_ += found.holds() ? limits_.patience / kProofsPerPatience : budget_.left() - before;
+  if (size > kLargeTerm)
+    patience_ += found.holds() ? limits_.patience / kProofsPerPatience : budget_.left() - before;
   searched_.resize(algebra_.graph().node_count());
   searched_[claim] = found;
   return found;
