@@ -10,6 +10,9 @@
 namespace shapesat::rules {
 namespace {
 
+/// How many retired members of a selected class get a second chance.
+constexpr int kMostRetired = 4;
+
 Op operator_of(Kind kind) {
   switch (kind) {
     case Kind::Product:
@@ -85,6 +88,16 @@ void Decomposer::widen(ClassId id) {
   decompose(id);
   choices_.mark_widened(id);
   choices_.each_member(id, [&](Id member) { unless_overflow([&] { offer_others(member); }); });
+  // A rule that left a term smaller on its own may have cost it a part that others share.
+  const Graph& graph = algebra_.graph();
+  const Id root = choices_[id].root;
+  Id member = graph.next_member(root);
+  for (int left = kMostRetired; left > 0 && member != root; member = graph.next_member(member)) {
+    if (!graph.retired(member) || algebra_.kind(member) <= Kind::Leaf) continue;
+    --left;
+    offer_first(member);
+    unless_overflow([&] { offer_others(member); });
+  }
 }
 
 void Decomposer::offer_first(Id node) {

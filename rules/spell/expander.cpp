@@ -16,11 +16,16 @@ Op test_of(Kind kind) {
 
 }  // namespace
 
+bool Expander::is_expansion(Id member) const {
+  if (algebra_.kind(member) != Kind::Sum) return false;
+  return !only_multiples_ || (algebra_.children(member).size() == 1 && algebra_.value(member) == 0);
+}
+
 Id Expander::expansion_of(Id atom) const {
   Id found = atom;
   if (algebra_.kind(atom) <= Kind::Leaf) return found;
   algebra_.graph().any_member(atom, [&](Id member) {
-    if (algebra_.kind(member) == Kind::Sum) found = member;
+    if (is_expansion(member)) found = member;
     return found != atom;
   });
   return found;
@@ -49,53 +54,62 @@ std::uint64_t Expander::footprint(Id polynomial) const {
   return mask;
 }
 
-void Expander::expand(Id node, Journal* journal) {
-  const Id tested = tested_polynomial(algebra_, node);
-  if (tested == kNoId && algebra_.kind(node) != Kind::Sum) return;
-  const Linear linear = linear_of(algebra_, tested != kNoId ? tested : node);
-  const std::size_t length = linear.summands.size();
-  if (length > kLongestSearched) return;
-  SmallVector<Id> expansions;
-  Subset changed = 0;
-  for (const Summand& summand : linear.summands) {
-    expansions.push_back(expanded(summand.term));
-    if (expansions.back() != summand.term) changed |= Subset{1} << (expansions.size() - 1);
-  }
-  if (changed == 0) return;
-
-  std::uint64_t once = linear.constant != 0 ? 1 : 0;
+Expander::Subset Expander::promising(std::int64_t constant) const {
+  std::uint64_t once = constant != 0 ? 1 : 0;
   std::uint64_t twice = 0;
   SmallVector<std::uint64_t> footprints;
-  for (const Id expansion : expansions) {
+  for (const Id expansion : expansions_) {
     footprints.push_back(footprint(expansion));
     twice |= once & footprints.back();
     once |= footprints.back();
   }
-  Subset merging = 0;
-  for (std::size_t i = 0; i < length; ++i) {
-    if (holds(changed, i) && (footprints[i] & twice) != 0) merging |= Subset{1} << i;
+  Subset subset = 0;
+  for (std::size_t i = 0; i < footprints.size(); ++i) {
+    const bool adds_none = linear_of(algebra_, expansions_[i]).summands.size() == 1;
+    if (adds_none || (footprints[i] & twice) != 0) subset |= Subset{1} << i;
   }
-  const auto offer_subset = [&](Subset subset) {
-    offer(node, linear, as_span(expansions), subset, journal);
-  };
-  if (merging != 0) offer_subset(merging);
-  for (std::size_t i = 0; i < length; ++i) {
-    if (!holds(merging, i)) continue;
-    if (std::popcount(merging) > 1) offer_subset(Subset{1} << i);
-    if (std::popcount(merging) > 2) offer_subset(merging ^ (Subset{1} << i));
+  return subset;
+}
+
+void Expander::expand(Id node, Journal* journal) {
+  const Id tested = tested_polynomial(algebra_, node);
+  const Kind kind = algebra_.kind(node);
+  if (tested == kNoId && kind != Kind::Sum && kind != Kind::Product) return;
+  const Linear linear = linear_of(algebra_, tested != kNoId ? tested : node);
+  if (linear.summands.size() > kLongestSearched) return;
+  // A multiple adds no summand, so it is always worth trying, and apart from the others.
+  for (const bool only_multiples : {true, false}) {
+    only_multiples_ = only_multiples;
+    substitute(node, linear, journal);
   }
 }
 
-void Expander::offer(Id node, const Linear& linear, std::span<const Id> expansions, Subset subset,
-                     Journal* journal) {
+/// Offers all the promising substitutions at once, each alone, and all but each.
+void Expander::substitute(Id node, const Linear& linear, Journal* journal) {
+  expansions_.clear();
+  Subset all = 0;
+  for (const Summand& summand : linear.summands) {
+    expansions_.push_back(expanded(summand.term));
+    if (expansions_.back() != summand.term) all |= Subset{1} << (expansions_.size() - 1);
+  }
+  if (all != 0 && !only_multiples_) all &= promising(linear.constant);
+  if (all != 0) offer(node, linear, all, journal);
+  for (std::size_t i = 0; i < expansions_.size(); ++i) {
+    if (!holds(all, i)) continue;
+    if (std::popcount(all) > 1) offer(node, linear, Subset{1} << i, journal);
+    if (std::popcount(all) > 2) offer(node, linear, all ^ (Subset{1} << i), journal);
+  }
+}
+
+void Expander::offer(Id node, const Linear& linear, Subset subset, Journal* journal) {
   Linear sum;
   sum.constant = linear.constant;
-  for (std::size_t i = 0; i < expansions.size(); ++i) {
+  for (std::size_t i = 0; i < expansions_.size(); ++i) {
     const Summand summand = linear.summands[i];
-    algebra_.accumulate(sum, holds(subset, i) ? expansions[i] : summand.term, summand.weight);
+    algebra_.accumulate(sum, holds(subset, i) ? expansions_[i] : summand.term, summand.weight);
   }
   Id equal = algebra_.sum(sum);
-  if (algebra_.kind(node) != Kind::Sum) {
+  if (algebra_.known(node).is_bool) {
     equal = algebra_.apply(test_of(algebra_.kind(node)), equal, algebra_.integer(0));
   }
   choices_.equate(node, equal);
@@ -116,7 +130,7 @@ TermId Expander::write(Id node, const Linear& linear, Subset subset) {
     }
     total = terms.apply(Op::Add, total, product);
   }
-  if (algebra_.kind(node) == Kind::Sum) return total;
+  if (!algebra_.known(node).is_bool) return total;
   return terms.apply(test_of(algebra_.kind(node)), total, terms.integer(0));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "rules/algebra/plain.h"
 #include "rules/journal.h"
@@ -16,26 +17,33 @@ class Expander {
   Expander(Algebra& algebra, PlainWriter& plain, Choices& choices)
       : algebra_(algebra), plain_(plain), choices_(choices) {}
 
-  /// For a sum or a comparison, offers the substitutions that let summands merge. `journal` may be
-  /// null.
+  /// For a polynomial or a comparison, offers the substitutions that let summands merge. `journal`
+  /// may be null.
   void expand(Id node, Journal* journal);
 
  private:
   /// One bit for each summand.
   using Subset = std::uint32_t;
 
-  /// The polynomial in the class of `atom`, or else `atom`.
+  [[nodiscard]] bool is_expansion(Id member) const;
+  /// A polynomial in the class of `atom`, or else `atom`.
   [[nodiscard]] Id expansion_of(Id atom) const;
   [[nodiscard]] Id expanded(const Id& term);
   [[nodiscard]] std::uint64_t footprint(Id polynomial) const;
-  void offer(Id node, const Linear& linear, std::span<const Id> expansions, Subset subset,
-             Journal* journal);
+  /// The summands whose expansions are no longer, or have something in common with another's.
+  [[nodiscard]] Subset promising(std::int64_t constant) const;
+  void substitute(Id node, const Linear& linear, Journal* journal);
+  void offer(Id node, const Linear& linear, Subset subset, Journal* journal);
   /// `node` as a plain term, with the atoms of the summands in `subset` replaced.
   [[nodiscard]] TermId write(Id node, const Linear& linear, Subset subset);
 
   Algebra& algebra_;
   PlainWriter& plain_;
   Choices& choices_;
+  /// Whether only multiples of one term count as expansions.
+  bool only_multiples_ = false;
+  /// For each summand.
+  std::vector<Id> expansions_;
 };
 
 }  // namespace shapesat::rules

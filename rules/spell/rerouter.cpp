@@ -21,7 +21,7 @@ inline Rerouter::State& Rerouter::state(ClassId id) {
   if (id >= states_.size()) states_.resize(2 * std::size_t{choices_.class_count()});
   State& own = states_[id];
   if (own.move != move_) {
-    own = {.move = move_, .covered = own.covered, .price = {}};
+    own = {.move = move_, .price = {}};
     if (choices_[id].is_free) {
       own.status = Status::Paid;
     } else if (circuit_.uses(id) == 0) {
@@ -141,7 +141,6 @@ void Rerouter::apply(ClassId id) {
   states_[id].status = Status::Applied;
   for (const ClassId operand : choices_.choice(states_[id].best).reads()) apply(operand);
   circuit_.choose(id, states_[id].best);
-  states_[id].covered = sweep_;
 }
 
 bool Rerouter::reroute(ClassId id) {
@@ -152,11 +151,9 @@ bool Rerouter::reroute(ClassId id) {
 }
 
 void Rerouter::sweep(egraph::Budget& budget, std::uint64_t seed) {
-  ++sweep_;
   seed_ = seed;
   for (const ClassId id : circuit_.order() | std::views::reverse) {
     if (circuit_.uses(id) == 0 || choices_[id].is_free) continue;
-    if (id < states_.size() && states_[id].covered == sweep_) continue;
     reroute(id);
     circuit_.commit();
     if (!budget.spend(std::exchange(steps_, 0))) return;

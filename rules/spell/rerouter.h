@@ -41,8 +41,6 @@ class Rerouter {
   enum class Status : std::uint8_t { Unknown, Open, Active, Solved, Applied, Paid, Barred };
   struct State {
     std::uint64_t move = 0;
-    /// The sweep in which it was last chosen again as a part of another class.
-    std::uint64_t covered = 0;
     std::uint64_t bit = 0;
     Price price;
     ChoiceId best = kNoChoice;
@@ -68,7 +66,6 @@ class Rerouter {
   std::vector<State> states_;
   std::vector<ClassId> ripped_;
   std::uint64_t move_ = 0;
-  std::uint64_t sweep_ = 0;
   std::uint64_t seed_ = 0;
   std::int64_t steps_ = 0;
   int depth_ = 0;

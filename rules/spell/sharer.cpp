@@ -10,8 +10,10 @@
 namespace shapesat::rules {
 namespace {
 
-/// A selected class is compared with this many before it, which keeps the work linear.
-constexpr std::size_t kWindow = 64;
+/// In a large circuit a class is compared only with its neighbours, so that there are about this
+/// many pairs.
+constexpr std::size_t kMostPairs = 20'000;
+constexpr std::size_t kNarrowestWindow = 4;
 
 std::uint64_t random_value(Id atom) { return egraph::mix(egraph::mix(1, atom), 0) | 1U; }
 std::uint64_t bit_of(Id id) { return std::uint64_t{1} << (id % 64U); }
@@ -137,6 +139,10 @@ void Sharer::mark_links(Circuit& circuit) {
   for (const ClassId root : circuit.roots()) mark(root, false);
 }
 
+std::size_t Sharer::window() const {
+  return std::max(kMostPairs / std::max<std::size_t>(paid_.size(), 1), kNarrowestWindow);
+}
+
 void Sharer::find_overlaps(Circuit& circuit) {
   add_views();
   for (const std::uint32_t index : paid_) views_[index].selected = false;
@@ -151,7 +157,7 @@ void Sharer::find_overlaps(Circuit& circuit) {
   mark_links(circuit);
   for (std::size_t i = 0; i < paid_.size(); ++i) {
     const View& a = views_[paid_[i]];
-    for (std::size_t j = i - std::min(i, kWindow); j < i; ++j) {
+    for (std::size_t j = i - std::min(i, window()); j < i; ++j) {
       const View& b = views_[paid_[j]];
       if (a.id != b.id && !(a.compared && b.compared)) unless_overflow([&] { compare(a, b); });
     }
@@ -164,6 +170,7 @@ void Sharer::suggest(Id shared, const View& a, const View& b) {
 }
 
 void Sharer::compare(const View& a, const View& b) {
+  if ((a.is_link && a.kind != Kind::Product) || (b.is_link && b.kind != Kind::Product)) return;
   const bool gathers =
       (kinds(a.kind) & kinds(Kind::Min, Kind::Max, Kind::And, Kind::Or)) != 0 && a.kind == b.kind;
   if (gathers) share_operands(a, b);
@@ -185,7 +192,6 @@ void Sharer::compare(const View& a, const View& b) {
 }
 
 void Sharer::share_operands(const View& a, const View& b) {
-  if (a.is_link || b.is_link) return;
   SmallVector<Id> common;
   std::ranges::set_intersection(algebra_.children(a.node), algebra_.children(b.node),
                                 std::back_inserter(common));
@@ -321,10 +327,10 @@ void Sharer::resubstitute() {
   add_views();
   for (std::size_t i = 0; i < paid_.size(); ++i) {
     const View& a = views_[paid_[i]];
-    for (std::size_t j = i - std::min(i, kWindow); j <= i && a.is_polynomial; ++j) {
+    for (std::size_t j = i - std::min(i, window()); j <= i && a.is_polynomial; ++j) {
       if (views_[paid_[j]].is_polynomial) combine(views_[paid_[j]], a);
     }
-    if ((a.kind != Kind::Sum && !a.is_comparison) || paid_.size() > 8 * kWindow) continue;
+    if ((a.kind != Kind::Sum && !a.is_comparison) || window() < paid_.size()) continue;
     for (const View& other : views_) {
       if (other.terms != a.terms || other.selected || other.kind != Kind::Sum) continue;
       unless_overflow([&] { a.is_comparison ? reuse_as_side(a, other) : rescale(other, a); });

@@ -51,6 +51,7 @@ class Sharer {
   void add_views();
   void add_view(ClassId id, Id node);
   [[nodiscard]] std::span<View> views_of(ClassId id);
+  [[nodiscard]] std::size_t window() const;
   void mark_links(Circuit& circuit);
   template <class Visit>
   void each_with_value(std::uint64_t value, Visit visit) const;

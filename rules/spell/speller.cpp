@@ -17,19 +17,24 @@ struct SearchLimits {
   int rounds = 0;
   /// The search ends after this many rounds in a row without a gain.
   int patience = 0;
-  /// No class is widened once there are this many more choices than at the start.
+  /// Nothing is widened once there are this many more choices than at the start.
   std::size_t choices = 0;
+  /// Of local search. A step is a look at one choice.
   std::int64_t steps = 0;
-  std::int64_t exact_steps = 0;
+  /// Whether to resubstitute, and to finish with an exact search.
+  bool is_thorough = false;
 };
 
 constexpr SearchLimits kDefaultLimits{
-    .rounds = 6, .patience = 2, .choices = 3'000, .steps = 200'000, .exact_steps = 0};
-constexpr SearchLimits kMaxLimits{.rounds = 200,
-                                  .patience = 30,
-                                  .choices = 50'000,
-                                  .steps = 10'000'000,
-                                  .exact_steps = 1'000'000};
+    .rounds = 6, .patience = 2, .choices = 3'000, .steps = 200'000};
+constexpr SearchLimits kMaxLimits{
+    .rounds = 200, .patience = 30, .choices = 50'000, .steps = 10'000'000, .is_thorough = true};
+/// A large circuit gets this much more for each operator, to be swept once or twice.
+constexpr std::int64_t kStepsPerOperator = 50;
+/// What a round is charged for each operator, for widening it and comparing it with others.
+constexpr std::int64_t kStepsPerWidening = 20;
+constexpr std::int64_t kExactSteps = 1'000'000;
+constexpr int kLargestExact = 300;
 
 /// Hands every choice to the engine's extractor, and the result back to the circuit.
 class Extraction {
@@ -165,28 +170,29 @@ class Speller::Work {
     }
   }
 
-  void search(const SearchLimits& limits, egraph::Budget& outer) {
+  void search(const SearchLimits& limits, const egraph::Budget& outer) {
     const std::size_t most_choices = choices_.choice_count() + limits.choices;
-    egraph::Budget budget(limits.steps, outer.deadline(), outer.interrupt());
+    const std::int64_t steps = limits.steps + (kStepsPerOperator * circuit_.size());
+    egraph::Budget budget(steps, outer.deadline(), outer.interrupt());
     sharer_.clear();
     for (int round = 0, idle = 0; round < limits.rounds && idle < limits.patience; ++round) {
-      if (circuit_.size() <= 1 || budget.exhausted()) break;
       const int before = circuit_.size();
+      if (before <= 1 || !budget.spend(kStepsPerWidening * before)) break;
       widen(most_choices);
       // The first round moves the circuit far, so what it shares before then is of little use.
-      if (round > 0 && choices_.choice_count() < most_choices) {
-        sharer_.find_overlaps(circuit_);
-        sharer_.resubstitute();
-      }
+      const bool shares = round > 0 && choices_.choice_count() < most_choices;
+      if (shares) sharer_.find_overlaps(circuit_);
+      if (shares && limits.is_thorough) sharer_.resubstitute();
       rerouter_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
       for (const Hint& hint : sharer_.hints()) rerouter_.follow(hint, budget);
       idle = circuit_.size() < before ? 0 : idle + 1;
     }
-    if (limits.exact_steps > 0 && circuit_.size() > 1) {
-      budget.refill(limits.exact_steps);
+    if (limits.is_thorough && circuit_.size() > 1 && circuit_.size() <= kLargestExact) {
+      budget.refill(kExactSteps);
       extraction_.optimize(budget);
     }
-    budget.refill(limits.steps);
+    // The search has wandered among equally small circuits; this finds its way to a plain one.
+    budget.refill(steps);
     rerouter_.sweep(budget);
   }
 

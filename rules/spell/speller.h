@@ -22,7 +22,8 @@ class Speller {
 
   /// Writes a term of `algebra.terms()` for each root into `results`, equal to it under the total
   /// meaning of division; the caller checks that no division by zero has crept in. It chooses
-  /// among the members of each class that are not retired and the input's own operators.
+  /// among the members of each class and the input's own operators, and returns the input itself
+  /// unless it finds something smaller.
   /// `source` may be empty. `budget` is used only for its backstops. `journal` may be null.
   void spell(std::span<const Id> roots, const SourceMap& source, Effort effort,
              egraph::Budget& budget, Journal* journal, std::span<TermId> results);

@@ -29,6 +29,12 @@ Op mirrored(Op op) {
   }
 }
 
+TermId without_minus_sign(Terms& terms, TermId id) {
+  const Term term = terms[id];
+  if (term.op == Op::Int) return terms.integer(-term.value);
+  return terms.apply(Op::Mul, terms.integer(-terms[term.args[0]].value), term.args[1]);
+}
+
 }  // namespace
 
 void SelectionWriter::count_uses() {
@@ -46,7 +52,10 @@ void SelectionWriter::count_uses() {
       own.variable = std::min(own.variable, operand.variable);
     }
   }
-  for (const ClassId root : circuit_.roots()) written_[root].ends_chain = true;
+  for (const ClassId root : circuit_.roots()) {
+    written_[root].ends_chain = true;
+    ++written_[root].uses;
+  }
 }
 
 void SelectionWriter::write(Journal* journal, std::span<TermId> results) {
@@ -89,6 +98,16 @@ TermId SelectionWriter::write_comparison(const Choice& choice) {
   return algebra_.terms().apply(mirrored(choice.op), right.term, left.term);
 }
 
+/// Whether it is a negative literal, or a multiple by one that nothing else reads.
+bool SelectionWriter::has_minus_sign(ClassId id) const {
+  const Terms& terms = algebra_.terms();
+  const Term* term = &terms[written_[id].term];
+  if (term->op == Op::Mul && written_[id].choice->op == Op::Mul && written_[id].uses == 1) {
+    term = &terms[term->args[0]];
+  }
+  return term->op == Op::Int && term->value < 0 && term->value != kInt64Min;
+}
+
 std::uint64_t SelectionWriter::rank_of(Op op, const Link& link) const {
   const Written& operand = written_[link.id];
   const bool literal = operand.variable == kNoTerm;
@@ -100,7 +119,7 @@ std::uint64_t SelectionWriter::rank_of(Op op, const Link& link) const {
   } else if (op == Op::Mul) {
     group = literal ? 0 : 1;
   } else if (op == Op::Add && !literal) {
-    group = link.subtracted ? 1 : 0;
+    group = link.subtracted != has_minus_sign(link.id) ? 1 : 0;
   }
   constexpr unsigned kGroupShift = 62;
   constexpr unsigned kPlaceShift = 30;
@@ -124,7 +143,10 @@ void SelectionWriter::collect_links(ClassId id) {
     }
   }
   std::ranges::sort(links_, {}, &Link::rank);
-  const auto first = std::ranges::find(links_, false, &Link::subtracted);
+  auto first = std::ranges::find_if(links_, [&](const Link& link) {
+    return link.subtracted == (op == Op::Add && has_minus_sign(link.id));
+  });
+  if (first == links_.end()) first = std::ranges::find(links_, false, &Link::subtracted);
   std::rotate(links_.begin(), first, first + 1);
 }
 
@@ -133,12 +155,12 @@ TermId SelectionWriter::write_chain(ClassId id) {
   Terms& terms = algebra_.terms();
   const Op op = chain_of(written_[id].choice->op);
   TermId total = written_[links_[0].id].term;
+  if (links_[0].subtracted) total = without_minus_sign(terms, total);
   for (const Link& link : std::span(links_).subspan(1)) {
     TermId operand = written_[link.id].term;
     bool subtracted = link.subtracted;
-    const std::int64_t value = terms[operand].op == Op::Int ? terms[operand].value : 0;
-    if (op == Op::Add && value < 0 && value != kInt64Min) {
-      operand = terms.integer(-value);
+    if (op == Op::Add && has_minus_sign(link.id)) {
+      operand = without_minus_sign(terms, operand);
       subtracted = !subtracted;
     }
     total = terms.apply(subtracted ? Op::Sub : op, total, operand);

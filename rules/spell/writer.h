@@ -46,6 +46,7 @@ class SelectionWriter {
   [[nodiscard]] TermId write_comparison(const Choice& choice);
   [[nodiscard]] TermId write_chain(ClassId id);
   void collect_links(ClassId id);
+  [[nodiscard]] bool has_minus_sign(ClassId id) const;
   [[nodiscard]] std::uint64_t rank_of(Op op, const Link& link) const;
   void record(const Choice& choice, TermId written, Journal& journal);
 

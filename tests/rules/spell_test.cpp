@@ -160,6 +160,7 @@ TEST(Spelling, ReadsAsAPersonWouldWriteIt) {
       {"-n + 5", "5 - n"},
       {"-a + b", "b - a"},
       {"-2 * a - 2 * b", "-2 * (a + b)"},
+      {"-3 * a + b", "b - 3 * a"},
       {"-a - 3 * b", "-3 * b - a"},
       {"a - (b + c) + 0 * a", "a - b - c"},
       {"i + 1 <= n", "i < n"},
@@ -209,6 +210,13 @@ TEST(Spelling, SubstitutesAPolynomialForItsAtom) {
   const TermId result = bench.spell(outputs, Effort::Default, true)[0];
   EXPECT_EQ(to_line(bench.terms, result), "x + 16 * (x // 8)");
   EXPECT_EQ(bench.closure()[result], bench.closure()[outputs[0]]);
+}
+
+TEST(Spelling, GivesARetiredMemberASecondChance) {
+  Bench bench;
+  bench.equate("max(a - 9, -9) >= b, max(a, 0) - 9 >= b");
+  bench.algebra.graph().retire(normal_form(bench.algebra, bench.read("max(a, 0) - 9 >= b")[0]));
+  EXPECT_EQ(bench.size("max(a, 0), max(a - 9, -9) >= b"), 3);
 }
 
 TEST(Spelling, KeepsValuesAndNeverGrows) {
