@@ -49,7 +49,8 @@ ClassId Choices::add_class_of(Id root) {
   if (member == kNoId) {
     classes_.push_back({.root = root});
   } else {
-    classes_.push_back({root, choice_count(), choice_count(), Stage::Widened, true});
+    classes_.push_back(
+        {root, choice_count(), choice_count(), choice_count(), Stage::Widened, true});
     choices_.push_back({.node = member});
   }
   return id;
@@ -107,27 +108,25 @@ ClassId Choices::source_class(const SourceMap& source, TermId term) {
   if (plain.op == Op::Int) return class_of(algebra_.integer(plain.value));
   if (plain.op == Op::Bool) return class_of(algebra_.boolean(plain.value != 0));
   if (plain.op == Op::Var) return class_of(algebra_.leaf(term));
-  classes_.push_back({.natural = choice_count(), .stage = Stage::Widened});
+  classes_.push_back({.stage = Stage::Widened});
   return class_count() - 1;
 }
 
-int Choices::offer_source(const SourceMap& source) {
+void Choices::offer_source(const SourceMap& source) {
   const Terms& terms = algebra_.terms();
   if (class_of_term_.size() < terms.count()) class_of_term_.resize(terms.count());
-  int operators = 0;
   for (const TermId term : source.order) {
     const ClassId owner = class_of_term_[term] = source_class(source, term);
     const Term& plain = terms[term];
     Choice choice{
         .op = plain.op, .operand_count = static_cast<std::uint8_t>(arity(plain.op)), .cost = 1};
     if (choice.operand_count == 0) continue;
-    ++operators;
     for (std::size_t i = 0; i < choice.operand_count; ++i) {
       choice.operands[i] = class_of_term_[plain.args[i]];
     }
-    add(owner, choice);
+    const ChoiceId id = add(owner, choice);
+    if (classes_[owner].original == kNoChoice) classes_[owner].original = id;
   }
-  return operators;
 }
 
 }  // namespace shapesat::rules

@@ -42,8 +42,10 @@ class Choices {
   struct Class {
     /// The root in the algebra. `kNoId` for a piece of the input that has no class there.
     Id root = kNoId;
-    /// The first choice: the earliest of the input's operators, if it has any.
+    /// The head of the list of its choices.
     ChoiceId oldest = kNoChoice;
+    /// The earliest of the input's operators.
+    ChoiceId original = kNoChoice;
     /// The choice that is likely best when nothing is shared.
     ChoiceId natural = kNoChoice;
     Stage stage = Stage::Seen;
@@ -71,8 +73,8 @@ class Choices {
   ChoiceId offer(Id node, Op op, Id a, Id b = kNoId, Id c = kNoId);
   /// Lets each of these equal nodes be written as the other.
   void equate(Id a, Id b);
-  /// Records the input's operators, and returns how many it has.
-  int offer_source(const SourceMap& source);
+  /// Records the input's operators.
+  void offer_source(const SourceMap& source);
 
   /// Whether this operator has been offered for `owner`.
   [[nodiscard]] bool has(ClassId owner, Op op, ClassId a, ClassId b) const;

@@ -16,19 +16,20 @@ Op test_of(Kind kind) {
 
 }  // namespace
 
+/// A multiple counts even when retired: a rule may have moved its factor into a `min` or `max`.
 bool Expander::is_expansion(Id member) const {
   if (algebra_.kind(member) != Kind::Sum) return false;
-  return !only_multiples_ || (algebra_.children(member).size() == 1 && algebra_.value(member) == 0);
+  if (!only_multiples_) return !algebra_.graph().retired(member);
+  return algebra_.children(member).size() == 1 && algebra_.value(member) == 0;
 }
 
 Id Expander::expansion_of(Id atom) const {
-  Id found = atom;
-  if (algebra_.kind(atom) <= Kind::Leaf) return found;
-  algebra_.graph().any_member(atom, [&](Id member) {
-    if (is_expansion(member)) found = member;
-    return found != atom;
-  });
-  return found;
+  if (algebra_.kind(atom) <= Kind::Leaf) return atom;
+  Id member = atom;
+  do {
+    member = algebra_.graph().next_member(member);
+  } while (member != atom && !is_expansion(member));
+  return member;
 }
 
 Id Expander::expanded(const Id& term) {

@@ -311,29 +311,24 @@ void Sharer::combine(const View& a, const View& b) {
   look_up(Op::Sub, b, a, b.value - a.value, second - first);
 }
 
-/// Offers `target` as `paid` with one literal, if it is.
-void Sharer::rescale(const View& target, const View& paid) {
-  const std::span<const std::int64_t> whole = algebra_.weights(target.node);
-  const std::span<const std::int64_t> part = algebra_.weights(paid.node);
-  if (whole[0] == kInt64Min || whole[0] % part[0] != 0) return;
-  const std::int64_t times = whole[0] / part[0];
-  if (bits(times) * paid.value != target.value) return;
-  if (times == 1 || times == -1 || checked_mul(times, paid.constant) == target.constant) {
-    decomposer_.offer_with(target.node, times, paid.node);
+void Sharer::find_sides() {
+  if (window() < paid_.size()) return;
+  add_views();
+  for (const std::uint32_t index : paid_) {
+    const View& comparison = views_[index];
+    if (!comparison.is_comparison) continue;
+    for (const View& side : views_) {
+      if (side.terms != comparison.terms || side.selected || side.kind != Kind::Sum) continue;
+      unless_overflow([&] { reuse_as_side(comparison, side); });
+    }
   }
 }
 
 void Sharer::resubstitute() {
-  add_views();
   for (std::size_t i = 0; i < paid_.size(); ++i) {
     const View& a = views_[paid_[i]];
     for (std::size_t j = i - std::min(i, window()); j <= i && a.is_polynomial; ++j) {
       if (views_[paid_[j]].is_polynomial) combine(views_[paid_[j]], a);
-    }
-    if ((a.kind != Kind::Sum && !a.is_comparison) || window() < paid_.size()) continue;
-    for (const View& other : views_) {
-      if (other.terms != a.terms || other.selected || other.kind != Kind::Sum) continue;
-      unless_overflow([&] { a.is_comparison ? reuse_as_side(a, other) : rescale(other, a); });
     }
   }
 }

@@ -24,7 +24,9 @@ class Sharer {
   void find_overlaps(Circuit& circuit);
   /// What the last `find_overlaps` saw that could be shared.
   [[nodiscard]] std::span<const Hint> hints() const { return hints_; }
-  /// Looks for any class that is one operator away from those that `find_overlaps` last saw.
+  /// Looks among all classes for one that a selected comparison could test against a literal.
+  void find_sides();
+  /// After `find_sides`, looks for any class that is one operator over two selected ones.
   void resubstitute();
 
  private:
@@ -65,7 +67,6 @@ class Sharer {
   void reuse_as_side(const View& comparison, const View& side);
 
   void combine(const View& a, const View& b);
-  void rescale(const View& target, const View& paid);
   void offer(Op op, Id a, Id b);
 
   Algebra& algebra_;

@@ -35,6 +35,8 @@ constexpr std::int64_t kStepsPerOperator = 50;
 constexpr std::int64_t kStepsPerWidening = 20;
 constexpr std::int64_t kExactSteps = 1'000'000;
 constexpr int kLargestExact = 300;
+/// Beyond this many operators, only `max` searches a circuit that already beats the input.
+constexpr int kLargestSearched = 1'000;
 
 /// Hands every choice to the engine's extractor, and the result back to the circuit.
 class Extraction {
@@ -114,13 +116,19 @@ class Speller::Work {
     if (write_atoms(roots, results)) return;
     journal_ = journal;
     choices_.clear();
-    const int input_size = choices_.offer_source(source);
     roots_.clear();
     for (const Id root : roots) roots_.push_back(choices_.class_of(root));
     const bool has_source = !source.outputs.empty();
-    const bool started = start(has_source);
-    if (started && effort > Effort::Fast) {
-      search(effort == Effort::Max ? kMaxLimits : kDefaultLimits, budget);
+    const auto input_size = std::ranges::count_if(
+        source.order, [&](TermId id) { return arity(algebra_.terms()[id].op) > 0; });
+
+    bool started = select_natural();
+    if (!started || is_worth_searching(effort, input_size)) {
+      started =
+          has_source ? consider_input(source, started) : started || extraction_.select(roots_);
+      if (started && effort > Effort::Fast) {
+        search(effort == Effort::Max ? kMaxLimits : kDefaultLimits, budget);
+      }
     }
     if (has_source && (!started || circuit_.size() >= input_size)) {
       std::ranges::copy(source.outputs, results.begin());
@@ -142,7 +150,7 @@ class Speller::Work {
   }
 
   bool select_original() {
-    return circuit_.assign(roots_, [&](ClassId id) { return choices_[id].oldest; });
+    return circuit_.assign(roots_, [&](ClassId id) { return choices_[id].original; });
   }
 
   bool select_natural() {
@@ -152,11 +160,18 @@ class Speller::Work {
     });
   }
 
-  /// Selects the cheaper of the input's operators and the natural ones.
-  bool start(bool has_source) {
-    if (!has_source || !select_original()) return select_natural() || extraction_.select(roots_);
-    const int original_size = circuit_.size();
-    return (select_natural() && circuit_.size() <= original_size) || select_original();
+  [[nodiscard]] bool is_worth_searching(Effort effort, std::ptrdiff_t input_size) const {
+    if (effort <= Effort::Fast || circuit_.size() <= 1) return false;
+    return effort == Effort::Max || circuit_.size() <= kLargestSearched ||
+           circuit_.size() >= input_size;
+  }
+
+  /// Selects the input's operators, unless the natural ones are selected and no worse.
+  bool consider_input(const SourceMap& source, bool has_natural) {
+    const int natural_size = circuit_.size();
+    choices_.offer_source(source);
+    if (select_original() && (!has_natural || circuit_.size() < natural_size)) return true;
+    return has_natural ? select_natural() : extraction_.select(roots_);
   }
 
   /// Offers more ways to write the selected classes.
@@ -182,6 +197,7 @@ class Speller::Work {
       // The first round moves the circuit far, so what it shares before then is of little use.
       const bool shares = round > 0 && choices_.choice_count() < most_choices;
       if (shares) sharer_.find_overlaps(circuit_);
+      if (shares) sharer_.find_sides();
       if (shares && limits.is_thorough) sharer_.resubstitute();
       rerouter_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
       for (const Hint& hint : sharer_.hints()) rerouter_.follow(hint, budget);
