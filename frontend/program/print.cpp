@@ -137,16 +137,17 @@ class Writer {
       : program_(program),
         options_(options),
         layout_(program, options.types),
-        printer_(program.terms),
+        printer_(terms_),
         names_(program.nodes.size()) {}
 
   std::string write() && {
     choose_names();
+    copy_terms();
     for (const rules::Check& check : program_.checks) {
-      if (shows(check)) printer_.expect(check.term);
+      if (shows(check)) printer_.expect(copies_[check.term]);
     }
     for (const Output& output : program_.outputs) {
-      if (output.value.scalar != kNoTerm) printer_.expect(output.value.scalar);
+      if (output.value.scalar != kNoTerm) printer_.expect(copies_[output.value.scalar]);
     }
     if (!options_.bare) write_declarations();
     write_rank_checks();
@@ -181,7 +182,7 @@ class Writer {
       names_[target.tensor] = unique(program_.nodes[target.tensor].name);
     } else if (target.scalar != kNoTerm) {
       const std::string& internal = program_.terms.variable_of(target.scalar).name;
-      printer_.bind(target.scalar, unique(internal.substr(0, internal.find('#'))));
+      variables_[target.scalar] = unique(internal.substr(0, internal.find('#')));
     }
   }
 
@@ -207,14 +208,28 @@ class Writer {
     });
     for (const NodeId id : anonymous) names_[id] = printer_.fresh_name();
     for (const Probe& probe : program_.probes) {
-      printer_.bind(probe.variable, to_string(probe, names_[probe.node]));
+      variables_[probe.variable] = to_string(probe, names_[probe.node]);
+    }
+  }
+
+  /// The printer's graph is the program's, with the names that were chosen for its variables.
+  void copy_terms() {
+    for (TermId id = 0; id < program_.terms.count(); ++id) {
+      rules::Term term = program_.terms[id];
+      for (TermId& operand : std::span(term.args).first(arity(term.op))) operand = copies_[operand];
+      if (const auto chosen = variables_.find(id); chosen != variables_.end()) {
+        copies_.push_back(terms_.variable(chosen->second, program_.terms.variable_of(id).sort));
+      } else if (arity(term.op) == 0) {
+        copies_.push_back(terms_.import(program_.terms, id));
+      } else {
+        copies_.push_back(terms_.apply(term.op, term.args[0], term.args[1], term.args[2]));
+      }
     }
   }
 
   [[nodiscard]] std::string annotation(const Input& input) const {
-    constexpr std::array kSorts{"int", "dim", "bool"};
     if (input.value.scalar != kNoTerm) {
-      return kSorts[static_cast<std::size_t>(program_.terms.variable_of(input.value.scalar).sort)];
+      return std::string(name(program_.terms.variable_of(input.value.scalar).sort));
     }
     return to_string(program_.nodes[input.value.tensor].type, [&](TermId extent) {
       std::string text = to_line(program_.terms, extent, kDeclaredOperators);
@@ -267,7 +282,8 @@ class Writer {
     std::vector<TermId> roots;
     std::unordered_map<TermId, std::size_t> positions;
     spell_with([&](TermId id) {
-      if (positions.emplace(id, roots.size()).second || values.size() > 1) roots.push_back(id);
+      if (positions.emplace(id, roots.size()).second || values.size() > 1)
+        roots.push_back(copies_[id]);
       return Printed{};
     });
     const rules::Printer::Statement statement = printer_.print(roots);
@@ -306,7 +322,8 @@ class Writer {
     line((options_.bare ? "" : "return ") + (texts.empty() ? "()" : commas(texts)));
   }
 
-  void write(const rules::Check& check) {
+  void write(rules::Check check) {
+    check.term = copies_[check.term];
     for (const std::string& text : printer_.print(check)) line(text);
   }
 
@@ -394,6 +411,9 @@ class Writer {
   const Program& program_;
   const PrintOptions& options_;
   Layout layout_;
+  rules::Terms terms_;
+  std::vector<TermId> copies_;
+  std::unordered_map<TermId, std::string> variables_;
   rules::Printer printer_;
   /// By node; empty for one that is written where it is used.
   std::vector<std::string> names_;
