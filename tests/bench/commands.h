@@ -13,6 +13,8 @@ using Arguments = std::span<const std::string_view>;
 void growth(Arguments arguments);
 /// `extract FILE`: extracts the cheapest DAG from an extraction-gym file.
 void extract(Arguments arguments);
+/// `simplify EFFORT FILE`: simplifies each case of a corpus, and gives its warm time.
+void simplify(Arguments arguments);
 
 /// The CPU time of this thread, which is how the peers are timed too.
 inline double cpu_seconds() {

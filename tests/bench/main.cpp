@@ -20,6 +20,7 @@ struct Command {
 constexpr Command kCommands[] = {
     {"growth", "N", 1, bench::growth},
     {"extract", "FILE", 1, bench::extract},
+    {"simplify", "EFFORT FILE", 2, bench::simplify},
 };
 
 int usage() {

@@ -1,0 +1,1 @@
+"""The tools that shapesat is measured against, and the plain graphs that they are given."""
