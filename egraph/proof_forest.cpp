@@ -45,8 +45,9 @@ void ProofForest::index(Id id) {
 }
 
 void ProofForest::merge_pending() {
-  for (std::size_t i = 0; i < pending_.size(); ++i) {
-    auto [small, large, reason] = pending_[i];
+  while (!pending_.empty()) {
+    auto [small, large, reason] = pending_.back();
+    pending_.pop_back();
     if (equal(small, large)) continue;
     if (terms_[find(small)].size > terms_[find(large)].size) std::swap(small, large);
     hang(small, {large, reason});
@@ -59,7 +60,6 @@ void ProofForest::merge_pending() {
       index(user);
     }
   }
-  pending_.clear();
 }
 
 /// Turns the edges above `id` around, so that its whole tree hangs from `parent`.
