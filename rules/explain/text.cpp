@@ -130,12 +130,14 @@ class TextWriter {
   }
 
  private:
-  /// The input is only recalled: the user has it.
+  /// A larger input is not repeated: the user has it.
   static constexpr std::size_t kOperatorsOfInput = 16;
 
   void write_goal(const Goal& goal) {
     text_ += goal.is_output ? "output " + std::to_string(goal.index) : "require";
-    text_ += ": " + to_line(explanation_.terms, goal.from, kOperatorsOfInput) + '\n';
+    const std::size_t size = explanation_.terms.size({&goal.from, 1});
+    text_ += size <= kOperatorsOfInput ? ": " + to_line(explanation_.terms, goal.from) + '\n'
+                                       : ": " + std::to_string(size) + " operators\n";
     if (goal.from == goal.to) return add("  unchanged\n");
     const bool all_shown_above = next_reason_ == goal.reasons_end;
     std::size_t quiet = 0;
