@@ -100,8 +100,6 @@ void extract(Arguments arguments) {
   }
   Budget local(kLocalSteps);
   extractor.improve(file.problem(), local, kPatience);
-  std::fprintf(stderr, " local %g %.4f\n",
-               file.describe(extractor.selection())["cost"].get<double>(), cpu_seconds() - start);
   Budget exact(kExactSteps);
   const bool optimal = extractor.solve(file.problem(), exact);
   const double seconds = cpu_seconds() - start;

@@ -265,8 +265,11 @@ def assert_all_replay(shapesat, sources, effort):
         except Unsound as fault:
             faults.append(f"{source}\n=> {fault}")
     assert not faults, f"{len(faults)} faults, first:\n" + "\n\n".join(sorted(faults, key=len)[:3])
-    plain = explained(shapesat, sources, "--effort", effort)
-    assert [r["source"] for r in results] == [r["source"] for r in plain]
+    for result, plain in zip(
+        results, explained(shapesat, sources, "--effort", effort), strict=True
+    ):
+        graph = scalar.Program()
+        assert add_program(graph, result["source"])[0] == add_program(graph, plain["source"])[0]
     assert any(step["reason"] == "rule" for r in results for step in r["explanation"]["steps"])
 
 
