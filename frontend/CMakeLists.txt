@@ -16,15 +16,15 @@ target_include_directories(shapesat_api PUBLIC include)
 target_compile_definitions(shapesat_api PRIVATE SHAPESAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shapesat_api PUBLIC shapesat_frontend)
 
-add_library(shapesat SHARED)
-add_library(shapesat::shapesat ALIAS shapesat)
-set_target_properties(shapesat PROPERTIES
+add_library(shapesat_library SHARED)
+add_library(shapesat::shapesat ALIAS shapesat_library)
+set_target_properties(shapesat_library PROPERTIES OUTPUT_NAME shapesat EXPORT_NAME shapesat
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_features(shapesat PUBLIC cxx_std_20)
-target_include_directories(shapesat PUBLIC
+target_compile_features(shapesat_library PUBLIC cxx_std_20)
+target_include_directories(shapesat_library PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
-target_link_libraries(shapesat PRIVATE shapesat_api)
+target_link_libraries(shapesat_library PRIVATE shapesat_api)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp repl/*.cpp)
 add_executable(shapesat_program ${sources})
@@ -37,7 +37,7 @@ target_link_libraries(shapesat_program PRIVATE
 file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
 install(FILES ${rule_files} DESTINATION share/shapesat/rules)
 install(TARGETS shapesat_program DESTINATION bin)
-install(TARGETS shapesat EXPORT shapesat DESTINATION lib)
+install(TARGETS shapesat_library EXPORT shapesat DESTINATION lib)
 install(DIRECTORY include/shapesat DESTINATION include)
 install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
   DESTINATION lib/cmake/shapesat)
