@@ -99,12 +99,11 @@ class SliceMerger {
   Sizes& sizes_;
 };
 
-/// Operators in the bounds. One that overflowed was not folded, and counts too.
-std::size_t cost(const rules::Terms& terms, const Items& items) {
+std::vector<TermId> bounds_of(const Items& items) {
   std::vector<TermId> bounds;
   const Node holder{.subscripts = items};
   for_each_argument(holder, [&](TermId bound) { bounds.push_back(bound); });
-  return terms.size(bounds);
+  return bounds;
 }
 
 class Cleaner {
@@ -219,8 +218,12 @@ class Cleaner {
     std::optional<Items> merged = merged_items(inner, node_.subscripts);
     Items both = inner;
     both.insert(both.end(), node_.subscripts.begin(), node_.subscripts.end());
-    // One operator goes, so the bounds may grow by one.
-    if (!merged || cost(sizes_.terms(), *merged) > cost(sizes_.terms(), both) + 1) return;
+    if (!merged) return;
+    // One operator goes, so the bounds may grow by one; literals that did not fold overflowed.
+    const auto size_of = [&](const Items& items) { return sizes_.terms().size(bounds_of(items)); };
+    const bool on_literals = std::ranges::all_of(
+        bounds_of(both), [&](TermId bound) { return sizes_.literal(bound).has_value(); });
+    if (size_of(*merged) > size_of(both) + (on_literals ? 0 : 1)) return;
     node_.subscripts = std::move(*merged);
     skip_operand();
     if (source) node_.firsts = first_positions(sizes_, *source, node_.subscripts);

@@ -76,6 +76,14 @@ void Inputs::note_declaration(const Statement& declaration) {
   known = &declaration;
 }
 
+void Inputs::note_assignments(const Statement& statement) {
+  for (const Expr& target : statement.targets) {
+    for_each_name(target, [&](const std::string& name) { assigned_.insert(name); });
+  }
+  for (const Statement& inner : statement.body) note_assignments(inner);
+  for (const Statement& inner : statement.otherwise) note_assignments(inner);
+}
+
 void Inputs::note_uses(const Statement& statement) {
   note_uses(statement.value);
   for (const Statement& inner : statement.body) note_uses(inner);
@@ -162,6 +170,11 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
   } else if (dims_.contains(name)) {
     input.origin = Input::Origin::Implied;
     sort = Sort::Dim;
+  } else if (assigned_.contains(name)) {
+    throw CertainFailure(
+        place,
+        fmt::format("`{}` has no value here: it is assigned only where the program never goes",
+                    name));
   } else if (!tensors_.contains(name)) {
     sort = Sort::Int;
   }

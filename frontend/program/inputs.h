@@ -22,6 +22,8 @@ class Inputs {
   /// The input of this name, made when it is first asked for.
   Value get(const std::string& name, const rules::Place& place);
   [[nodiscard]] ExpressionReader reader(const std::shared_ptr<const rules::Source>& source);
+  /// A name that this branch or loop assigns, in an arm that never runs, does not become an input.
+  void note_assignments(const Statement& statement);
   /// Of each undeclared name, if the program declares others.
   void warn();
 
@@ -40,6 +42,7 @@ class Inputs {
   /// The names that declared shapes mention, and those that are used as tensors are.
   std::unordered_set<std::string> dims_;
   std::unordered_set<std::string> tensors_;
+  std::unordered_set<std::string> assigned_;
   std::unordered_set<std::string> being_declared_;
 };
 

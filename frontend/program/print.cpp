@@ -40,10 +40,10 @@ class Layout {
       for (const NodeId operand : node.operands) {
         own.operators += uses_[operand].bound ? 0 : uses_[operand].operators;
       }
-      own.bound =
-          own.block != nullptr && !is_number(node) &&
-          (bind_all || own.count != 1 || own.user != own.block ||
-           (!node.name.empty() && !own.is_handed_on) || own.operators > kMaxInlinedOperators);
+      const bool deserves_name = !node.name.empty() || own.operators > kMaxInlinedOperators;
+      own.bound = own.block != nullptr && !is_number(node) &&
+                  (bind_all || own.count != 1 || own.user != own.block ||
+                   (deserves_name && !own.is_handed_on));
     }
   }
 
@@ -252,7 +252,8 @@ class Writer {
     }
     std::unordered_map<NodeId, std::size_t> implied = ranks_implied(program_);
     for (const Input& input : program_.inputs) {
-      if (input.least_rank <= implied[input.value.tensor]) continue;
+      const bool hidden = options_.bare && input.place.source != program_.source;
+      if (hidden || input.least_rank <= implied[input.value.tensor]) continue;
       line(fmt::format("require({}.ndim >= {})", input.name, input.least_rank));
     }
   }

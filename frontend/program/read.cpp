@@ -97,6 +97,7 @@ class Reader {
         return read_if(statement, &after);
       }
       read_statement(statement);
+      if (statement.kind >= Kind::If && depth_ == 1) inputs_.note_assignments(statement);
     }
     return rest == nullptr ? std::nullopt : read_block(rest->statements, rest->next);
   }

@@ -62,8 +62,12 @@ TermId step_of(Sizes& sizes, const Subscript& slice) {
 /// Where the bound `written` falls; if it is left out, the `def` called `fallback` says.
 TermId slice_bound(Sizes& sizes, TermId extent, TermId written, TermId step,
                    std::string_view fallback) {
-  return written == kNoTerm ? sizes.call(fallback, {extent, step})
-                            : sizes.call("slice_bound", {extent, written, step});
+  if (written == kNoTerm) return sizes.call(fallback, {extent, step});
+  const auto at = [&](TermId bound) { return sizes.call("slice_bound", {extent, bound, step}); };
+  const rules::Term term = sizes.terms()[written];
+  if (term.op != Op::Neg || !sizes.is_natural(term.args[0])) return at(written);
+  // The bound `-k` counts from the end, unless it is 0.
+  return sizes.choose(sizes.compare(term.args[0], Op::Eq, 0), at(sizes.integer(0)), at(written));
 }
 
 TermId slice_length(Sizes& sizes, TermId extent, const Subscript& slice) {
