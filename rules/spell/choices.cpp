@@ -1,9 +1,12 @@
 #include "rules/spell/choices.h"
 
-#include <algorithm>
+#include <utility>
 
 namespace shapesat::rules {
 namespace {
+
+/// In a longer list a choice may be repeated, which is harmless.
+constexpr int kMostCompared = 128;
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::Eq ||
@@ -68,11 +71,13 @@ ChoiceId Choices::add(ClassId owner, const Choice& choice) {
   const auto [a, b, c] = choice.operands;
   if (classes_[owner].is_free || a == owner || b == owner || c == owner) return kNoChoice;
   ChoiceId* link = &classes_[owner].oldest;
-  for (; *link != kNoChoice; link = &choices_[*link].next) {
+  for (int seen = 0; *link != kNoChoice && seen < kMostCompared; ++seen) {
     if (same(choices_[*link], choice)) return *link;
+    link = &choices_[*link].next;
   }
-  *link = choice_count();
+  const ChoiceId next = std::exchange(*link, choice_count());
   choices_.push_back(choice);
+  choices_.back().next = next;
   return choice_count() - 1;
 }
 

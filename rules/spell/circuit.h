@@ -29,7 +29,7 @@ class Circuit {
     return true;
   }
 
-  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] std::span<const ClassId> roots() const { return roots_; }
   /// The selected classes, operands first. Lasts until it is called again after a change.
   [[nodiscard]] std::span<const ClassId> order();
@@ -53,6 +53,8 @@ class Circuit {
   void commit() { trail_.clear(); }
 
  private:
+  static constexpr std::size_t kSpareSlots = 16;
+
   struct Slot {
     ChoiceId choice = kNoChoice;
     std::uint32_t uses = 0;
@@ -79,7 +81,7 @@ class Circuit {
   /// The next operand of the class at the end of the path, or `kNoId` on leaving that class.
   ClassId advance();
   void make_room(ClassId id) {
-    if (id >= slots_.size()) slots_.resize(choices_.class_count());
+    if (id >= slots_.size()) slots_.resize(choices_.class_count() + kSpareSlots);
   }
   void forget();
   void replace(ClassId id, ChoiceId choice);
@@ -91,7 +93,7 @@ class Circuit {
   std::vector<Visit> path_;
   std::vector<ClassId> stack_;
   std::vector<Change> trail_;
-  int size_ = 0;
+  std::int64_t size_ = 0;
   bool is_ordered_ = false;
 };
 

@@ -109,7 +109,7 @@ void Decomposer::offer_first(Id node) {
       choices_.offer(node, Op::Var, kNoId);
       break;
     case Kind::Sum:
-      first_of_sum(node);
+      children.size() == 1 ? first_of_affine(node) : first_of_sum(node);
       break;
     case Kind::Div:
       choices_.offer(node, Op::Div, children[0], children[1]);
@@ -160,16 +160,29 @@ void Decomposer::offer_multiple(Id node, const Linear& linear, Group group) {
   choices_.offer(node, Op::Mul, factor, divided(algebra_, linear, group));
 }
 
+void Decomposer::first_of_affine(Id node) {
+  const Id term = algebra_.children(node)[0];
+  const std::int64_t weight = algebra_.weights(node)[0];
+  const std::int64_t constant = algebra_.value(node);
+  const auto times = [&](std::int64_t factor) { return algebra_.affine(term, factor, 0); };
+  if (constant == 0 && weight == -1) {
+    choices_.offer(node, Op::Neg, term);
+  } else if (constant == 0) {
+    choices_.offer(node, Op::Mul, algebra_.integer(weight), term);
+  } else if (weight < 0 && weight != kInt64Min) {
+    const Id left = algebra_.integer(constant);
+    choices_.offer(node, Op::Sub, left, times(-weight));
+  } else {
+    const Id left = times(weight);
+    choices_.offer(node, Op::Add, left, algebra_.integer(constant));
+  }
+}
+
 void Decomposer::first_of_sum(Id node) {
   Linear linear = linear_of(algebra_, node);
   const std::size_t length = linear.summands.size();
   if (linear.constant != 0) {
     offer_sum(node, with_constant(linear, 0), number(linear.constant));
-  } else if (length == 1 && linear.summands[0].weight == -1) {
-    choices_.offer(node, Op::Neg, linear.summands[0].term);
-  } else if (length == 1) {
-    const Summand only = linear.summands[0];
-    choices_.offer(node, Op::Mul, algebra_.integer(only.weight), only.term);
   } else if (length > kLongestSearched) {
     first_of_long_sum(node, linear);
   } else {

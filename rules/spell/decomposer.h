@@ -45,6 +45,7 @@ class Decomposer {
  private:
   void offer_first(Id node);
   void offer_others(Id node);
+  void first_of_affine(Id node);
   void first_of_sum(Id node);
   void first_of_long_sum(Id node, Linear& linear);
   void first_of_comparison(Id node);

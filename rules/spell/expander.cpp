@@ -6,6 +6,9 @@
 namespace shapesat::rules {
 namespace {
 
+/// How many members of a class are searched for a polynomial.
+constexpr int kMostMembers = 32;
+
 bool holds(std::uint32_t subset, std::size_t index) { return ((subset >> index) & 1U) != 0; }
 
 /// The plain operator that compares with 0 as this kind of node does.
@@ -25,11 +28,12 @@ bool Expander::is_expansion(Id member) const {
 
 Id Expander::expansion_of(Id atom) const {
   if (algebra_.kind(atom) <= Kind::Leaf) return atom;
-  Id member = atom;
-  do {
+  Id member = algebra_.graph().next_member(atom);
+  for (int seen = 0; member != atom && seen < kMostMembers; ++seen) {
+    if (is_expansion(member)) return member;
     member = algebra_.graph().next_member(member);
-  } while (member != atom && !is_expansion(member));
-  return member;
+  }
+  return atom;
 }
 
 Id Expander::expanded(const Id& term) {

@@ -163,14 +163,14 @@ void Rerouter::sweep(egraph::Budget& budget, std::uint64_t seed) {
 void Rerouter::follow(const Hint& hint, egraph::Budget& budget) {
   if (circuit_.uses(hint.first) == 0 || circuit_.uses(hint.second) == 0) return;
   if (circuit_.uses(hint.shared) > 0 || budget.exhausted()) return;
-  const int before = circuit_.size();
+  const std::int64_t before = circuit_.size();
   seed_ = 0;
   begin_move();
   if (solve(hint.shared, kDearestShared)) {
     apply(hint.shared);
     circuit_.commit();
     circuit_.hold(hint.shared);
-    const int with_shared = circuit_.size();
+    const std::int64_t with_shared = circuit_.size();
     reroute(hint.first);
     if (circuit_.size() < with_shared && circuit_.uses(hint.second) > 0) reroute(hint.second);
     if (circuit_.size() >= before) circuit_.undo();

@@ -36,7 +36,7 @@ constexpr std::int64_t kStepsPerWidening = 20;
 constexpr std::int64_t kExactSteps = 1'000'000;
 constexpr int kLargestExact = 300;
 /// Beyond this many operators, only `max` searches a circuit that already beats the input.
-constexpr int kLargestSearched = 1'000;
+constexpr int kLargestSearched = 500;
 
 /// Hands every choice to the engine's extractor, and the result back to the circuit.
 class Extraction {
@@ -122,7 +122,7 @@ class Speller::Work {
     const auto input_size = std::ranges::count_if(
         source.order, [&](TermId id) { return arity(algebra_.terms()[id].op) > 0; });
 
-    bool started = select_natural();
+    bool started = select_natural(has_source ? input_size : kInt64Max);
     if (!started || is_worth_searching(effort, input_size)) {
       started =
           has_source ? consider_input(source, started) : started || extraction_.select(roots_);
@@ -153,14 +153,16 @@ class Speller::Work {
     return circuit_.assign(roots_, [&](ClassId id) { return choices_[id].original; });
   }
 
-  bool select_natural() {
+  /// Gives up beyond `most` operators: written out naturally, partial sums can be quadratic.
+  bool select_natural(std::int64_t most) {
     return circuit_.assign(roots_, [&](ClassId id) {
+      if (circuit_.size() > most) return kNoChoice;
       decomposer_.decompose(id);
       return choices_[id].natural;
     });
   }
 
-  [[nodiscard]] bool is_worth_searching(Effort effort, std::ptrdiff_t input_size) const {
+  [[nodiscard]] bool is_worth_searching(Effort effort, std::int64_t input_size) const {
     if (effort <= Effort::Fast || circuit_.size() <= 1) return false;
     return effort == Effort::Max || circuit_.size() <= kLargestSearched ||
            circuit_.size() >= input_size;
@@ -168,10 +170,10 @@ class Speller::Work {
 
   /// Selects the input's operators, unless the natural ones are selected and no worse.
   bool consider_input(const SourceMap& source, bool has_natural) {
-    const int natural_size = circuit_.size();
+    const std::int64_t natural_size = circuit_.size();
     choices_.offer_source(source);
     if (select_original() && (!has_natural || circuit_.size() < natural_size)) return true;
-    return has_natural ? select_natural() : extraction_.select(roots_);
+    return has_natural ? select_natural(natural_size) : extraction_.select(roots_);
   }
 
   /// Offers more ways to write the selected classes.
@@ -191,7 +193,7 @@ class Speller::Work {
     egraph::Budget budget(steps, outer.deadline(), outer.interrupt());
     sharer_.clear();
     for (int round = 0, idle = 0; round < limits.rounds && idle < limits.patience; ++round) {
-      const int before = circuit_.size();
+      const std::int64_t before = circuit_.size();
       if (before <= 1 || !budget.spend(kStepsPerWidening * before)) break;
       widen(most_choices);
       // The first round moves the circuit far, so what it shares before then is of little use.

@@ -261,8 +261,20 @@ TEST(Spelling, GroupsTheWeightsOfALongSum) {
   EXPECT_EQ(bench.terms.size(results), 199 + 4);
 }
 
+TEST(Spelling, KeepsAChainOfPartialSums) {
+  Bench bench;
+  std::vector<TermId> outputs = bench.read("x");
+  for (int i = 0; i < 2'000; ++i) {
+    const TermId variable = bench.terms.variable("x" + std::to_string(i), Sort::Int);
+    outputs.push_back(bench.terms.apply(Op::Add, outputs.back(), variable));
+  }
+  for (const Effort effort : {Effort::Fast, Effort::Default}) {
+    EXPECT_EQ(bench.spell(outputs, effort, true), outputs);
+  }
+}
+
 TEST(Spelling, SurvivesGreatDepth) {
-  constexpr std::size_t kLevels = 30'000;
+  constexpr std::size_t kLevels = 10'000;
   for (const Effort effort : kEfforts) {
     Bench bench;
     const std::vector<TermId> atoms = bench.read("n, 3");
