@@ -65,6 +65,7 @@ void Workspace::restart() {
 
 void Workspace::refill(std::size_t terms) {
   budget.refill(limits.steps + limits.steps_per_term * static_cast<std::int64_t>(terms));
+  prover.regain_patience();
 }
 
 /// Of `difference == 0`: makes one summand stand for the others, so that the rules see it.
@@ -161,7 +162,8 @@ egraph::StopReason Workspace::shrink(std::span<const TermId> outputs, std::span<
   const Meter timed = meter(kExtraction);
   for (Id& root : roots_) root = algebra.find(root);
   speller_.spell(roots_, source, effort_, budget, recorder.journal(), results);
-  return stop;
+  budget.poll();
+  return budget.reason() > egraph::StopReason::WorkLimit ? budget.reason() : stop;
 }
 
 TermId Workspace::spell(TermId term) {

@@ -148,7 +148,6 @@ Knowledge Analysis::make_leaf(TermId term) {
   if (next_leaf_ != kLaterLeaves) next_leaf_ <<= 1U;
   known.is_bool = plain.is_bool;
   known.nonlinear = plain.op != Op::Var;
-  known.rewritten = true;
   if (plain.is_bool) {
     known.range = kEitherTruth;
   } else if (plain.op == Op::Var) {

@@ -32,6 +32,9 @@ class Prover {
   /// Call when the algebra is reset.
   void reset(const Limits& limits, const Options& options);
 
+  /// For a new piece of work; see `Limits::patience`.
+  void regain_patience() { patience_ = limits_.patience; }
+
   /// Whether `claim` is true wherever the facts are.
   [[nodiscard]] Finding decide(Id claim);
   /// The rungs that need no search. `Unknown` leaves the claim to `decide`.

@@ -4,6 +4,10 @@ namespace shapesat::rules {
 namespace {
 
 constexpr std::int64_t kValuesPerStep = 8;
+/// A term must be this much larger than its parameter to be worth a leaf, which uses up a bit of
+/// `LeafSet`.
+constexpr std::uint32_t kLeastGain = 3;
+constexpr std::size_t kMostLeaves = 24;
 
 }  // namespace
 
@@ -52,24 +56,50 @@ bool Fitter::try_form(const Form& form, Id id) {
   return true;
 }
 
+void Fitter::try_forms(Id id, std::size_t size) {
+  const std::optional<Profile> profile = prover_.piecewise().profile(id);
+  if (!profile || !solver_.aim_at(*profile, effort_ == Effort::Max)) return;
+  for (const Form& form : rewriter_.rulebook().forms()) {
+    if (form.size >= size || budget_.exhausted()) break;
+    if (form.is_bool == algebra_.known(id).is_bool && try_form(form, id)) break;
+  }
+}
+
+bool Fitter::is_first_try(Id id) {
+  tried_.resize(algebra_.graph().node_count());
+  const bool is_first = !tried_[id];
+  tried_[id] = true;
+  return is_first;
+}
+
 Id Fitter::fit(Id id) {
   const Knowledge known = algebra_.known(id);
-  if (!limits_of(effort_).searches || known.size < 2 || known.nonlinear ||
-      !Piecewise::is_one_leaf(known.leaves))
+  if (!is_enabled() || known.size < 2 || known.nonlinear || !Piecewise::is_one_leaf(known.leaves) ||
+      !is_first_try(id))
     return id;
-  tried_.resize(algebra_.graph().node_count());
-  if (tried_[id]) return id;
-  tried_[id] = true;
-  const std::optional<Profile> profile = prover_.piecewise().profile(id);
-  if (!profile || !solver_.aim_at(*profile, effort_ == Effort::Max)) return id;
-  for (const Form& form : rewriter_.rulebook().forms()) {
-    if (form.size >= known.size || budget_.exhausted()) break;
-    if (form.is_bool == known.is_bool && try_form(form, id)) break;
+  try_forms(id, known.size);
+  static_cast<void>(is_first_try(algebra_.find(id)));
+  return algebra_.find(id);
+}
+
+Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id leaf)>& build) {
+  Graph& graph = algebra_.graph();
+  const std::uint32_t size = graph.data(id).size;
+  const Knowledge known = graph.data(parameter);
+  const bool has_room = size >= known.size + kLeastGain && algebra_.leaves().size() < kMostLeaves;
+  if (!has_room || known.size == 0 || !is_first_try(id)) return id;
+  try {
+    const Id leaf = algebra_.leaf(base);
+    if (graph.merge(parameter, leaf)) graph.retire(leaf);
+    graph.data(leaf).range = known.range;
+    const Id over_leaf = build(leaf);
+    if (over_leaf == kNoId || graph.children(over_leaf).empty()) return id;
+    if (graph.find(over_leaf) == over_leaf && graph.merge(id, over_leaf)) graph.retire(over_leaf);
+    try_forms(over_leaf, size - known.size);
+  } catch (const Overflow&) {
+    // The term stays as it is.
   }
-  id = algebra_.find(id);
-  tried_.resize(algebra_.graph().node_count());
-  tried_[id] = true;
-  return id;
+  return algebra_.find(id);
 }
 
 std::vector<Tally> Fitter::tallies() const {

@@ -1,12 +1,43 @@
 #include "rules/rewrite/inserter.h"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 namespace shapesat::rules {
 namespace {
 
 /// A term in one variable is fitted as soon as it grows past this size.
 constexpr std::uint32_t kLargestUnfitted = 40;
+constexpr std::size_t kLargestFittedRegion = 256;
+
+using Operands = std::array<std::uint32_t, 3>;
+
+/// Folds the terms from `root` down to those for which `frontier` gives something other than
+/// `kNoId`, as it must for a literal or variable. Gives `kNoId` if they are more than `most`.
+template <class Frontier, class Combine>
+std::uint32_t fold_region(const Terms& terms, TermId root, std::size_t most, Frontier&& frontier,
+                          Combine&& combine) {
+  boost::unordered_flat_map<TermId, std::uint32_t> folded;
+  std::vector<TermId> pending{root};
+  while (!pending.empty() && folded.size() <= most) {
+    const TermId id = pending.back();
+    const Term term = terms[id];
+    std::uint32_t value = folded.contains(id) ? folded[id] : frontier(id);
+    if (value == kNoId) {
+      const std::size_t height = pending.size();
+      std::ranges::copy_if(term.operands(), std::back_inserter(pending),
+                           [&](TermId part) { return !folded.contains(part); });
+      if (pending.size() > height) continue;
+      Operands parts{kNoId, kNoId, kNoId};
+      std::ranges::transform(term.operands(), parts.begin(),
+                             [&](TermId part) { return folded[part]; });
+      value = combine(term.op, parts);
+    }
+    folded[id] = value;
+    pending.pop_back();
+  }
+  return pending.empty() ? folded[root] : kNoId;
+}
 
 /// Whether the term is a sum of its operands, each times a literal.
 bool is_additive(const Terms& terms, const Term& term) {
@@ -37,6 +68,7 @@ void Inserter::walk(std::span<const TermId> roots, bool whole) {
   const Terms& terms = algebra_.terms();
   if (classes_.size() < terms.count()) {
     classes_.resize(terms.count() * 2, kNoId);
+    bases_.resize(terms.count() * 2);
     visits_.resize(terms.count() * 2);
   }
   ++walks_;
@@ -69,16 +101,49 @@ Id Inserter::operand(TermId id) {
   return term.op == Op::Bool ? algebra_.boolean(term.value != 0) : classes_[id];
 }
 
-/// Where terms in different variables meet, each has reached its last chance to be fitted.
-void Inserter::fit_operands(std::span<Id> operands) {
-  LeafSet leaves = 0;
-  for (const Id id : operands) leaves |= algebra_.known(id).leaves;
-  if (Piecewise::is_one_leaf(leaves)) return;
-  for (Id& id : operands) {
-    const Knowledge& known = algebra_.known(id);
-    if (!known.is_bool && (known.below & kinds(Kind::Min, Kind::Max, Kind::If)) != 0)
-      id = fitter_.fit(id);
+/// Notes the term's base. Where terms with different bases meet, each is fitted: past that point,
+/// it is no longer a function of one value.
+void Inserter::find_base(TermId id) {
+  const Term term = algebra_.terms()[id];
+  TermId base = term.op == Op::Var ? id : kNoTerm;
+  for (const TermId part : term.operands()) {
+    const TermId other = bases_[part];
+    if (other != kNoTerm) base = base == kNoTerm || base == other ? other : id;
   }
+  bases_[id] = base;
+  if (base != id) return;
+  for (const TermId part : term.operands()) {
+    if (classes_[part] != kNoId && !algebra_.terms()[part].is_bool) fit(part);
+  }
+}
+
+void Inserter::fit(TermId id) {
+  const TermId base = bases_[id];
+  if (base == kNoTerm || base == id || !fitter_.is_enabled()) return;
+  const Knowledge known = algebra_.known(classes_[id]);
+  if ((known.below & kinds(Kind::Min, Kind::Max, Kind::If)) == 0) return;
+  if (Piecewise::is_one_leaf(known.leaves)) {
+    classes_[id] = fitter_.fit(algebra_.find(classes_[id]));
+  } else if (classes_[base] != kNoId && !algebra_.terms()[base].is_bool) {
+    const Id parameter = algebra_.find(classes_[base]);
+    classes_[id] = fitter_.fit_over(algebra_.find(classes_[id]), parameter, base,
+                                    [&](Id leaf) { return build_over(id, leaf); });
+  }
+}
+
+/// The normal form of a term, with `leaf` in place of its base and no rule applied.
+Id Inserter::build_over(TermId id, Id leaf) {
+  const Terms& terms = algebra_.terms();
+  const auto frontier = [&](TermId part) {
+    if (part == bases_[id]) return leaf;
+    return bases_[part] == kNoTerm ? operand(part) : kNoId;
+  };
+  const Id built =
+      fold_region(terms, id, kLargestFittedRegion, frontier, [&](Op op, const Operands& parts) {
+        return algebra_.apply(op, parts[0], parts[1], parts[2]);
+      });
+  if (built != kNoId) record(id, built, frontier);
+  return built;
 }
 
 Id Inserter::build_sum(TermId id) {
@@ -137,41 +202,39 @@ Id Inserter::build(TermId id) {
     std::array<Id, 3> operands{kNoId, kNoId, kNoId};
     std::ranges::transform(term.operands(), operands.begin(),
                            [&](TermId part) { return operand(part); });
-    const std::array<Id, 3> unfitted = operands;
-    fit_operands(std::span(operands).first(arity(term.op)));
-    for (std::size_t i = 0; i < arity(term.op); ++i) {
-      if (operands[i] != unfitted[i]) classes_[term.args[i]] = operands[i];
-    }
     return algebra_.apply(term.op, operands[0], operands[1], operands[2]);
   } catch (const Overflow&) {
     return algebra_.leaf(id);
   }
 }
 
-/// `built` is `kNoId` for an absorbed term.
-void Inserter::record(TermId id, Id built) {
+/// `built` is the normal form of the term, down to the parts for which `frontier` gives a node.
+template <class Frontier>
+void Inserter::record(TermId id, Id built, Frontier&& frontier) {
+  if (recorder_.journal() == nullptr || plain_.write(built) == id) return;
   Terms& terms = algebra_.terms();
-  Term term = terms[id];
-  if (term.op == Op::Var || (built != kNoId && plain_.write(built) == id)) return;
-  for (TermId& part : std::span(term.args).first(arity(term.op))) {
-    if (arity(terms[part].op) == 0 && terms[part].op != Op::Var) continue;
-    part = visits_[part].absorbed ? shadows_[part] : plain_.write(classes_[part]);
-  }
-  shadows_.resize(classes_.size());
-  shadows_[id] = terms.apply(term.op, term.args[0], term.args[1], term.args[2]);
-  if (built != kNoId) recorder_.normal_form(shadows_[id], built);
+  const auto written = [&](TermId part) {
+    if (terms[part].op == Op::Int || terms[part].op == Op::Bool) return part;
+    const Id node = part == id ? kNoId : frontier(part);
+    return node == kNoId ? kNoTerm : plain_.write(node);
+  };
+  const auto join = [&](Op op, const Operands& parts) {
+    return terms.apply(op, parts[0], parts[1], parts[2]);
+  };
+  recorder_.normal_form(fold_region(terms, id, terms.count(), written, join), built);
 }
 
 void Inserter::build_all() {
+  const Terms& terms = algebra_.terms();
   for (const TermId id : order_) {
-    const Op op = algebra_.terms()[id].op;
-    if (op == Op::Int || op == Op::Bool) continue;
+    const Op op = terms[id].op;
+    if (classes_[id] == kNoId) find_base(id);
+    if (op == Op::Int || op == Op::Bool || visits_[id].absorbed) continue;
     Id built = classes_[id];
     if (built == kNoId) {
-      if (!visits_[id].absorbed) built = build(id);
-      if (recorder_.journal() != nullptr) record(id, built);
-      if (built == kNoId) continue;
+      built = build(id);
       inserted_.push_back(id);
+      record(id, built, [&](TermId part) { return classes_[part]; });
     }
     // A comparison waits for its user, which may be an `if` that has no more need of it.
     if (!is_comparison(op)) {
@@ -179,6 +242,7 @@ void Inserter::build_all() {
       if (algebra_.known(built).size > kLargestUnfitted) built = fitter_.fit(built);
     }
     classes_[id] = built;
+    if (algebra_.is_literal(built)) bases_[id] = kNoTerm;
   }
 }
 
@@ -193,6 +257,9 @@ Id Inserter::insert(TermId term) { return rewriter_.rewrite(insert_as_written(te
 SourceMap Inserter::insert_outputs(std::span<const TermId> outputs, std::span<Id> roots) {
   walk(outputs, true);
   build_all();
+  for (const TermId output : outputs) {
+    if (!algebra_.terms()[output].is_bool) fit(output);
+  }
   for (std::size_t i = 0; i < outputs.size(); ++i)
     roots[i] = rewriter_.rewrite(operand(outputs[i]));
   return {outputs, order_, classes_};

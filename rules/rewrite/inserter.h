@@ -43,8 +43,11 @@ class Inserter {
   Id build_sum(TermId id);
   Id build_junction(TermId id);
   Id operand(TermId id);
-  void fit_operands(std::span<Id> operands);
-  void record(TermId id, Id built);
+  void find_base(TermId id);
+  void fit(TermId id);
+  Id build_over(TermId id, Id leaf);
+  template <class Frontier>
+  void record(TermId id, Id built, Frontier&& frontier);
 
   Algebra& algebra_;
   Rewriter& rewriter_;
@@ -58,8 +61,8 @@ class Inserter {
   std::uint64_t walks_ = 0;
   std::vector<TermId> order_;
   std::vector<std::pair<TermId, std::int64_t>> stack_;
-  /// For explanations, by term: the term over what its operands were when it was built.
-  std::vector<TermId> shadows_;
+  /// By term: the lowest term that it is a function of, or `kNoTerm` for a constant.
+  std::vector<TermId> bases_;
 };
 
 }  // namespace shapesat::rules

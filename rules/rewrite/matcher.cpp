@@ -286,7 +286,7 @@ bool Views::equal(const Instruction& step) {
   const Recipe& wanted = bindings_.pattern().recipes[recipe(step)];
   if (wanted.form == Recipe::Form::Sum && wanted.parts.empty())
     return bindings_.number(step.input) == wanted.number;
-  return algebra_.find(bindings_.term(step.input)) == algebra_.find(bindings_.build(recipe(step)));
+  return bindings_.term(step.input) == bindings_.build(recipe(step));
 }
 
 /// The views that succeed at most once.

@@ -53,9 +53,8 @@ void Rewriter::reset(const Options& options) {
 void Rewriter::reconsider() {
   Graph& graph = algebra_.graph();
   for (Id id = 0; id < graph.node_count(); ++id) {
-    if (graph.children(id).empty()) continue;
-    graph.reanalyze(id);
-    graph.data(id).rewritten = false;
+    if (!graph.children(id).empty()) graph.reanalyze(id);
+    graph.data(id).rewritten = algebra_.is_literal(id);
   }
 }
 
