@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <mutex>
+#include <vector>
 
-#include "backend/runtime/device.h"
-#include "backend/runtime/driver.h"
+#include "backend/runtime/blas.h"
 #include "backend/runtime/nvrtc.h"
 #include "backend/support/launch.h"
 
@@ -15,71 +13,6 @@ namespace shapesat::backend {
 namespace {
 
 constexpr unsigned kThreads = 256;
-
-/// A cuBLAS handle. Its GPU's context must be current whenever it is used or made.
-class Blas {
- public:
-  Blas(const Gpu& gpu, Library library) : gpu_(&gpu), library_(std::move(library)) {}
-  Blas(const Blas&) = delete;
-  Blas& operator=(const Blas&) = delete;
-  ~Blas() {
-    if (handle_ != nullptr) release_in(*gpu_, [this](const Driver&) { destroy_(handle_); });
-  }
-
-  /// cuBLAS is column-major, so it is asked for the transposed product, right times left.
-  void multiply(const ProductCall& product, void* stream) {
-    if (handle_ == nullptr) call(create_, &handle_);
-    call(set_math_, handle_, kNoReducedPrecision);
-    call(set_stream_, handle_, stream);
-    const bool wide = product.dtype == DType::F64;
-    const std::array<float, 2> floats{1, 0};
-    const std::array<double, 2> doubles{1, 0};
-    const auto factor = [&](std::size_t k) {
-      return wide ? static_cast<const void*>(&doubles[k]) : &floats[k];
-    };
-    const int type = product.dtype == DType::F16 ? kHalf : static_cast<int>(wide);
-    const long long rows = product.rows;
-    const long long columns = product.columns;
-    const Product::Operand& left = product.left_layout;
-    const Product::Operand& right = product.right_layout;
-    call(gemm_, handle_, static_cast<int>(right.transposed), static_cast<int>(left.transposed),
-         product.columns, product.rows, product.depth, factor(0), product.right, type,
-         right.transposed ? product.depth : product.columns,
-         right.batched ? columns * product.depth : 0, product.left, type,
-         left.transposed ? product.rows : product.depth, left.batched ? rows * product.depth : 0,
-         factor(1), product.result, type, product.columns, rows * columns, product.batch,
-         wide ? kComputeDouble : kComputeFloat, kDefaultAlgorithm);
-  }
-
- private:
-  /// From `cudaDataType`, where a float is 0 and a double 1; `cublasComputeType_t`;
-  /// `cublasGemmAlgo_t`; and `cublasMath_t`.
-  static constexpr int kHalf = 2;
-  static constexpr int kComputeFloat = 68;
-  static constexpr int kComputeDouble = 70;
-  static constexpr int kDefaultAlgorithm = -1;
-  static constexpr int kNoReducedPrecision = 16;
-
-  template <class... Parameters, class... Arguments>
-  void call(const Function<Parameters...>& function, Arguments... arguments) const {
-    const int status = function(arguments...);
-    if (status == 0) return;
-    const auto describe =
-        reinterpret_cast<const char* (*)(int)>(library_.address("cublasGetStatusString"));
-    throw rules::Error({}, fmt::format("{} failed: {}", function.name(), describe(status)));
-  }
-
-  const Gpu* gpu_;
-  Library library_;
-  void* handle_ = nullptr;
-  Function<void**> create_{library_, "cublasCreate_v2"};
-  Function<void*> destroy_{library_, "cublasDestroy_v2"};
-  Function<void*, void*> set_stream_{library_, "cublasSetStream_v2"};
-  Function<void*, int> set_math_{library_, "cublasSetMathMode"};
-  Function<void*, int, int, int, int, int, const void*, const void*, int, int, long long,
-           const void*, int, int, long long, const void*, void*, int, int, long long, int, int, int>
-      gemm_{library_, "cublasGemmStridedBatchedEx"};
-};
 
 class CudaDevice final : public Device {
  public:
@@ -99,9 +32,9 @@ class CudaDevice final : public Device {
 
   PlanOptions plan_options(bool has_products) override {
     try {
-      if (has_products)
-        blas_ = std::make_unique<Blas>(*gpu_, Library::open_toolkit("cublas", gpu_->toolkit));
+      if (has_products) blas_ = std::make_unique<Blas>(*gpu_);
     } catch (const Unavailable&) {
+      // The plan's own kernels multiply too, though slowly.
       return {Target::Cuda, false};
     }
     return {Target::Cuda, has_products};
@@ -176,10 +109,7 @@ class CudaDevice final : public Device {
     pending_ = true;
   }
 
-  void multiply(const ProductCall& call) override {
-    const CurrentContext current(*gpu_);
-    blas_->multiply(call, stream_);
-  }
+  void multiply(const ProductCall& call) override { blas_->multiply(call, stream_); }
 
   void wait() override {
     const CurrentContext current(*gpu_);

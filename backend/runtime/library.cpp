@@ -19,8 +19,8 @@ constexpr int kOldestToolkit = 12;
 Library::Library(std::string file, void* handle)
     : file_(std::move(file)), handle_(handle, &dlclose) {}
 
-std::optional<Library> Library::open(const std::string& file) {
-  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+std::optional<Library> Library::open(const std::string& file, bool for_good) {
+  void* handle = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | (for_good ? RTLD_NODELETE : 0));
   if (handle == nullptr) return std::nullopt;
   return Library(file, handle);
 }
@@ -34,8 +34,8 @@ Library Library::open_toolkit(const std::string& name, int major) {
   folders.emplace_back("/usr/local/cuda/lib64/");
   for (const std::string& folder : folders) {
     for (int version = major; version >= kOldestToolkit; --version) {
-      if (auto library = open(fmt::format("{}lib{}.so.{}", folder, name, version)))
-        return *std::move(library);
+      auto library = open(fmt::format("{}lib{}.so.{}", folder, name, version), true);
+      if (library) return *std::move(library);
     }
   }
   throw Unavailable(

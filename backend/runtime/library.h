@@ -10,8 +10,8 @@ namespace shapesat::backend {
 
 class Library {
  public:
-  /// Nothing if it cannot be loaded. It is unloaded with its last copy.
-  [[nodiscard]] static std::optional<Library> open(const std::string& file);
+  /// Nothing if it cannot be loaded. Unless it is loaded `for_good`, it goes with its last copy.
+  [[nodiscard]] static std::optional<Library> open(const std::string& file, bool for_good = false);
   /// `lib<name>.so` of the CUDA Toolkit, in the newest version that is not newer than `major`. It
   /// is sought on the loader's path, and then under `$CUDA_HOME`, `$CUDA_PATH` and
   /// `/usr/local/cuda`. Throws `Unavailable`.

@@ -31,18 +31,24 @@ Operation operation_of(TensorOp op) {
   return operations.at(op);
 }
 
+NotCompilable unknown_type(const Node& node) {
+  return {node.place, "the rank or dtype of this tensor is not known until it is computed"};
+}
+
 }  // namespace
 
-DType dtype_of(const Node& node) {
-  if (!node.type.element || !node.type.shape) {
-    throw NotCompilable(node.place,
-                        "the rank or dtype of this tensor is not known until it is computed");
-  }
+DType known_dtype(const Node& node) {
+  if (!node.type.element || !node.type.shape) throw unknown_type(node);
   return node.type.element->dtype;
 }
 
+const Extents& known_shape(const Node& node) {
+  if (!node.type.element || !node.type.shape) throw unknown_type(node);
+  return *node.type.shape;
+}
+
 DType total_dtype(const Node& reduction) {
-  const DType dtype = dtype_of(reduction);
+  const DType dtype = known_dtype(reduction);
   return dtype == DType::F16 ? DType::F32 : dtype;
 }
 
@@ -83,13 +89,12 @@ ValueId Fusion::element(NodeId node, const Index& index, TermId guard) {
 
 ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
   const Node& node = program_->nodes[id];
-  const DType dtype = dtype_of(node);
+  const DType dtype = known_dtype(node);
   const NodeId base = before_reshapes(*program_, id);
   if (const auto buffer = storage_->stored(base))
-    return load(*buffer, dtype, index, shape_of(node), guard);
+    return load(*buffer, dtype, index, known_shape(node), guard);
   if (base != id) {
     // However many reshapes there are, one will do.
-    static_cast<void>(dtype_of(program_->nodes[base]));
     const Node reshape{.op = TensorOp::Reshape, .operands = {base}, .type = node.type};
     return element(base, reads(reshape, index)[0].index, guard);
   }
@@ -109,7 +114,6 @@ ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
 }
 
 std::vector<Read> Fusion::reads(const Node& node, const Index& index, const Index& inner) {
-  for (const NodeId operand : node.operands) static_cast<void>(dtype_of(program_->nodes[operand]));
   return operator_of(node.op).reads(math_, {*program_, node, index, inner});
 }
 
@@ -169,7 +173,7 @@ ValueId Fusion::move(const Node& node, std::span<const Read> reads, std::size_t 
     const Read& read = reads[k];
     TermId chosen = k == 0 ? guard : math_.both(guard, math_.negate(reads[k - 1].when));
     if (read.when != kNoTerm) chosen = math_.both(chosen, read.when);
-    const ValueId value = cast(element(read.operand, read.index, chosen), dtype_of(node));
+    const ValueId value = cast(element(read.operand, read.index, chosen), known_dtype(node));
     otherwise = read.when == kNoTerm
                     ? value
                     : apply(Operation::Select, {number(read.when), value, otherwise});
@@ -184,7 +188,7 @@ ValueId Fusion::partial_element(NodeId node, std::size_t first, std::size_t last
   const std::vector<Read> all = reads(self, point_);
   return move(
       self, std::span(all).first(last), first, always,
-      rest ? load(*rest, dtype_of(self), point_, shape_of(self), always) : backend::kNoValue);
+      rest ? load(*rest, known_dtype(self), point_, known_shape(self), always) : backend::kNoValue);
 }
 
 ValueId Fusion::operand(const Node& node, std::size_t k) {
@@ -209,7 +213,6 @@ ValueId Fusion::elementwise(const Node& node, const Index& index, TermId guard) 
   return apply(operation_of(node.op), values);
 }
 
-/// The indices are checked by a kernel of their own, since this one may read only some of them.
 ValueId Fusion::gather(const Node& node, const Index& index, TermId guard) {
   const backend::Loop axis{backend::fresh_variable(*terms_), inner_extents(*program_, node)[0]};
   const std::vector<Read> both = reads(node, index, {axis.index});
@@ -222,7 +225,7 @@ ValueId Fusion::gather(const Node& node, const Index& index, TermId guard) {
 }
 
 bool Fusion::shares_row(const Node& node, const Index& index, TermId guard) const {
-  const std::size_t rank = shape_of(program_->nodes[node.operands[0]]).size();
+  const std::size_t rank = known_shape(program_->nodes[node.operands[0]]).size();
   Index loops = index;
   std::erase_if(loops, [this](TermId id) { return math_.literal(id) == 0; });
   return !row_.empty() && loops == row_ && math_.literal(guard) == 1 &&
@@ -231,16 +234,15 @@ bool Fusion::shares_row(const Node& node, const Index& index, TermId guard) cons
 
 ValueId Fusion::reduction(NodeId id, const Index& index, TermId guard) {
   const Node& node = program_->nodes[id];
-  static_cast<void>(dtype_of(program_->nodes[node.operands[0]]));
   const DType dtype = total_dtype(node);
   ValueId value = shares_row(node, index, guard)
                       ? reduce(node, index)
-                      : load(storage_->totals(id), dtype, index, shape_of(node), guard);
+                      : load(storage_->totals(id), dtype, index, known_shape(node), guard);
   if (node.op == TensorOp::Mean) {
     value = apply(Operation::Div,
                   {value, cast(number(math_.product(inner_extents(*program_, node))), dtype)});
   }
-  return cast(value, dtype_of(node));
+  return cast(value, known_dtype(node));
 }
 
 ValueId Fusion::total(NodeId reduction) {

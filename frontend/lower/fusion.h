@@ -7,26 +7,15 @@
 #include <vector>
 
 #include "backend/module.h"
+#include "frontend/lower/storage.h"
 #include "frontend/program/operators.h"
 
 namespace shapesat::frontend {
 
-/// What a kernel does not compute itself. Each call may add steps before the kernel.
-class Storage {
- public:
-  Storage() = default;
-  Storage(const Storage&) = delete;
-  Storage& operator=(const Storage&) = delete;
-  virtual ~Storage() = default;
-
-  /// The buffer that holds a node's elements in row-major order, if it has one or must have one.
-  [[nodiscard]] virtual std::optional<backend::BufferId> stored(NodeId node) = 0;
-  /// The totals of a reduction, in `total_dtype`, before a mean divides them.
-  [[nodiscard]] virtual backend::BufferId totals(NodeId reduction) = 0;
-};
-
-/// Throws `NotCompilable` unless its dtype and rank are known.
-[[nodiscard]] DType dtype_of(const Node& node);
+/// Each throws `NotCompilable` unless both the dtype and the rank are known.
+[[nodiscard]] DType known_dtype(const Node& node);
+[[nodiscard]] const Extents& known_shape(const Node& node);
+/// What a reduction accumulates in.
 [[nodiscard]] DType total_dtype(const Node& reduction);
 /// The node that has the same elements in the same order, before any reshapes.
 [[nodiscard]] NodeId before_reshapes(const Program& program, NodeId node);
@@ -35,7 +24,8 @@ class Fusion {
  public:
   using Index = std::vector<TermId>;
 
-  /// Starts a kernel with a point for each element of `shape`.
+  /// Starts a kernel with a point for each element of `shape`. What it does not compute itself
+  /// comes from `storage`, whose steps then precede it.
   Fusion(const Program& program, rules::Terms& terms, Storage& storage, const Extents& shape);
 
   [[nodiscard]] const Index& point() const { return point_; }

@@ -62,7 +62,9 @@ class Generator:
         return self.bind(t, f"{cut}.reshape({', '.join(extents)})", rank=t.rank + 1)
 
     def pad(self, t, axis):
-        pairs = [tuple(self.rng.choices(["0", "0", "1", "4", "abs(k)"], k=2)) for _ in range(t.rank)]
+        pairs = [
+            tuple(self.rng.choices(["0", "0", "1", "4", "abs(k)"], k=2)) for _ in range(t.rank)
+        ]
         return self.bind(t, f"pad({t.name}, ({''.join(f'({a}, {b}), ' for a, b in pairs)}))")
 
     def roll(self, t, axis):
@@ -75,19 +77,34 @@ class Generator:
     def concatenate(self, t, axis):
         parts = [t.name, self.slice(t, axis).name, f"flip({t.name}, {axis})"]
         self.rng.shuffle(parts)
-        return self.bind(t, f"concatenate([{', '.join(parts[: self.rng.choice([2, 3])])}], axis={axis})")
+        return self.bind(
+            t, f"concatenate([{', '.join(parts[: self.rng.choice([2, 3])])}], axis={axis})"
+        )
 
     def stack(self, t, axis):
         if t.rank == MAX_RANK:
             return t
         place = self.rng.choice([axis, -1])
-        return self.bind(t, f"stack([{t.name}, flip({t.name}, {axis})], axis={place})", rank=t.rank + 1)
+        return self.bind(
+            t, f"stack([{t.name}, flip({t.name}, {axis})], axis={place})", rank=t.rank + 1
+        )
 
     def combine(self, t, axis):
-        other = self.rng.choice([f"flip({t.name}, {axis})", t.name + self.along(axis, ":1"), f"arange({t.name}.shape[-1])"])
+        other = self.rng.choice(
+            [
+                f"flip({t.name}, {axis})",
+                t.name + self.along(axis, ":1"),
+                f"arange({t.name}.shape[-1])",
+            ]
+        )
         forms = ["{a} + {b}", "{a} * 2 - {b}", "maximum({a}, {b})", "minimum({a}, {b}) + abs(k)"]
         if t.exact:
-            forms += ["where({a} < {b}, {a}, 1)", "({a} + 1) // 3 + {b}", "({a} + {b} + 1) % 5", "{a} != {b}"]
+            forms += [
+                "where({a} < {b}, {a}, 1)",
+                "({a} + 1) // 3 + {b}",
+                "({a} + {b} + 1) % 5",
+                "{a} != {b}",
+            ]
         return self.bind(t, self.rng.choice(forms).format(a=t.name, b=other))
 
     def smooth(self, t, axis):
@@ -104,9 +121,13 @@ class Generator:
             t = self.bind(t, f"pad({t.name}, ((0, 1),))")
         axes = sorted({axis, self.rng.randrange(t.rank)} if self.rng.random() < 0.3 else {axis})
         if len(axes) < t.rank and self.rng.random() < 0.5:
-            return self.bind(t, f"{t.name}.{method}(axis={tuple(axes)})", rank=t.rank - len(axes), exact=exact)
+            return self.bind(
+                t, f"{t.name}.{method}(axis={tuple(axes)})", rank=t.rank - len(axes), exact=exact
+            )
         axes = self.rng.choice([tuple(axes), -1])
-        return self.bind(t, f"{t.name} * 1 - {t.name}.{method}(axis={axes}, keepdims=True)", exact=exact)
+        return self.bind(
+            t, f"{t.name} * 1 - {t.name}.{method}(axis={axes}, keepdims=True)", exact=exact
+        )
 
     def take(self, t, axis):
         extent = f"{t.name}.shape[{axis}]"
@@ -116,9 +137,13 @@ class Generator:
     def multiply(self, t, axis):
         if t.rank < 2 or not t.exact:
             return t
-        small = self.bind(t, f"(({t.name} * 1) % 3).astype({self.rng.choice(['f32', 'f16', 'f64', 'i32'])})")
+        small = self.bind(
+            t, f"(({t.name} * 1) % 3).astype({self.rng.choice(['f32', 'f16', 'f64', 'i32'])})"
+        )
         swapped = [*range(t.rank - 2), t.rank - 1, t.rank - 2]
-        other = self.rng.choice([f"{small.name}.transpose({swapped})", f"ones(({t.name}.shape[-1], 3), dtype=f32)"])
+        other = self.rng.choice(
+            [f"{small.name}.transpose({swapped})", f"ones(({t.name}.shape[-1], 3), dtype=f32)"]
+        )
         return self.bind(t, f"{small.name}[..., :5, :] @ {other}")
 
     def program(self, outputs=4):

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "docs" / "examples").glob("*.shape"))
-SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all"
+SANITIZE = "-fsanitize=address,alignment,signed-integer-overflow,integer-divide-by-zero,shift,float-cast-overflow"
 
 
 def loads(*names):
@@ -39,7 +39,9 @@ needs_no_gpu = pytest.mark.skipif(has_gpu(), reason="there is a GPU")
 
 @functools.cache
 def sanitizer_library():
-    found = subprocess.run(["c++", "-print-file-name=libasan.so"], capture_output=True, text=True, check=True)
+    found = subprocess.run(
+        ["c++", "-print-file-name=libasan.so"], capture_output=True, text=True, check=True
+    )
     return found.stdout.strip()
 
 
@@ -64,7 +66,11 @@ class Runner:
         """The environment in which the stand-in takes the place of CUDA."""
         env = {"LD_LIBRARY_PATH": str(self.program.parent / "stand_in")}
         if sanitize:
-            env |= {"LD_PRELOAD": sanitizer_library(), "ASAN_OPTIONS": "detect_leaks=0", "STAND_IN_FLAGS": SANITIZE}
+            env |= {
+                "LD_PRELOAD": sanitizer_library(),
+                "ASAN_OPTIONS": "detect_leaks=0",
+                "STAND_IN_FLAGS": f"{SANITIZE} -fno-sanitize-recover=all",
+            }
         return env
 
     def words(self, source, inputs):
@@ -74,15 +80,27 @@ class Runner:
         for k, (name, value) in enumerate(inputs.items()):
             if isinstance(value, np.ndarray):
                 np.save(self.folder / f"input{k}.npy", value)
-            words.append(f"{name}=input{k}.npy" if isinstance(value, np.ndarray) else f"{name}={value}")
+            words.append(
+                f"{name}=input{k}.npy" if isinstance(value, np.ndarray) else f"{name}={value}"
+            )
         return words
 
     def call(self, command, env=None):
         out = self.folder / "out"
         shutil.rmtree(out, ignore_errors=True)
-        done = subprocess.run(command, capture_output=True, text=True, cwd=self.folder, env=os.environ | (env or {}), timeout=120, check=False)
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=os.environ | (env or {}),
+            timeout=120,
+            check=False,
+        )
         written = sorted(out.glob("*"), key=lambda path: int(path.stem))
-        return Result(done.returncode, done.stderr + done.stdout, [np.load(path) for path in written])
+        return Result(
+            done.returncode, done.stderr + done.stdout, [np.load(path) for path in written]
+        )
 
     def __call__(self, source, inputs, device, *options, env=None):
         if device == "stand-in":

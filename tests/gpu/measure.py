@@ -71,8 +71,12 @@ class Example:
 
     def scaled(self, factor: float) -> Example:
         """The same with about `factor` times the data."""
-        names = {"branches": ["m"], "broadcast": ["n", "m"]}.get(self.path.stem, list(self.sizes)[:1])
-        return Example(self.path, self.sizes | {k: math.ceil(self.sizes[k] * factor) for k in names})
+        names = {"branches": ["m"], "broadcast": ["n", "m"]}.get(
+            self.path.stem, list(self.sizes)[:1]
+        )
+        return Example(
+            self.path, self.sizes | {k: math.ceil(self.sizes[k] * factor) for k in names}
+        )
 
     def inputs(self) -> Arrays:
         numbers = np.random.default_rng(0)
@@ -155,7 +159,9 @@ def torch_function(example: Example) -> Callable[..., Any]:
     return own
 
 
-def median_seconds(run: Callable[[], Any], runs: int, wait: Callable[[], Any] = lambda: None) -> float:
+def median_seconds(
+    run: Callable[[], Any], runs: int, wait: Callable[[], Any] = lambda: None
+) -> float:
     """Timed as `shapesat_time` does: the median of five batches."""
     run()
     times = []
@@ -184,31 +190,47 @@ def save(inputs: Arrays, folder: Path) -> list[str]:
     for name, value in inputs.items():
         if isinstance(value, np.ndarray):
             np.save(folder / f"{name}.npy", value)
-        words.append(f"{name}={folder / name}.npy" if isinstance(value, np.ndarray) else f"{name}={value}")
+        words.append(
+            f"{name}={folder / name}.npy" if isinstance(value, np.ndarray) else f"{name}={value}"
+        )
     return words
 
 
 def call(command: list[Any], folder: Path, expected: list[Any]) -> str:
     """Runs a command that writes to `folder/out`, and raises unless that is what NumPy gives."""
     shutil.rmtree(folder / "out", ignore_errors=True)
-    done = subprocess.run(command, env=environment(folder), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        command, env=environment(folder), capture_output=True, text=True, check=False
+    )
     if done.returncode != 0:
         raise AssertionError((done.stdout + done.stderr).strip()[-600:])
     for k, want in enumerate(expected):
         got = np.load(folder / "out" / f"{k}.npy")
         # NumPy adds long columns one by one in float32, so the scale of a sum counts too.
         tolerance = TOLERANCES.get(want.dtype.name, 0) * max(1, np.abs(want).max(initial=0) / 10)
-        if (got.dtype, got.shape) != (want.dtype, want.shape) or not np.allclose(got, want, 0, tolerance):
+        if (got.dtype, got.shape) != (want.dtype, want.shape) or not np.allclose(
+            got, want, 0, tolerance
+        ):
             raise AssertionError(f"output {k} differs from NumPy's")
     return done.stdout
 
 
-def time_shapesat(example: Example, inputs: Arrays, device: str, runs: int, folder: Path) -> dict[str, float]:
+def time_shapesat(
+    example: Example, inputs: Arrays, device: str, runs: int, folder: Path
+) -> dict[str, float]:
     expected = with_numpy(example, inputs)()
     words = save(inputs, folder)
     row = {}
     for effort, column in (("default", "shapesat"), ("none", "effort none")):
-        command = [PROGRAMS / "shapesat_time", example.path, device, effort, str(runs), folder / "out", *words]
+        command = [
+            PROGRAMS / "shapesat_time",
+            example.path,
+            device,
+            effort,
+            str(runs),
+            folder / "out",
+            *words,
+        ]
         fields = dict(line.split(": ") for line in call(command, folder, expected).splitlines())
         if not fields["device"].startswith(device):
             raise AssertionError(f"it ran on the {fields['device']}")
@@ -227,7 +249,9 @@ def time_cpu_peers(example: Example, inputs: Arrays, runs: int, moved: int) -> d
     }
 
 
-def time_gpu_peers(example: Example, inputs: Arrays, runs: int, moved: int, with_compile: bool) -> dict[str, float]:
+def time_gpu_peers(
+    example: Example, inputs: Arrays, runs: int, moved: int, with_compile: bool
+) -> dict[str, float]:
     import torch
 
     wait = torch.cuda.synchronize
@@ -252,17 +276,34 @@ def time_gpu_peers(example: Example, inputs: Arrays, runs: int, moved: int, with
 
 
 def sanitize(example: Example, folder: Path) -> str:
-    tool = shutil.which("compute-sanitizer") or shutil.which("compute-sanitizer", path="/usr/local/cuda/bin")
+    tool = shutil.which("compute-sanitizer") or shutil.which(
+        "compute-sanitizer", path="/usr/local/cuda/bin"
+    )
     if tool is None:
         return "right; no compute-sanitizer"
     inputs = example.inputs()
-    run = [PROGRAMS / "shapesat", "run", example.path, "--device", "cuda", "--out", folder / "out", *save(inputs, folder)]
+    run = [
+        PROGRAMS / "shapesat",
+        "run",
+        example.path,
+        "--device",
+        "cuda",
+        "--out",
+        folder / "out",
+        *save(inputs, folder),
+    ]
     for check in ("memcheck", "racecheck"):
-        call([tool, "--tool", check, "--error-exitcode", "9", *run], folder, with_numpy(example, inputs)())
+        call(
+            [tool, "--tool", check, "--error-exitcode", "9", *run],
+            folder,
+            with_numpy(example, inputs)(),
+        )
     return "right; sanitizer clean"
 
 
-def measure(example: Example, device: str, folder: Path, has_time: bool) -> tuple[dict[str, float], str]:
+def measure(
+    example: Example, device: str, folder: Path, has_time: bool
+) -> tuple[dict[str, float], str]:
     runs = 20 if device == "cuda" else 3
     inputs = example.inputs()
     row = time_shapesat(example, inputs, device, runs, folder)
@@ -277,7 +318,9 @@ def measure(example: Example, device: str, folder: Path, has_time: bool) -> tupl
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("examples", nargs="*", default=list(SIZES), metavar="EXAMPLE")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--megabytes", type=float, default=100)
@@ -293,19 +336,29 @@ def main() -> int:
         for name in args.examples:
             example = Example(EXAMPLES / f"{name}.shape", SIZES[name]).scaled(args.megabytes / 100)
             try:
-                rows[name], verdict = measure(example, args.device, Path(temporary), time.monotonic() - start < PATIENCE_SECONDS)
+                rows[name], verdict = measure(
+                    example,
+                    args.device,
+                    Path(temporary),
+                    time.monotonic() - start < PATIENCE_SECONDS,
+                )
             except AssertionError as error:
                 print(f"{name:20}FAILED: {error}", flush=True)
                 failed = True
                 continue
-            cells = [f"{rows[name][c] * 1000:14.3f}" if c in rows[name] else f"{'-':>14}" for c in columns]
+            cells = [
+                f"{rows[name][c] * 1000:14.3f}" if c in rows[name] else f"{'-':>14}"
+                for c in columns
+            ]
             print(f"{name:20}{''.join(cells)}  {verdict}", flush=True)
 
     bound = [row for name, row in rows.items() if name not in NOT_MEMORY_BOUND]
     for peer in ["copy", *peers, "effort none"]:
         if ratios := [row[peer] / row["shapesat"] for row in bound if peer in row]:
             mean = statistics.geometric_mean(ratios)
-            print(f"{peer} / shapesat over {len(ratios)} memory-bound examples: {mean:.2f} (least {min(ratios):.2f})")
+            print(
+                f"{peer} / shapesat over {len(ratios)} memory-bound examples: {mean:.2f} (least {min(ratios):.2f})"
+            )
     return 1 if failed else 0
 
 

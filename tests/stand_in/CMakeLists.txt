@@ -1,7 +1,8 @@
 # With build/stand_in on LD_LIBRARY_PATH, shapesat finds this library in place of CUDA's.
 set(folder ${PROJECT_BINARY_DIR}/stand_in)
 add_library(cuda_stand_in SHARED driver.cpp threads.cpp toolkit.cpp)
-set_target_properties(cuda_stand_in PROPERTIES OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder})
+set_target_properties(cuda_stand_in PROPERTIES
+  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${folder} CXX_VISIBILITY_PRESET default)
 target_include_directories(cuda_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(cuda_stand_in PRIVATE STAND_IN_INCLUDE="${CMAKE_CURRENT_SOURCE_DIR}/include")
 target_link_libraries(cuda_stand_in PRIVATE ${CMAKE_DL_LIBS})

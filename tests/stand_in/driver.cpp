@@ -9,7 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <memory>
+
 #include <string>
 #include <utility>
 #include <vector>
@@ -27,6 +27,7 @@ struct Machine {
   bool initialized = false;
   int contexts_pushed = 0;
   int modules = 0;
+  int kernels_queued = 0;
   /// After a context could not be made current, nothing can be released.
   bool may_leak = false;
   long long bytes_used = 0;
@@ -196,23 +197,35 @@ int cuModuleLoadData(void** module, const void* image) {
 
 int cuModuleUnload(void* /*module*/) {
   expect_context();
-  for (const auto& [stream, work] : machine.streams)
-    expect(work.empty() || machine.may_leak, "a module in use cannot be unloaded");
+  expect(machine.kernels_queued == 0, "a module in use cannot be unloaded");
   --machine.modules;
   return 0;
 }
 
 int cuModuleGetFunction(void** function, void* module, const char* name) {
   if (fails_in_context(__func__)) return kInjected;
-  *function = dlsym(module, (std::string("bind_") + name).c_str());
+  *function = dlsym(module, (std::string("describe_") + name).c_str());
   return *function == nullptr ? kNotFound : 0;
 }
 
-int stand_in_launch(Call* call, unsigned blocks, unsigned threads, void* stream) {
+int stand_in_launch(Kernel kernel, void** arguments, unsigned blocks, unsigned threads,
+                    void* stream) {
   expect(blocks >= 1 && blocks <= max_blocks(), "a grid has from 1 block to the device's limit");
   expect(threads >= 1 && threads <= 1024, "a block has from 1 to 1024 threads");
-  enqueue(stream, [held = std::shared_ptr<Call>(call), blocks, threads] {
-    run_grid(*held, blocks, threads);
+  // The arguments are copied before the call returns.
+  std::vector<std::vector<char>> copies;
+  std::size_t bytes = 0;
+  for (std::size_t k = 0; kernel.sizes[k] != 0; bytes += kernel.sizes[k++]) {
+    const auto* first = static_cast<const char*>(arguments[k]);
+    copies.emplace_back(first, first + kernel.sizes[k]);
+  }
+  expect(bytes <= 4096, "a kernel's parameters take at most 4 KiB");
+  ++machine.kernels_queued;
+  enqueue(stream, [=]() mutable {
+    std::vector<void*> addresses;
+    for (std::vector<char>& copy : copies) addresses.push_back(copy.data());
+    run_grid([&] { kernel.call(kernel.function, addresses.data()); }, blocks, threads);
+    --machine.kernels_queued;
   });
   return 0;
 }
@@ -224,7 +237,7 @@ int cuLaunchKernel(void* function, unsigned grid_x, unsigned grid_y, unsigned gr
   expect(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 &&
              extra == nullptr,
          "the stand-in launches along x only, without dynamic shared memory");
-  return stand_in_launch(reinterpret_cast<Call* (*)(void**)>(function)(arguments), grid_x, block_x,
+  return stand_in_launch(reinterpret_cast<Kernel (*)()>(function)(), arguments, grid_x, block_x,
                          stream);
 }
 

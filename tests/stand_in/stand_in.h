@@ -32,6 +32,6 @@ void expect_device_memory(const void* start, std::size_t bytes);
 void enqueue(void* stream, std::function<void()> work);
 
 /// Runs each block's threads in turn, up to each barrier or shuffle.
-void run_grid(const Call& call, unsigned blocks, unsigned threads);
+void run_grid(const std::function<void()>& call, unsigned blocks, unsigned threads);
 
 }  // namespace stand_in

@@ -32,7 +32,7 @@ struct Fiber {
 };
 
 ucontext_t scheduler;
-const Call* current_call = nullptr;
+const std::function<void()>* current_call = nullptr;
 /// Null while a thread runs without a fiber.
 Fiber* current_fiber = nullptr;
 
@@ -125,7 +125,7 @@ unsigned long long shuffle_xor(unsigned mask, unsigned long long bits, int dista
   return current_fiber->taken;
 }
 
-void run_grid(const Call& call, unsigned blocks, unsigned threads) {
+void run_grid(const std::function<void()>& call, unsigned blocks, unsigned threads) {
   current_call = &call;
   gridDim.x = blocks;
   // A GPU promises no order, so the last block goes first.

@@ -44,16 +44,16 @@ std::string contents(const fs::path& path) {
   return bytes.str();
 }
 
-/// The source as it is, and then a function that binds the arguments of each kernel.
-std::string with_binders(const std::string& source) {
+/// The source as it is, and then a function that describes each kernel.
+std::string with_descriptions(const std::string& source) {
   const std::string marker = "\nKERNEL void ";
   std::string result = source;
   for (std::size_t at = source.find(marker); at != std::string::npos;
        at = source.find(marker, at)) {
     at += marker.size();
     const std::string name = source.substr(at, source.find('(', at) - at);
-    result += "extern \"C\" auto bind_" + name + "(void** at) { return stand_in::bind(" + name +
-              ", at); }\n";
+    result +=
+        "extern \"C\" auto describe_" + name + "() { return stand_in::describe(" + name + "); }\n";
   }
   return result;
 }
@@ -148,7 +148,7 @@ int nvrtcCompileProgram(Program* program, int count, const char* const* options)
   dladdr(reinterpret_cast<void*>(&nvrtcCompileProgram), &self);
   std::string folder = fs::temp_directory_path() / "stand-in-XXXXXX";
   expect(mkdtemp(folder.data()) != nullptr, "there must be a temporary folder");
-  std::ofstream(folder + "/kernels.cpp") << with_binders(program->source);
+  std::ofstream(folder + "/kernels.cpp") << with_descriptions(program->source);
   const std::string command =
       "cd '" + folder +
       "' && env -u LD_PRELOAD c++ -std=c++20 -shared -fPIC -pipe -ffp-contract=off -w "

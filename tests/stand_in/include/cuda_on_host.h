@@ -16,36 +16,36 @@ struct Coordinate {
   unsigned x = 0;
 };
 
-/// A kernel with its arguments.
-struct Call {
-  virtual ~Call() = default;
-  virtual void operator()() const = 0;
+/// What it takes to call a kernel whose type is not known.
+struct Kernel {
+  void (*call)(void (*function)(), void** arguments);
+  void (*function)();
+  /// Of each parameter, and then 0.
+  const unsigned long* sizes;
 };
 
 void barrier();
 unsigned long long shuffle_xor(unsigned mask, unsigned long long bits, int distance);
 
-template <class Body>
-Call* hold(Body body) {
-  struct Held : Call {
-    explicit Held(Body given) : run(given) {}
-    void operator()() const override { run(); }
-    Body run;
-  };
-  return new Held(body);
-}
+template <class... Parameters>
+struct Caller {
+  static constexpr unsigned long kSizes[] = {sizeof(Parameters)..., 0};
 
-/// Copies the arguments, as a launch does.
-template <class... Parameters, class... Copies>
-Call* bind(void (*kernel)(Parameters...), void** addresses, Copies... copies) {
-  if constexpr (sizeof...(Copies) == sizeof...(Parameters)) {
-    return hold([=] { kernel(copies...); });
-  } else {
-    const auto next = [&]<class Next, class... Rest>(void (*)(Copies..., Next, Rest...)) {
-      return *static_cast<Next*>(addresses[sizeof...(Copies)]);
-    };
-    return stand_in::bind(kernel, addresses, copies..., next(kernel));
+  __attribute__((no_sanitize("address", "undefined"))) Caller(void (*function)(),
+                                                              Parameters... arguments) {
+    reinterpret_cast<void (*)(Parameters...)>(function)(arguments...);
   }
+  /// Braces evaluate the arguments in order.
+  __attribute__((no_sanitize("address", "undefined"))) static void call(void (*function)(),
+                                                                        void** at) {
+    Caller{function, *static_cast<Parameters*>(*at++)...};
+  }
+};
+
+template <class... Parameters>
+Kernel describe(void (*function)(Parameters...)) {
+  using Typed = Caller<Parameters...>;
+  return {Typed::call, reinterpret_cast<void (*)()>(function), Typed::kSizes};
 }
 
 }  // namespace stand_in

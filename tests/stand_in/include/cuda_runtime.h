@@ -22,12 +22,12 @@ cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, int kind,
                             cudaStream_t stream);
 cudaError_t cudaStreamSynchronize(cudaStream_t stream);
-cudaError_t stand_in_launch(stand_in::Call* call, unsigned blocks, unsigned threads,
-                            cudaStream_t stream);
+cudaError_t stand_in_launch(stand_in::Kernel kernel, void** arguments, unsigned blocks,
+                            unsigned threads, cudaStream_t stream);
 }
 
 template <class... Parameters>
 cudaError_t cudaLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
                              std::size_t /*shared_bytes*/, cudaStream_t stream) {
-  return stand_in_launch(stand_in::bind(kernel, arguments), grid.x, block.x, stream);
+  return stand_in_launch(stand_in::describe(kernel), arguments, grid.x, block.x, stream);
 }

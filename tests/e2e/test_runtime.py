@@ -1,0 +1,265 @@
+"""The runtimes: choosing a device, the cache, and each way that a driver or compiler can fail."""
+
+import stat
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from runner import EXAMPLES, NVRTC, Runner, assert_same, needs_gpu, needs_no_gpu
+
+SLICE = "x: f32[n]\nreturn x[1:-1][1:-1][1:-1]"
+# It uploads, gathers, checks, multiplies, and has a temporary.
+EVERYTHING = "w: f32[n, n]\nids: i64[k]\nreturn take(w, ids, axis=0) @ w + array([1], dtype=f32)"
+EVERYTHING_INPUTS = {"w": np.eye(3, dtype=np.float32), "ids": np.array([2, -3])}
+
+
+@pytest.fixture
+def run(program, tmp_path, monkeypatch):
+    """Each test starts with an empty cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return Runner(program, tmp_path)
+
+
+def sliced(run, device, length=10, **env):
+    x = np.arange(length, dtype=np.float32)
+    if device == "stand-in":
+        device, env = "cuda", run.stand_in(sanitize=False) | env
+    result = run(SLICE, {"x": x}, device, env=env)
+    assert result.code == 0, result.errors
+    assert_same(result.outputs[0], x[3:-3])
+    return result
+
+
+@needs_no_gpu
+def test_without_a_gpu_auto_says_that_it_takes_the_cpu(run):
+    result = sliced(run, "auto")
+    assert "running on the CPU: " in result.errors
+    assert result.statistic("device") == "cpu"
+
+
+@needs_no_gpu
+def test_without_a_gpu_cuda_says_what_is_missing(run):
+    for source, device in [("n + 1", "cuda"), ("x: f32[n] @ cuda\nreturn x + 1", "auto")]:
+        result = run(source, {"n": 1}, device)
+        assert (result.code, result.outputs) == (1, [])
+        assert "cannot run on CUDA: no NVIDIA driver" in result.errors or "cuInit" in result.errors
+
+
+def test_auto_takes_a_gpu_unless_the_program_declares_the_cpu(run):
+    env = run.stand_in(sanitize=False)
+    assert sliced(run, "auto", **env).statistic("device") == "cuda(0)"
+    x = {"x": np.ones(2, np.float32)}
+    assert run("x: f32[n] @ cpu\nreturn x.size", x, "auto", env=env).statistic("device") == "cpu"
+    assert "there is no GPU 1" in run("x: f32[n] @ cuda(1)\nreturn x", x, "auto", env=env).errors
+    assert run("x: f32[n] @ cuda\nreturn x", x, "cpu", env=env).code == 1
+
+
+def test_a_gpu_that_nvrtc_does_not_know(run):
+    log = run.folder / "log"
+    sliced(run, "stand-in", STAND_IN_CAPABILITY="130", STAND_IN_LOG=str(log))
+    assert "nvrtcGetPTX" in log.read_text()
+    old = sliced(run, "auto", **run.stand_in(sanitize=False), STAND_IN_CAPABILITY="52")
+    assert "cannot compile for this GPU, which is sm_52" in old.errors
+
+
+@pytest.mark.parametrize(
+    "compiler, reason", [("/no/such/c++", "not a program"), ("false", "failed")]
+)
+def test_without_a_compiler_the_interpreter_runs_and_says_so(run, compiler, reason):
+    result = sliced(run, "cpu", CXX=compiler)
+    assert "using the slow interpreter" in result.errors
+    assert reason in result.errors
+    batch = run("n: dim\nreturn 12 // n", {"n": np.array([1, 5])}, "cpu", env={"CXX": compiler})
+    assert batch.outputs[0].tolist() == [12, 2]
+    batch = run("n: dim\nreturn 12 // n", {"n": np.array([1, 0])}, "cpu", env={"CXX": compiler})
+    assert "division by zero" in batch.errors
+    assert "at element 1" in batch.errors
+
+
+def test_a_rank_that_depends_on_the_sizes_is_interpreted(run):
+    result = run("x: f32[n, 2]\nreturn squeeze(x) + 1", {"x": np.ones((1, 2), np.float32)}, "cpu")
+    assert result.outputs[0].shape == (2,)
+    assert "using the slow interpreter: program.shape:2:" in result.errors
+
+
+def test_numbers_alone_compile_nothing(run):
+    result = run("(n + 1) // 2, n > 0", {"n": 2**63 - 1}, "cpu", env={"CXX": "false"})
+    assert [output.item() for output in result.outputs] == [2**62, True]
+    assert (result.statistic("device"), result.statistic("kernels")) == ("cpu", "0")
+
+
+@pytest.mark.parametrize("device", ["cpu", "stand-in"])
+def test_other_sizes_compile_nothing_and_a_damaged_entry_is_rebuilt(run, device):
+    assert [sliced(run, device, n).statistic("compilations") for n in (10, 0, 5000)] == [
+        "1",
+        "0",
+        "0",
+    ]
+    (entry,) = (run.folder / "cache" / "shapesat").iterdir()
+    assert stat.S_IMODE(entry.parent.stat().st_mode) == 0o700
+    whole = entry.read_bytes()
+    for damaged in (
+        whole[: len(whole) // 2],
+        whole[:1000] + bytes([whole[1000] ^ 1]) + whole[1001:],
+    ):
+        entry.write_bytes(damaged)
+        assert sliced(run, device).statistic("compilations") == "1"
+    assert sliced(run, device).statistic("compilations") == "0"
+
+
+def test_the_cache_tells_architectures_apart(run):
+    counts = [
+        sliced(run, "stand-in", STAND_IN_CAPABILITY=c).statistic("compilations")
+        for c in ("90", "75", "90")
+    ]
+    assert counts == ["1", "1", "0"]
+
+
+def test_a_cache_that_others_can_write_to_is_not_used(run):
+    folder = run.folder / "cache" / "shapesat"
+    folder.mkdir(parents=True)
+    folder.chmod(0o777)
+    assert sliced(run, "cpu").statistic("device") == "cpu"
+    assert not list(folder.iterdir())
+
+
+def test_paths_with_shell_characters_stay_paths(run):
+    odd = run.folder / "a b;$(touch x)'\""
+    odd.mkdir()
+    assert sliced(run, "cpu", TMPDIR=str(odd), XDG_CACHE_HOME=str(odd)).statistic("device") == "cpu"
+    assert [path.name for path in odd.iterdir()] == ["shapesat"]
+
+
+@pytest.mark.parametrize("pools", ["1", "0"])
+def test_every_call_of_the_driver_may_fail(run, pools):
+    log = run.folder / "log"
+    env = run.stand_in(sanitize=False) | {"STAND_IN_POOLS": pools}
+    run(EVERYTHING, EVERYTHING_INPUTS, "cuda", env=env)
+    good = run(EVERYTHING, EVERYTHING_INPUTS, "cuda", env=env | {"STAND_IN_LOG": str(log)})
+    calls = log.read_text().split()
+    assert "cublasGemmStridedBatchedEx" in calls
+    # The first and the last call of each function.
+    firsts = {calls.index(name) for name in calls}
+    lasts = {len(calls) - 1 - calls[::-1].index(name) for name in calls}
+    for k in sorted(firsts | lasts if pools == "1" else {calls.index("cuMemAlloc_v2")}):
+        result = run(
+            EVERYTHING, EVERYTHING_INPUTS, "cuda", env=env | {"STAND_IN_FAIL_AT": str(k + 1)}
+        )
+        if result.code == 0:
+            # Only a failure to release something goes unreported.
+            assert calls[k] == "cuCtxPushCurrent_v2"
+            assert_same(result.outputs[0], good.outputs[0])
+        else:
+            assert (result.code, result.outputs) == (1, []), result.errors
+            assert f"{calls[k]} failed: the stand-in refuses" in result.errors
+
+
+def test_exhausted_memory_and_overflowing_sizes_leave_no_output(run):
+    source = "n: dim\nreturn ones(3), ones((n, n))"
+    env = run.stand_in(sanitize=False) | {"STAND_IN_MEMORY": "100000"}
+    for device, n, message in [
+        ("cuda", 1000, "out of memory"),
+        ("cpu", 2**28, "out of memory"),
+        ("cuda", 2**32, "overflows int64"),
+        ("cpu", 2**31, "overflows int64"),
+    ]:
+        result = run(source, {"n": n}, device, env=env)
+        assert (result.code, result.outputs) == (1, [])
+        assert message in result.errors
+
+
+def test_buffers_are_reused_and_released(run):
+    source = "w: f32[n, n]\n" + "w = (w @ w)[::-1]\n" * 6 + "return w"
+    log = run.folder / "log"
+    env = run.stand_in(sanitize=False) | {
+        "STAND_IN_LOG": str(log),
+        "STAND_IN_MEMORY": str(3 * 4 * 32 * 32),
+    }
+    assert run.agrees(source, {"w": np.eye(32, dtype=np.float32)}, "cuda", env=env).code == 0
+    assert log.read_text().count("cuMemAlloc") == 3
+
+
+def test_borrowed_device_buffers_on_a_callers_stream(run):
+    log = run.folder / "log"
+    x = np.arange(50, dtype=np.float32)
+    file, *inputs = run.words(SLICE, {"x": x})
+    command = [run.program.parent / "shapesat_time", file, "cuda", "default", "4", "out", *inputs]
+    result = run.call(command, run.stand_in() | {"STAND_IN_LOG": str(log)})
+    assert_same(result.outputs[0], x[3:-3], result.errors)
+    calls = log.read_text().split()
+    assert calls.count("cuLaunchKernel") == 21
+    assert (calls.count("cuMemcpyHtoDAsync_v2"), calls.count("cuMemcpyDtoHAsync_v2")) == (1, 1)
+    # The caller's own waits: after its upload, its download, and each batch of runs.
+    assert calls.count("cuStreamSynchronize") == 7
+
+
+def test_arrays_for_scalars_must_fit_the_program(run):
+    two, three = np.arange(2), np.arange(3)
+    for source, inputs, message in [
+        ("a + b", {"a": two, "b": three}, "the arrays before it have 2 elements"),
+        ("a + 1", {"a": two.astype(np.float32)}, "it takes an integer"),
+        ("a + 1", {"a": np.eye(2, dtype=np.int64)}, "one axis"),
+        ("a: dim\nreturn ones(a)", {"a": two}, "computes no tensor"),
+    ]:
+        result = run(source, inputs, "cpu")
+        assert result.code == 1
+        assert message in result.errors
+    inputs = {"x": np.ones(5, np.float32), "k": np.array([0, 2, 9], np.uint8)}
+    assert run("k: dim\nreturn x[k:].shape[0]", inputs, "cpu").outputs[0].tolist() == [5, 3, 0]
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_the_measuring_script(run, root, device):
+    names = [path.stem for path in EXAMPLES] if device == "cuda" else ["split_heads"]
+    command = [
+        sys.executable,
+        root / "tests/gpu/measure.py",
+        "--device",
+        device,
+        "--megabytes",
+        "1",
+        *names,
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count(" right") == len(names)
+
+
+@pytest.mark.skipif(NVRTC is None, reason="the CUDA Toolkit is not installed")
+def test_the_declarations_match_the_toolkits_headers(root, tmp_path):
+    (tmp_path / "check.cpp").write_text("""
+#include <cublas_v2.h>
+#include <cuda.h>
+#include "backend/runtime/blas.h"
+using namespace shapesat::backend;
+using Pool = Driver::PoolProperties;
+static_assert(Driver::kMaxGridX == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+static_assert(Driver::kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+static_assert(Driver::kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+static_assert(Driver::kHasMemoryPools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
+static_assert(Driver::kReleaseThreshold == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+static_assert(Driver::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
+static_assert(sizeof(Pool) == sizeof(CUmemPoolProps) && sizeof(void*) == sizeof(CUdeviceptr));
+static_assert(offsetof(Pool, device) == offsetof(CUmemPoolProps, location.id));
+static_assert(Pool{}.allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
+static_assert(Pool{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
+static_assert(Blas::kHalf == CUDA_R_16F && Blas::kFloat == CUDA_R_32F && Blas::kDouble == CUDA_R_64F);
+static_assert(Blas::kComputeFloat == CUBLAS_COMPUTE_32F && Blas::kComputeDouble == CUBLAS_COMPUTE_64F);
+static_assert(Blas::kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT && CUBLAS_OP_T == 1);
+static_assert(Blas::kNoReducedPrecision == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
+""")
+    command = [
+        "c++",
+        "-std=c++20",
+        "-fsyntax-only",
+        "-I",
+        root,
+        "-isystem",
+        "/usr/local/cuda/include",
+        tmp_path / "check.cpp",
+    ]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if "cublas_v2.h: No such file" in done.stderr:
+        pytest.skip("the CUDA Toolkit's headers are not installed")
+    assert done.returncode == 0, done.stderr
