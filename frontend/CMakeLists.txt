@@ -25,6 +25,7 @@ target_compile_features(shapesat_library PUBLIC cxx_std_20)
 target_include_directories(shapesat_library PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(shapesat_library PRIVATE shapesat_api)
+target_link_options(shapesat_library PRIVATE LINKER:--exclude-libs,ALL)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp repl/*.cpp)
 add_executable(shapesat_program ${sources})

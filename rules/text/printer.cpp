@@ -298,7 +298,7 @@ void Printer::expect(TermId root) {
 
 void Printer::bind(TermId term, std::string name) {
   if (arity(terms_[term].op) == 0) return;
-  const bool added = names_.try_emplace(term, std::move(name)).second;
+  const bool added = names_.emplace(term, std::move(name)).second;
   if (added && !blocks_.empty()) blocks_.back().named.push_back(term);
 }
 
