@@ -15,7 +15,7 @@ endfunction()
 shapesat_layer_tests(egraph rapidcheck)
 shapesat_layer_tests(rules)
 shapesat_layer_tests(backend)
-shapesat_layer_tests(frontend)
+shapesat_layer_tests(frontend rapidcheck)
 
 add_subdirectory(bench)
 add_subdirectory(gpu)

@@ -103,6 +103,19 @@ std::string type_text(const Program& program, NodeId id) {
   });
 }
 
+/// The rank that a tensor needs for `probe` to be asked of it.
+std::size_t rank_needed(const Probe& probe) {
+  if (probe.kind != Probe::Kind::Extent) return 0;
+  return static_cast<std::size_t>(std::max(probe.argument + 1, -probe.argument));
+}
+
+/// Whether only some paths are sure that the probe's axis exists.
+bool may_be_missing(const Program& program, const Probe& probe) {
+  if (program.nodes[probe.node].type.shape) return false;
+  const auto input = std::ranges::find(program.inputs, Slot{.tensor = probe.node}, &Input::value);
+  return rank_needed(probe) > (input == program.inputs.end() ? 0 : input->least_rank);
+}
+
 /// How many axes of each input the outputs and outermost steps are sure to ask for.
 std::unordered_map<NodeId, std::size_t> ranks_implied(const Program& program) {
   std::unordered_map<NodeId, std::size_t> ranks;
@@ -120,8 +133,9 @@ std::unordered_map<NodeId, std::size_t> ranks_implied(const Program& program) {
   }
   const auto imply = [&](NodeId id, std::size_t rank) { ranks[id] = std::max(ranks[id], rank); };
   for (const Probe& probe : program.probes) {
-    if (probe.kind != Probe::Kind::Extent || !evaluated.contains(probe.variable)) continue;
-    imply(probe.node, static_cast<std::size_t>(std::max(probe.argument + 1, -probe.argument)));
+    if (evaluated.contains(probe.variable) && !may_be_missing(program, probe)) {
+      imply(probe.node, rank_needed(probe));
+    }
   }
   for (const Step& step : program.body) {
     const auto* id = std::get_if<NodeId>(&step.action);
@@ -208,7 +222,12 @@ class Writer {
     });
     for (const NodeId id : anonymous) names_[id] = printer_.fresh_name();
     for (const Probe& probe : program_.probes) {
-      variables_[probe.variable] = to_string(probe, names_[probe.node]);
+      std::string& text = variables_[probe.variable] = to_string(probe, names_[probe.node]);
+      // Simplifying and sharing may move it out from under the test that made it safe.
+      if (may_be_missing(program_, probe)) {
+        text = fmt::format("({} if {}.ndim >= {} else 0)", text, names_[probe.node],
+                           rank_needed(probe));
+      }
     }
   }
 

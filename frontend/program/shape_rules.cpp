@@ -63,11 +63,14 @@ TermId step_of(Sizes& sizes, const Subscript& slice) {
 TermId slice_bound(Sizes& sizes, TermId extent, TermId written, TermId step,
                    std::string_view fallback) {
   if (written == kNoTerm) return sizes.call(fallback, {extent, step});
-  const auto at = [&](TermId bound) { return sizes.call("slice_bound", {extent, bound, step}); };
   const rules::Term term = sizes.terms()[written];
-  if (term.op != Op::Neg || !sizes.is_natural(term.args[0])) return at(written);
+  if (term.op != Op::Neg || !sizes.is_natural(term.args[0])) {
+    return sizes.call("slice_bound", {extent, written, step});
+  }
   // The bound `-k` counts from the end, unless it is 0.
-  return sizes.choose(sizes.compare(term.args[0], Op::Eq, 0), at(sizes.integer(0)), at(written));
+  const TermId at_zero = sizes.call("bound_from_start", {extent, sizes.integer(0), step});
+  const TermId from_end = sizes.call("bound_from_end", {extent, written, step});
+  return sizes.choose(sizes.compare(term.args[0], Op::Eq, 0), at_zero, from_end);
 }
 
 TermId slice_length(Sizes& sizes, TermId extent, const Subscript& slice) {

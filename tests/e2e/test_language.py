@@ -1,0 +1,158 @@
+"""The language as users write it: NumPy judges the interpreter, and files come as they are saved."""
+
+import ast
+import warnings
+
+import numpy as np
+import pytest
+
+DTYPES = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "u8": np.uint8}
+DTYPES |= {"i32": np.int32, "i64": np.int64, "bool": np.bool_}
+
+# `x` is [n, m] and `y` is [m]. NumPy gives each a value, or refuses it.
+SHAPES = """
+x[1:-1, ::-2], x[k:], x[:k:-1], x[::k], x[None, ..., None], x[-k:, :2**63 - 1]
+x[k]
+x[..., -1]
+x[[0, -1]]
+x.reshape(-1), x.reshape(m, n), x.T, x.transpose(1, 0), x[None].transpose(2, 0, 1)
+x.reshape(k, 2)
+x.reshape(n, -1)
+concatenate([x, x[1:]]), concatenate([x, x[:, :1]], axis=-1), stack([x, x], axis=1)
+concatenate([x, x.T])
+tuple(split(x, [1, k], axis=1))
+tuple(split(x, 2))
+pad(x, 1), pad(x, (0, 2)), pad(x, ((1, 0), (0, n)), constant_values=7)
+pad(y, k)
+roll(x, k), roll(x, (1, k), axis=(0, 1)), flip(x), flip(x, 1), tile(y, (2, n))
+take(x, [0, k], axis=1)
+take(x, arange(n))
+broadcast_to(y, (2, n, m)), expand_dims(x, (0, -1)), squeeze(x)
+squeeze(x, 0)
+x + x.T
+x @ y, y @ x.T, x[None] @ stack([x.T, x.T]), y @ y
+x.sum(), x.sum(axis=0), x.sum(axis=(0, 1), keepdims=True)
+x.max(axis=0), x.min(axis=-1, keepdims=True)
+arange(k), arange(n, k, -2), arange(1, m, dtype=f32), zeros((n, 2)), full(m, 2.5, dtype=i32)
+ones(k)
+x.shape, array([[n, 1], [2, k]]), array([1.5, 2]), zeros_like(x), ones_like(y, dtype=u8)
+""".strip().splitlines()
+
+# `x` and `y` are [4], in each pair of dtypes.
+VALUES = """
+x + y, x * y, x / y, x < y, x == y, maximum(x, y), where(x, x, y), x @ y, concatenate([x, y])
+x - y, x // y, x % y
+x & y, x ^ y
+""".strip().splitlines()
+
+# `x` is [4], in each dtype.
+NUMBERS = """
+x + 1, x * 1.0, x / 2, x > 300, x + array(1), x * array(0.5), where(x > 0, x, 2), minimum(x, 0.5)
+abs(x), exp(x), tanh(x), sqrt(abs(x)), log(abs(x)), x.mean(), x.astype(bool), x.astype(f16)
+x + 300
+-x, x**2, x // 3, x % 3, 0.5 * x**3
+~x
+""".strip().splitlines()
+
+
+def with_numpy(expression, inputs):
+    scope = {name: getattr(np, name) for name in np.__all__ if name not in ("max", "min", "abs")}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            result = eval(expression, scope | DTYPES | inputs)
+        except (ValueError, IndexError, TypeError, OverflowError):
+            return None
+    return [np.asarray(value) for value in (result if isinstance(result, tuple) else [result])]
+
+
+@pytest.fixture
+def agrees(shapesat, tmp_path):
+    def check(declarations, expression, **inputs):
+        expected = with_numpy(expression, inputs)
+        arguments = ["run", "--device", "interpreter", "--out", "out"]
+        for name, value in inputs.items():
+            if isinstance(value, np.ndarray):
+                np.save(tmp_path / f"{name}.npy", value)
+            arguments.append(f"{name}={f'{name}.npy' if isinstance(value, np.ndarray) else value}")
+        # NumPy's int8 and uint64 are not dtypes here.
+        refused = expected is None or any(v.dtype.type not in DTYPES.values() for v in expected)
+        shapesat(*arguments, "-e", f"{declarations}; return {expression}", code=int(refused))
+        for k, want in enumerate([] if refused else expected):
+            got = np.load(tmp_path / "out" / f"{k}.npy")
+            assert (k, got.dtype, got.shape) == (k, want.dtype, want.shape)
+            close = 8 * np.finfo(want.dtype).eps if want.dtype.kind == "f" else 0
+            np.testing.assert_allclose(got, want, rtol=close, err_msg=f"output {k}")
+
+    return check
+
+
+@pytest.mark.parametrize("expression", SHAPES)
+def test_shapes_and_errors_are_numpys(agrees, expression):
+    for n, m, k in [(4, 3, -1), (2, 2, 2), (0, 1, -3), (1, 0, 0)]:
+        x, y = np.arange(n * m).reshape(n, m), np.arange(m, dtype=np.float32)
+        agrees("x: i64[n, m]; y: f32[m]; k: int", expression, x=x, y=y, n=n, m=m, k=k)
+
+
+@pytest.mark.parametrize("first", DTYPES)
+def test_dtypes_and_values_are_numpys(agrees, first):
+    x = np.array([7, -3, 0, 2]).astype(DTYPES[first])
+    for expression in NUMBERS:
+        agrees(f"x: {first}[4]", expression, x=x)
+    for second, dtype in list(DTYPES.items())[list(DTYPES).index(first) :]:
+        y = np.array([-2, 2, 5, 0]).astype(dtype)
+        for expression in VALUES:
+            agrees(f"x: {first}[4]; y: {second}[4]", expression, x=x, y=y)
+
+
+CLEAN = "größe: dim\nif größe > 1:\n    k = größe - 1  # één\nelse:\n    k = 0\nreturn k\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n").encode("utf-16"),
+        CLEAN.encode("utf-16-be"),
+        CLEAN.encode("latin-1"),
+        CLEAN.replace("    ", "\t").replace("\n", "  \n\n").rstrip().encode(),
+        CLEAN.replace("-", "\N{MINUS SIGN}").replace(" ", "\N{NO-BREAK SPACE}").encode(),
+    ],
+)
+def test_a_saved_file_gives_the_clean_files_result(shapesat, tmp_path, saved):
+    (tmp_path / "saved.shape").write_bytes(saved)
+    clean = shapesat("simplify", "-e", CLEAN).stdout
+    assert shapesat("simplify", "saved.shape").stdout == clean
+
+
+def test_long_and_deep_expressions_are_read(shapesat):
+    assert shapesat("simplify", "-", stdin=" + ".join(["n"] * 20_000)).stdout == "20000 * n\n"
+    assert shapesat("simplify", "-", stdin="max(0, 1 * " * 200 + "1" + ")" * 200).stdout == "1\n"
+    assert shapesat("simplify", "-", stdin="x" + "[1:]" * 1_000).stdout == "x[1000:]\n"
+    assert shapesat("simplify", "-e", "-9223372036854775808 + 2**62").stdout == f"{-(2**62)}\n"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "(" * 100_000,
+        "-" * 100_000 + "n",
+        "9" * 10_000,
+        "".join(" " * i + "if n:\n" for i in range(1_000)),
+        "k: dim\nt = 0\n"
+        + "".join(" " * i + f"for i in range(k):\n{' ' * i} t = {i} - t\n" for i in range(60)),
+    ],
+    ids=["brackets", "signs", "digits", "blocks", "loops"],
+)
+def test_what_is_beyond_a_limit_is_refused(shapesat, source):
+    message = shapesat("simplify", "-", stdin=source, code=1).stderr
+    assert "limit" in message or "beyond int64" in message
+
+
+def test_optimized_examples_are_python(shapesat, root):
+    examples = sorted((root / "docs" / "examples").glob("*.shape"))
+    assert examples
+    for example in examples:
+        printed = shapesat("simplify", "--types", example).stdout
+        assert isinstance(ast.parse(printed).body[-1], ast.Return)
+        shapesat("simplify", "-", stdin=printed)
