@@ -5,8 +5,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "rules/algebra/polynomial.h"
-
 namespace shapesat::rules {
 namespace {
 
@@ -94,8 +92,9 @@ void Sharer::add_view(ClassId id, Id node) {
     view.terms |= bit_of(terms[i]);
     view.has_product |= algebra_.kind(terms[i]) == Kind::Product;
   }
-  if (view.is_polynomial)
+  if (view.is_polynomial) {
     by_value_.insert(egraph::mix(0, view.value), static_cast<Id>(views_.size()));
+  }
   views_.push_back(view);
 }
 

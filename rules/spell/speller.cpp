@@ -36,7 +36,7 @@ constexpr std::int64_t kStepsPerWidening = 20;
 constexpr std::int64_t kExactSteps = 1'000'000;
 constexpr int kLargestExact = 300;
 /// Beyond this many operators, only `max` searches a circuit that already beats the input.
-constexpr int kLargestSearched = 500;
+constexpr int kLargestAtDefault = 500;
 
 /// Hands every choice to the engine's extractor, and the result back to the circuit.
 class Extraction {
@@ -164,7 +164,7 @@ class Speller::Work {
 
   [[nodiscard]] bool is_worth_searching(Effort effort, std::int64_t input_size) const {
     if (effort <= Effort::Fast || circuit_.size() <= 1) return false;
-    return effort == Effort::Max || circuit_.size() <= kLargestSearched ||
+    return effort == Effort::Max || circuit_.size() <= kLargestAtDefault ||
            circuit_.size() >= input_size;
   }
 
@@ -197,10 +197,11 @@ class Speller::Work {
       if (before <= 1 || !budget.spend(kStepsPerWidening * before)) break;
       widen(most_choices);
       // The first round moves the circuit far, so what it shares before then is of little use.
-      const bool shares = round > 0 && choices_.choice_count() < most_choices;
-      if (shares) sharer_.find_overlaps(circuit_);
-      if (shares) sharer_.find_sides();
-      if (shares && limits.is_thorough) sharer_.resubstitute();
+      if (round > 0 && choices_.choice_count() < most_choices) {
+        sharer_.find_overlaps(circuit_);
+        sharer_.find_sides();
+        if (limits.is_thorough) sharer_.resubstitute();
+      }
       rerouter_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
       for (const Hint& hint : sharer_.hints()) rerouter_.follow(hint, budget);
       idle = circuit_.size() < before ? 0 : idle + 1;
