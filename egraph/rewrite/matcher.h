@@ -46,9 +46,17 @@ class Matcher {
       return input == registers_[static_cast<std::size_t>(instruction.argument)] && next();
     }
     const Epoch since = since_;
-    for (const Id member : index_.members(input)) {
+    std::span<const Id> members = index_.members(input);
+    if (since != 0 && view == PatternView::LastMember) {
+      const auto is_old = [&](Id member) { return index_.joined(member) <= since; };
+      members = {members.begin(), std::ranges::find_if(members, is_old)};
+    }
+    // Members lie scattered in a large e-graph, and this loop's cache misses overlap.
+    for (const Id member : members.first(std::min(members.size(), kMostPrefetched))) {
+      __builtin_prefetch(graph_.children(member).data());
+    }
+    for (const Id member : members) {
       const bool all_old = since != 0 && index_.joined(member) <= since;
-      if (all_old && view == PatternView::LastMember) break;
       since_ = all_old ? since : 0;
       if (take_apart(member, instruction) && next()) return true;
     }
@@ -57,6 +65,8 @@ class Matcher {
   }
 
  private:
+  static constexpr std::size_t kMostPrefetched = 64;
+
   [[nodiscard]] bool looks_below_root() const {
     return std::ranges::any_of(items_.first(items_.size() - 1),
                                [](const Pattern::Item& item) { return !item.variable; });

@@ -77,9 +77,17 @@ class Rewriter {
     Rule& rule = rules_[index];
     const Id nodes_before = graph_.node_count();
     bool merged = false;
-    for (std::size_t at = 0; at < rule.matches.size(); at += rule.width()) {
-      const Id right = add_instance(rule.rewrite.right, std::span(rule.matches).subspan(at + 1));
-      merged |= merge_into_older(graph_, rule.matches[at], right);
+    for (std::span<const Id> rest = rule.matches; !rest.empty();) {
+      const auto matches = rest.first(std::min(rest.size(), kMatchesSiftedTogether * rule.width()));
+      rest = rest.subspan(matches.size());
+      // Most right sides have been added by now, for an earlier match.
+      look_up_instances(rule, matches);
+      for (std::size_t k = 0; k * rule.width() < matches.size(); ++k) {
+        const std::span<const Id> match = matches.subspan(k * rule.width(), rule.width());
+        Id right = looked_up(rule, k);
+        if (right == kNoId) right = add_instance(rule.rewrite.right, match.subspan(1));
+        merged |= merge_into_older(graph_, match.front(), right);
+      }
     }
     commit(rule);
     return merged || graph_.node_count() > nodes_before;
@@ -118,11 +126,10 @@ class Rewriter {
   /// Records those of the found matches that are worth applying.
   void sift(Rule& rule) {
     const std::size_t count = found_.size() / rule.width();
-    const std::size_t depth = rule.rewrite.right.items().size();
-    look_up_instances(rule, count);
+    look_up_instances(rule, found_);
     for (std::size_t k = 0; k < count; ++k) {
       const auto match = std::span<const Id>(found_).subspan(k * rule.width(), rule.width());
-      if (stack_[k * depth] == match.front()) continue;
+      if (looked_up(rule, k) == match.front()) continue;
       if (rule.rewrite.condition && !rule.rewrite.condition(graph_, match.subspan(1))) continue;
       rule.matches.insert(rule.matches.end(), match.begin(), match.end());
       ++recorded_;
@@ -130,18 +137,19 @@ class Rewriter {
     found_.clear();
   }
 
-  /// Runs the right side as a stack machine for all the found matches in step, so that their
-  /// look-ups overlap. Leaves each one's class, or `kNoId`, at the bottom of its stack.
-  void look_up_instances(const Rule& rule, std::size_t count) {
+  /// Runs the right side as a stack machine for several matches in step, so that their
+  /// look-ups overlap.
+  void look_up_instances(const Rule& rule, std::span<const Id> matches) {
+    const std::size_t count = matches.size() / rule.width();
     const std::span<const Pattern::Item> items = rule.rewrite.right.items();
-    stack_.resize(kMatchesSiftedTogether * items.size());
+    stacks_.resize(kMatchesSiftedTogether * items.size());
     std::size_t top = 0;
     for (const Pattern::Item& item : items) {
       top -= item.arity;
-      const auto slot = [&](std::size_t k) -> Id& { return stack_[k * items.size() + top]; };
+      const auto slot = [&](std::size_t k) -> Id& { return stacks_[k * items.size() + top]; };
       if (item.variable) {
         for (std::size_t k = 0; k < count; ++k) {
-          slot(k) = found_[k * rule.width() + 1 + *item.variable];
+          slot(k) = matches[k * rule.width() + 1 + *item.variable];
         }
       } else {
         graph_.template lookup_classes<kMatchesSiftedTogether>(
@@ -151,6 +159,11 @@ class Rewriter {
       }
       ++top;
     }
+  }
+
+  /// The class of the right side of match `k`, or `kNoId`.
+  [[nodiscard]] Id looked_up(const Rule& rule, std::size_t k) const {
+    return stacks_[k * rule.rewrite.right.items().size()];
   }
 
   Id add_instance(const Pattern& pattern, std::span<const Id> bindings) {
@@ -218,6 +231,7 @@ class Rewriter {
   std::size_t recorded_ = 0;
   /// Laid out as `Rule::matches`.
   std::vector<Id> found_;
+  std::vector<Id> stacks_;
   std::vector<Id> stack_;
   std::vector<Id> probe_stack_;
 };

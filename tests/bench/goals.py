@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from corpora import SHARED, Case, Runs, sample
-from tools import BENCH, FAST, OURS, SHAPESAT, batch, execute, run_ours
+from tools import BENCH, FAST, OURS, SHAPESAT, Finished, batch, execute, run_ours
 
 LARGEST_TOTAL = {"slices": 1800, "sizes": 2750, "indexing": 2850}
 # How many of a corpus's known minima, constants or targets may be missed.
@@ -104,14 +104,17 @@ def repeatability_figure(cases: list[Case], first_output: str) -> Figure:
 
 
 def growth_figures(with_egglog: bool) -> Iterator[Figure]:
-    finished = execute(BENCH, "growth", "11")
+    def best_of_three(*command: str | Path) -> Finished:
+        return min((execute(*command) for _ in range(3)), key=lambda run: run.lines()[0]["seconds"])
+
+    finished = best_of_three(BENCH, "growth", "11")
     ours = finished.lines()[0]
     if (ours["classes"], ours["nodes"]) != (2047, 173_063):
         raise SystemExit(f"growth 11 gave the wrong e-graph: {ours}")
     yield Figure("peak memory for 2,047 classes and 173,063 nodes, MB", finished.megabytes, 60)
     if with_egglog:
         script = Path(__file__).parent / "peers" / "egglog_peer.py"
-        theirs = execute(sys.executable, script, "11").lines()[0]["seconds"]
+        theirs = best_of_three(sys.executable, script, "11").lines()[0]["seconds"]
         name = f"egglog's {theirs:.2f} s / our {ours['seconds']:.2f} s"
         yield Figure(name, theirs / ours["seconds"], 5, True)
 
