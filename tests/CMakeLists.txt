@@ -10,6 +10,7 @@ function(shapesat_layer_tests layer)
   target_link_libraries(${layer}_tests PRIVATE shapesat_${layer} GTest::gtest_main ${ARGN})
   target_compile_definitions(${layer}_tests PRIVATE SHAPESAT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   add_test(NAME ${layer} COMMAND ${layer}_tests)
+  set_tests_properties(${layer} PROPERTIES ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 shapesat_layer_tests(egraph rapidcheck)
