@@ -51,9 +51,6 @@ class Arithmetic {
   TermId product(std::span<const TermId> factors);
 
  private:
-  TermId on_literals(rules::Op op, std::int64_t a, std::int64_t b);
-  TermId by_identity(rules::Op op, TermId a, TermId b);
-
   rules::Terms& terms_;
   std::unordered_map<TermId, TermId> folded_;
 };

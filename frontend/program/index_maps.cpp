@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "backend/kernel.h"
+
 namespace shapesat::frontend {
 namespace {
 
@@ -65,20 +67,7 @@ std::pair<std::size_t, std::size_t> leading_group(Arithmetic& math, View a, View
 }  // namespace
 
 TermId flatten(Arithmetic& math, View index, View shape) {
-  TermId position = math.integer(0);
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    position = math.add(math.mul(position, shape[axis]), index[axis]);
-  }
-  return position;
-}
-
-Index unflatten(Arithmetic& math, TermId position, View shape) {
-  Index index(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 0;) {
-    index[axis] = axis == 0 ? position : math.mod(position, shape[axis]);
-    position = math.div(position, shape[axis]);
-  }
-  return index;
+  return backend::flatten(math.terms(), index, shape).id();
 }
 
 Extents inner_extents(const Program& program, const Node& node) {
@@ -137,7 +126,7 @@ std::vector<Read> reshape(Arithmetic& math, const Site& site) {
   while (!from.empty()) {
     const auto [taken, given] = leading_group(math, from, to);
     const TermId position = flatten(math, site.index.last(to.size()), to.first(given));
-    append(read, unflatten(math, position, from.first(taken)));
+    append(read, backend::unflatten(math.terms(), position, from.first(taken)));
     from = from.subspan(taken);
     to = to.subspan(given);
   }
@@ -198,7 +187,8 @@ std::vector<Read> roll(Arithmetic& math, const Site& site) {
   const Extents& shape = operand_shape(site);
   if (!site.node.axes) {
     const TermId position = math.sub(flatten(math, site.index, shape), site.node.sizes[0]);
-    return read_first(site, unflatten(math, math.mod(position, math.product(shape)), shape));
+    return read_first(
+        site, backend::unflatten(math.terms(), math.mod(position, math.product(shape)), shape));
   }
   Index read(site.index.begin(), site.index.end());
   const Axes axes = axes_of(site.node, shape.size());

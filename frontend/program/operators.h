@@ -79,8 +79,5 @@ struct TensorOperator {
 /// The row-major position of `index` in `shape`.
 [[nodiscard]] TermId flatten(Arithmetic& math, std::span<const TermId> index,
                              std::span<const TermId> shape);
-/// The index at a row-major position that lies within `shape`.
-[[nodiscard]] std::vector<TermId> unflatten(Arithmetic& math, TermId position,
-                                            std::span<const TermId> shape);
 
 }  // namespace shapesat::frontend

@@ -1,4 +1,4 @@
-"""The language as users write it: NumPy judges the interpreter, and files come as they are saved."""
+"""The language as users write it: NumPy judges the interpreter, and files come as saved."""
 
 import ast
 import warnings

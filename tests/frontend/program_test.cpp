@@ -5,6 +5,7 @@
 #include <fstream>
 #include <map>
 
+#include "backend/kernel.h"
 #include "frontend/program/operators.h"
 #include "tests/frontend/program_support.h"
 
@@ -245,8 +246,8 @@ class Auditor {
     const TensorOperator& entry = operator_of(node.op);
     if (entry.pattern != Pattern::Move) return;
     for (std::size_t i = 0; i < value.size(); i += 1 + value.size() / 16) {
-      const Extents index =
-          unflatten(math_, math_.integer(static_cast<std::int64_t>(i)), shape_of(node));
+      const Extents index = backend::unflatten(
+          program_.terms, math_.integer(static_cast<std::int64_t>(i)), shape_of(node));
       const std::vector<Read> reads = entry.reads(math_, {program_, node, index});
       const Read& read = *std::ranges::find_if(
           reads, [&](const Read& each) { return each.when == kNoTerm || number(each.when) != 0; });
