@@ -347,7 +347,7 @@ void Fork::finish() {
   builder_.scope().emit({std::move(branch_), place_});
 }
 
-void read_loop(Builder& builder, Names& names, TermId entered,
+bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_tensors,
                const std::function<void(Loop&)>& read_pass) {
   Scope& scope = builder.scope();
   Program& program = builder.program();
@@ -373,12 +373,17 @@ void read_loop(Builder& builder, Names& names, TermId entered,
     } catch (const CertainFailure& failure) {
       take_back();
       rule_out(builder, entered, failure);
-      return;
+      return true;
     } catch (const rules::Error&) {
       take_back();
       throw;
     }
     const Bindings after = names.undo(mark);
+    const auto is_scalar = [](const auto& entry) { return entry.second.value.is(Kind::Scalar); };
+    if (only_for_tensors && std::ranges::all_of(after, is_scalar)) {
+      take_back();
+      return false;
+    }
     if (!carry.preserved(after)) continue;
     loop.body = scope.close(depth);
     builder.blame(place);
@@ -386,7 +391,7 @@ void read_loop(Builder& builder, Names& names, TermId entered,
     loop.transfers.insert(loop.transfers.end(), joiner.transfers().begin(),
                           joiner.transfers().end());
     scope.emit({std::move(loop), place});
-    return;
+    return true;
   }
 }
 

@@ -71,7 +71,9 @@ class Fork {
 /// Reads a loop that runs at least once if `entered`, and emits it. `read_pass` reads the body and
 /// fills in the loop's header; it is called until the carried types reach a fixed point. The first
 /// guess is that nothing changes, and a guess is kept only if a pass is proved to preserve it.
-void read_loop(Builder& builder, Names& names, TermId entered,
+/// With `only_for_tensors`, a loop that assigns only scalars is taken back, and the result is
+/// false.
+bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_tensors,
                const std::function<void(Loop&)>& read_pass);
 
 }  // namespace shapesat::frontend

@@ -26,6 +26,8 @@ constexpr std::size_t kReadingsPerStatement = 32;
 /// A loop that needs its counter to be a literal is written out, if it has at most this many
 /// passes.
 constexpr std::int64_t kMaxUnrolledPasses = 256;
+/// A loop on scalars alone is written out, so that it folds, if it runs this few statements.
+constexpr std::size_t kShortLoop = 64;
 
 /// What is left to read when a block ends without returning.
 struct Rest {
@@ -250,7 +252,7 @@ class Reader {
     const TermId entered = builder_.fold(condition());
     if (scope.holds(builder_.negate(entered))) return;
     builder_.blame(statement.place);
-    read_loop(builder_, names_, entered, [&](Loop& loop) {
+    read_loop(builder_, names_, entered, false, [&](Loop& loop) {
       const Moment start = scope.tick();
       loop.condition = condition();
       const bool is_pure = scope.moment_of(loop.condition) < start &&
@@ -284,27 +286,30 @@ class Reader {
     if (bounds.size() == 1) bounds.insert(bounds.begin(), builder_.integer(0));
     bounds.resize(3, builder_.integer(1));
     builder_.require(builder_.compare(bounds[2], Op::Ne, 0), {"a step must not be zero"});
+    const auto counters = list_range(bounds[0], bounds[1], bounds[2]);
+    const bool is_short = counters && builder_.scope().folds() && readings_left_ > kReadings / 2 &&
+                          counters->size() * count_statements(statement.body) <= kShortLoop;
     try {
-      read_range(statement, bounds[0], bounds[1], bounds[2]);
+      if (read_range(statement, bounds[0], bounds[1], bounds[2], is_short)) return;
     } catch (const CertainFailure&) {
       throw;
     } catch (const rules::Error&) {
-      const std::optional<std::vector<Value>> counters =
-          list_range(bounds[0], bounds[1], bounds[2]);
       if (!counters) throw;
-      unroll(statement, *counters);
     }
+    unroll(statement, counters.value_or(std::vector<Value>{}));
   }
 
-  void read_range(const Statement& statement, TermId start, TermId stop, TermId step) {
+  /// False if it should be written out instead.
+  bool read_range(const Statement& statement, TermId start, TermId stop, TermId step,
+                  bool is_short) {
     const TermId forward = builder_.compare(step, Op::Gt, 0);
     const auto precedes = [&](TermId a, TermId b) {
       return builder_.choose(forward, builder_.less(a, b), builder_.less(b, a));
     };
     const TermId entered = precedes(start, stop);
-    if (builder_.holds(builder_.negate(entered))) return;
+    if (builder_.holds(builder_.negate(entered))) return true;
     builder_.blame(statement.place);
-    read_loop(builder_, names_, entered, [&](Loop& loop) {
+    return read_loop(builder_, names_, entered, is_short, [&](Loop& loop) {
       const bool natural = builder_.is_natural(start) && builder_.is_natural(step);
       const TermId counter = builder_.scope().variable(
           statement.targets[0].text, natural ? rules::Sort::Dim : rules::Sort::Int,
