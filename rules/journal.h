@@ -40,4 +40,15 @@ struct Step {
 /// Unordered, and with dead ends. Its congruence closure joins each output to its result.
 using Journal = std::vector<Step>;
 
+/// The terms that were simplified while a program was read, and the steps that this took.
+struct EarlyWork {
+  struct Fold {
+    TermId before = kNoTerm;
+    TermId after = kNoTerm;
+  };
+
+  std::vector<Fold> folds;
+  Journal journal;
+};
+
 }  // namespace shapesat::rules

@@ -5,8 +5,12 @@ namespace shapesat::rules {
 
 class Reasoner::State {
  public:
-  State(std::shared_ptr<const Rulebook> rulebook, const Options& options, Terms& terms)
-      : rulebook_(std::move(rulebook)), options_(options), terms_(terms) {
+  State(std::shared_ptr<const Rulebook> rulebook, const Options& options, Terms& terms,
+        EarlyWork* record)
+      : rulebook_(std::move(rulebook)),
+        options_(options),
+        terms_(terms),
+        record_(options.explain ? record : nullptr) {
     options_.statistics = false;
   }
 
@@ -15,23 +19,30 @@ class Reasoner::State {
     if (!workspace_) {
       workspace_ = std::make_unique<Workspace>(rulebook_, options_);
       workspace_->start(terms_, std::clamp(options_.effort, Effort::Fast, Effort::Default),
-                        nullptr);
+                        record_ != nullptr ? &record_->journal : nullptr);
     }
     workspace_->refill(terms_.count() - std::exchange(terms_seen_, terms_.count()));
     workspace_->catch_up();
     return *workspace_;
   }
 
+  /// Returns `after`.
+  TermId note_fold(TermId before, TermId after) {
+    if (record_ != nullptr && before != after) record_->folds.push_back({before, after});
+    return after;
+  }
+
  private:
   std::shared_ptr<const Rulebook> rulebook_;
   Options options_;
   Terms& terms_;
+  EarlyWork* record_;
   std::unique_ptr<Workspace> workspace_;
   std::size_t terms_seen_ = 0;
 };
 
-Reasoner::Reasoner(const Simplifier& like, Terms& terms)
-    : state_(std::make_unique<State>(like.workspace_->rulebook, like.options(), terms)) {}
+Reasoner::Reasoner(const Simplifier& like, Terms& terms, EarlyWork* record)
+    : state_(std::make_unique<State>(like.workspace_->rulebook, like.options(), terms, record)) {}
 
 Reasoner::~Reasoner() = default;
 
@@ -47,10 +58,10 @@ TermId Reasoner::simplify(TermId term) {
   Workspace& workspace = state_->ready();
   Terms& terms = workspace.algebra.terms();
   const TermId result = workspace.spell(term);
-  if (result == term || !terms[result].may_fail) return result;
+  if (result == term || !terms[result].may_fail) return state_->note_fold(term, result);
   const TermId fails = terms.apply(Op::Not, workspace.definedness.condition(term));
   const TermId is_safe = terms.apply(Op::Or, fails, workspace.definedness.condition(result));
-  return workspace.decide(is_safe) == Verdict::Holds ? result : term;
+  return workspace.decide(is_safe) == Verdict::Holds ? state_->note_fold(term, result) : term;
 }
 
 Interval Reasoner::range(TermId term) {

@@ -88,7 +88,8 @@ class Reasoner {
  public:
   /// `terms` must outlive the reasoner, and may grow. Takes its rules and options from `like`.
   /// Builds nothing until the first question.
-  Reasoner(const Simplifier& like, Terms& terms);
+  /// With `Options::explain` it adds to `record`, which must outlive it too.
+  Reasoner(const Simplifier& like, Terms& terms, EarlyWork* record = nullptr);
   Reasoner(const Reasoner&) = delete;
   Reasoner& operator=(const Reasoner&) = delete;
   ~Reasoner();

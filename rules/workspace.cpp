@@ -171,7 +171,7 @@ TermId Workspace::spell(TermId term) {
   const Id root = fitter.fit(inserter.insert(term));
   if (algebra.known(root).size > kLargestSpelled) return term;
   TermId result = kNoTerm;
-  speller_.spell({&root, 1}, {}, Effort::Fast, budget, nullptr, {&result, 1});
+  speller_.spell({&root, 1}, {}, Effort::Fast, budget, recorder.journal(), {&result, 1});
   return result;
 }
 

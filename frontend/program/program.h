@@ -18,6 +18,7 @@
 #include "backend/tensor.h"
 #include "frontend/program/type.h"
 #include "rules/diagnostic.h"
+#include "rules/journal.h"
 #include "rules/scalar_program.h"
 #include "rules/term.h"
 
@@ -238,6 +239,8 @@ struct Program {
   std::vector<std::string> names;
   /// The time that reading spent on symbolic questions: none for scalar and static programs.
   std::chrono::nanoseconds reasoning{};
+  /// Filled only for an explanation.
+  rules::EarlyWork early_work{};
 };
 
 /// Whether it computes no tensor and gives only scalars. It may still take tensors' shapes.

@@ -26,7 +26,7 @@ template <class Question>
 auto Scope::ask(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
   rules::Reasoner& reasoner =
-      reasoner_ ? *reasoner_ : reasoner_.emplace(simplifier_, math_.terms());
+      reasoner_ ? *reasoner_ : reasoner_.emplace(simplifier_, math_.terms(), &program_.early_work);
   // A contradiction is reported when the program's checks are simplified.
   for (const TermId fact : std::exchange(facts_, {})) reasoner.add_fact(fact);
   const auto answer = question(reasoner);

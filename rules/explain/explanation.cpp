@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
+#include <set>
 
 namespace shapesat::rules {
 namespace {
@@ -45,7 +47,7 @@ std::vector<Goal> goals_of_checks(const Terms& terms, const ScalarProgram& input
       if (forest.equal(check.term, at->second)) to = at->second;
     }
     if (to != kNoTerm && to != check.term && forest.equal(check.term, to)) {
-      goals.push_back({.is_output = false, .index = i, .from = check.term, .to = to});
+      goals.push_back({.kind = Goal::Kind::Check, .index = i, .from = check.term, .to = to});
     }
   }
   return goals;
@@ -54,10 +56,17 @@ std::vector<Goal> goals_of_checks(const Terms& terms, const ScalarProgram& input
 }  // namespace
 
 Explanation explain(const Terms& terms, const RuleSet& rules, const ScalarProgram& input,
-                    const ScalarProgram& result, const Journal& journal) {
-  const ProofForest forest = close_over(terms, journal);
-  Explanation explanation{terms, rules, input, journal,
-                          goals_of_checks(terms, input, result, forest)};
+                    const ScalarProgram& result, const Journal& journal, const EarlyWork& early) {
+  Explanation explanation{terms, rules, input, early.journal};
+  explanation.journal.insert(explanation.journal.end(), journal.begin(), journal.end());
+  const ProofForest forest = close_over(terms, explanation.journal);
+  std::set<TermId> folded;
+  for (const auto [before, after] : early.folds) {
+    if (!folded.insert(before).second) continue;
+    explanation.goals.push_back({Goal::Kind::Extent, folded.size() - 1, before, after});
+  }
+  std::ranges::copy(goals_of_checks(terms, input, result, forest),
+                    std::back_inserter(explanation.goals));
   for (std::size_t i = 0; i < std::min(input.outputs.size(), result.outputs.size()); ++i) {
     explanation.goals.push_back({.index = i, .from = input.outputs[i], .to = result.outputs[i]});
   }

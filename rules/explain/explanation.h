@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,10 +15,13 @@
 
 namespace shapesat::rules {
 
-/// An output or a `require` of the input, and what became of it.
+/// A term of the input, and what became of it.
 struct Goal {
-  bool is_output = true;
-  /// Among the input's outputs, or among its checks.
+  /// An `Extent` was simplified while the program was read.
+  enum class Kind : std::uint8_t { Extent, Check, Output };
+
+  Kind kind = Kind::Output;
+  /// Among the folds, the input's checks or its outputs.
   std::size_t index = 0;
   TermId from = kNoTerm;
   TermId to = kNoTerm;
@@ -27,12 +31,12 @@ struct Goal {
   std::size_t reasons_end = 0;
 };
 
-/// Its arguments must outlive it.
+/// What it refers to must outlive it.
 struct Explanation {
   const Terms& terms;
   const RuleSet& rules;
   const ScalarProgram& input;
-  const Journal& journal;
+  Journal journal;
   std::vector<Goal> goals{};
   /// Its ids are terms, and its reasons are places in the journal.
   egraph::Proof proof{};
@@ -40,7 +44,7 @@ struct Explanation {
 
 [[nodiscard]] Explanation explain(const Terms& terms, const RuleSet& rules,
                                   const ScalarProgram& input, const ScalarProgram& result,
-                                  const Journal& journal);
+                                  const Journal& journal, const EarlyWork& early);
 
 /// For people: it only counts the normal-form steps, and gives names to long subterms. The last
 /// line has no line end.

@@ -89,8 +89,9 @@ class JsonWriter {
   }
 
   [[nodiscard]] std::string write(const Goal& goal) const {
+    constexpr std::array kKinds{"extent", "check", "output"};
     return fmt::format(R"({{"kind": "{}", "index": {}, "from": {}, "to": {}, "shown": {}}})",
-                       goal.is_output ? "output" : "check", goal.index, numbers_[goal.from],
+                       kKinds[static_cast<std::size_t>(goal.kind)], goal.index, numbers_[goal.from],
                        numbers_[goal.to], goal.shown);
   }
 

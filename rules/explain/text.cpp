@@ -134,7 +134,11 @@ class TextWriter {
   static constexpr std::size_t kOperatorsOfInput = 16;
 
   void write_goal(const Goal& goal) {
-    text_ += goal.is_output ? "output " + std::to_string(goal.index) : "require";
+    if (goal.kind == Goal::Kind::Output) {
+      text_ += "output " + std::to_string(goal.index);
+    } else {
+      text_ += goal.kind == Goal::Kind::Check ? "require" : "extent";
+    }
     const std::size_t size = explanation_.terms.size({&goal.from, 1});
     text_ += size <= kOperatorsOfInput ? ": " + to_line(explanation_.terms, goal.from) + '\n'
                                        : ": " + std::to_string(size) + " operators\n";

@@ -326,6 +326,16 @@ def test_the_replay_refuses_a_spoiled_explanation(shapesat, spoil):
         replay(source, spoiled)
 
 
+@pytest.mark.parametrize("slices", ["[1:-1][1:-1][1:-1]", "[::2][3:][:-1]", "[k:][::-1][:5]"])
+def test_lengths_that_are_simplified_while_reading_replay(shapesat, slices):
+    declarations = "n: dim\nk: int\n"
+    source = f"{declarations}x: f32[n]\nreturn x{slices}.shape[0]"
+    [result] = explained(shapesat, [source], "--explain")
+    assert any(goal["kind"] == "extent" for goal in result["explanation"]["goals"])
+    # The replay reads no slices, so it has only the goals to connect.
+    replay(result["source"], result)
+
+
 def test_text_grows_with_the_graph_and_not_with_its_tree(shapesat):
     lines = ["n: dim", "m: dim", "t0 = n"]
     lines += [f"t{k + 1} = min(t{k} // 3 + t{k} * m, t{k} // 3 + t{k} * m + n)" for k in range(40)]
