@@ -13,8 +13,17 @@ std::int64_t quotient_of(std::int64_t value, std::int64_t divisor) {
   return divisor == -1 ? checked_sub(0, value) : floor_div(value, divisor);
 }
 
+/// Most dividends have none, and this finds that out without building anything.
+bool has_multiple(const Algebra& algebra, Id dividend, std::int64_t divisor) {
+  if (divisor == 1 || divisor == -1) return true;
+  if (algebra.kind(dividend) != Kind::Sum && algebra.kind(dividend) != Kind::Int) return false;
+  return quotient_of(algebra.value(dividend), divisor) != 0 ||
+         std::ranges::any_of(algebra.weights(dividend),
+                             [&](std::int64_t weight) { return divides(divisor, weight); });
+}
+
 std::optional<Division> split_by_literal(Algebra& algebra, Id dividend, std::int64_t divisor) {
-  if (divisor == 0) return std::nullopt;
+  if (divisor == 0 || !has_multiple(algebra, dividend, divisor)) return std::nullopt;
   Linear all;
   algebra.accumulate(all, dividend);
   Linear quotient;

@@ -179,6 +179,8 @@ class Views {
     });
   }
 
+  /// A quick test, which may miss that they share none.
+  [[nodiscard]] bool shares_no_factor(Id whole, Id dividend) const;
   SmallVector<Id> divisors_of(Id whole, Register other);
   [[nodiscard]] bool is_in_other_summands(Id factor, const Binding& rest) const;
   /// Puts the quotient and the remainder of the input by `divisor` in the last two outputs.
@@ -195,12 +197,21 @@ class Views {
   egraph::Budget& budget_;
 };
 
+bool Views::shares_no_factor(Id whole, Id dividend) const {
+  if (!algebra_.is_literal(whole))
+    return (algebra_.known(whole).leaves & algebra_.known(dividend).leaves) == 0 &&
+           algebra_.kind(dividend) != Kind::Sum;
+  return std::ranges::all_of(algebra_.weights(dividend),
+                             [](std::int64_t weight) { return weight == 1 || weight == -1; });
+}
+
 SmallVector<Id> Views::divisors_of(Id whole, Register other) {
   SmallVector<Id> found;
   const auto offer = [&](Id divisor) {
     if (!algebra_.is_integer(divisor, 1) && std::ranges::find(found, divisor) == found.end())
       found.push_back(divisor);
   };
+  if (other != 0 && shares_no_factor(whole, bindings_.term(other))) return found;
   const Id common = common_factor(algebra_, whole);
   if (other == 0) {
     Linear scaled;

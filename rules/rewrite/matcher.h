@@ -18,9 +18,13 @@ class MatchListener {
   ~MatchListener() = default;
 };
 
-/// A quick test that rules out most nodes, once their kind is known to be among the roots.
-[[nodiscard]] inline bool may_match(const Pattern& pattern, const Knowledge& known) {
-  return (pattern.near & ~known.near) == 0 && (pattern.below & ~known.below) == 0;
+/// A quick test that rules out most nodes.
+[[nodiscard]] inline bool may_match(const Algebra& algebra, const Pattern& pattern, Id id) {
+  const Knowledge& known = algebra.known(id);
+  const Kind kind = algebra.kind(id);
+  if (((pattern.near & ~known.near) | (pattern.below & ~known.below)) != 0) return false;
+  return (pattern.roots & kinds(kind)) != 0 &&
+         (!pattern.takes_summands || (kind == Kind::Sum && algebra.children(id).size() > 1));
 }
 
 /// Tells `listener` of each match at `root`, and returns whether it ended the search. Gives up

@@ -397,6 +397,7 @@ void Compiler::match_sum(Polynomial sum, Register input, int depth, bool takes_r
       free.push_back(product);
     }
   }
+  pattern_.takes_summands |= takes_rest && sum.products.size() - free.size() > 1;
   std::erase_if(free, [&](const Product& product) {
     if (is_free(product.factors[0])) return false;
     input = emit(View::Remove, input, 1, recipe(product));

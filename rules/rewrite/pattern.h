@@ -103,6 +103,8 @@ struct Pattern {
   Kinds roots = 0;
   Kinds near = 0;
   Kinds below = 0;
+  /// Whether it takes more than one summand of a sum.
+  bool takes_summands = false;
   egraph::MatchProgram program;
   std::size_t register_count = 1;
 

@@ -101,9 +101,7 @@ bool Proposer::improve() {
   for (std::size_t at = cone_.size(); at-- > 0;) {
     const Id node = cone_[at];
     for (const Pattern& pattern : rewriter_.rulebook().proposals()) {
-      if ((pattern.roots & kinds(algebra_.kind(node))) == 0 ||
-          !may_match(pattern, algebra_.known(node)))
-        continue;
+      if (!may_match(algebra_, pattern, node)) continue;
       const Meter meter = rewriter_.meter(*pattern.rule);
       Attempt attempt(*this, at, meter);
       if (match(algebra_, pattern, node, attempt, budget_)) return true;

@@ -86,7 +86,7 @@ bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs) {
 
 Id Rewriter::apply_rules(Id id) {
   for (const Pattern& pattern : rulebook_.directed(algebra_.kind(id))) {
-    if (!may_match(pattern, algebra_.known(id))) continue;
+    if (!may_match(algebra_, pattern, id)) continue;
     const Meter timed = meter(*pattern.rule);
     Attempt attempt(*this, timed);
     if (match(algebra_, pattern, id, attempt, budget_)) return attempt.result();

@@ -64,9 +64,7 @@ std::size_t Saturator::search(std::size_t rule, std::size_t limit) {
   const Meter meter = rewriter_.meter(*pattern.rule);
   Collector collector(*this, matches_[rule], limit, meter);
   for (const Id node : live_) {
-    if ((pattern.roots & kinds(algebra_.kind(node))) == 0 ||
-        !may_match(pattern, algebra_.known(node)))
-      continue;
+    if (!may_match(algebra_, pattern, node)) continue;
     if (match(algebra_, pattern, node, collector, budget_)) break;
   }
   return matches_[rule].size();

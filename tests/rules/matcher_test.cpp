@@ -37,9 +37,7 @@ std::optional<Pattern> pattern_of(Rule& rule, const Terms& terms, TermId left,
 std::vector<Id> instances(Algebra& algebra, const Pattern& pattern, Id root) {
   Instances listener;
   egraph::Budget budget(100'000);
-  if ((pattern.roots & kinds(algebra.kind(root))) != 0 && may_match(pattern, algebra.known(root))) {
-    match(algebra, pattern, root, listener, budget);
-  }
+  if (may_match(algebra, pattern, root)) match(algebra, pattern, root, listener, budget);
   return listener.all;
 }
 
