@@ -78,7 +78,7 @@ class CudaWriter {
   void write_point(const std::string& position) {
     writer_->unravel(position, kernel_->loops);
     for (const ValueId id : kernel_->find_all(Operation::Reduce)) {
-      writer_->provide(id, accumulate(id, "0", "1"));
+      writer_->provide(id, accumulate(id, false));
     }
     writer_->store(position);
   }
@@ -260,12 +260,12 @@ class CudaWriter {
       const std::array<std::string, 2> pair{"a", "b"};
       writer_->provide(
           id, fmt::format("across_lanes({0}, lanes, []({1} a, {1} b) {{ return {1}({2}); }})",
-                          accumulate(id, "lane", "lanes"), type_name(reduce.dtype),
+                          accumulate(id, true), type_name(reduce.dtype),
                           element_expression(reduce.combine, reduce.dtype, pair)));
     }
     text_->line("if (slot != row{}) return;", has_inner ? "" : " || lane != 0");
     if (has_inner) {
-      open_loop(inner, "lane", "lanes");
+      open_loop(inner, true);
       writer_->store(
           fmt::format("row * {} + {}", writer_->index(inner.extent), writer_->index(inner.index)));
       writer_->close();
@@ -284,21 +284,28 @@ class CudaWriter {
     return result;
   }
 
-  void open_loop(const Loop& loop, std::string_view from, std::string_view step) {
+  /// With `shared`, the lanes of a row take turns. Counting their passes with a shift keeps the
+  /// compiler from dividing by the step to unroll the loop.
+  void open_loop(const Loop& loop, bool shared) {
     const std::string extent = writer_->index(loop.extent);
-    const std::string index = writer_->bind(loop.index);
     text_->put("#pragma unroll 4");
-    writer_->open(
-        fmt::format("for (Index {0} = {1}; {0} < {2}; {0} += {3})", index, from, extent, step));
+    if (shared) {
+      writer_->open(
+          fmt::format("for (Index pass = 0; pass <= ({} - 1 - lane) >> shift; ++pass)", extent));
+      writer_->define(loop.index, "lane + (pass << shift)");
+    } else {
+      writer_->open(
+          fmt::format("for (Index {0} = 0; {0} < {1}; ++{0})", writer_->bind(loop.index), extent));
+    }
   }
 
   /// One thread's share of a reduction.
-  std::string accumulate(ValueId id, std::string_view from, std::string_view step) {
+  std::string accumulate(ValueId id, bool shared) {
     const Value& reduce = kernel_->values[id];
     std::string total = fmt::format("total{}", id);
     text_->line("{} {} = {};", type_name(reduce.dtype), total,
                 identity_element(reduce.combine, reduce.dtype));
-    open_loop(reduce.loops[0], from, step);
+    open_loop(reduce.loops[0], shared);
     const std::array operands{total, writer_->value(reduce.operands[0])};
     text_->line("{} = {};", total, element_expression(reduce.combine, reduce.dtype, operands));
     writer_->close();

@@ -1,6 +1,8 @@
 #include "backend/plan/plan.h"
 
+#include <algorithm>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "backend/codegen/body_writer.h"
@@ -83,6 +85,8 @@ class Planner {
     }
     if (const auto* check = std::get_if<Require>(&step)) {
       facts_.push_back(check->condition);
+    } else if (const auto* assign = std::get_if<Assign>(&step)) {
+      for (const auto& [variable, value] : assign->variables) forget_facts_about(variable);
     } else if (auto* branch = std::get_if<Branch>(&step)) {
       branch->then = plan(std::move(branch->then), branch->condition);
       branch->otherwise =
@@ -91,6 +95,14 @@ class Planner {
       loop->body = plan(std::move(loop->body), loop->condition);
     }
     block.push_back(std::move(step));
+  }
+
+  void forget_facts_about(TermId variable) {
+    if (assigned_.insert(variable).second) return;
+    for (TermId& fact : facts_) {
+      if (std::ranges::binary_search(terms_->reached({&fact, 1}), variable))
+        fact = terms_->boolean(true);
+    }
   }
 
   static void add_if(Expr condition, Block then, Block otherwise, Block& block) {
@@ -180,10 +192,14 @@ class Planner {
     kernel.loops.insert(by_columns ? kernel.loops.begin() : kernel.loops.end(), part);
     kernel.stores[0].buffer = partials;
 
-    add_if(parts > 1, {Allocate{partials, extents(layout)}},
-           {Assign{.buffers = {{partials, result}}}}, block);
-    block.emplace_back(write(std::move(kernel), by_columns));
-    add_if(parts > 1, {write(std::move(second), by_columns && !interleaved)}, {}, block);
+    const Launch first = write(std::move(kernel), by_columns);
+    Launch only = first;
+    std::ranges::replace(only.arguments, Argument{Argument::Kind::Destination, partials},
+                         Argument{Argument::Kind::Destination, result});
+    add_if(parts > 1,
+           {Allocate{partials, extents(layout)}, first,
+            write(std::move(second), by_columns && !interleaved)},
+           {only}, block);
   }
 
   Launch write(Kernel kernel, bool by_columns) {
@@ -205,6 +221,8 @@ class Planner {
   rules::Simplifier* simplifier_;
   bool blas_;
   std::vector<TermId> facts_;
+  /// No fact is about a variable before it is first set.
+  std::set<TermId> assigned_;
 };
 
 }  // namespace
@@ -223,9 +241,10 @@ std::string kernel_source(const Plan& plan) {
     return with_support({"launch.h", "common.inc", "checked.inc", "cuda.inc"}, plan.functions);
   }
   Text calls;
+  std::set<std::size_t> written;
   for_each_step(plan.module.steps, [&](const Step& step) {
     const auto* launch = std::get_if<Launch>(&step);
-    if (launch == nullptr) return;
+    if (launch == nullptr || !written.insert(launch->number).second) return;
     std::string arguments;
     for (std::size_t k = 0; k < launch->arguments.size(); ++k)
       arguments += fmt::format(", at[{}]", k);

@@ -2,7 +2,7 @@
 
 //:
 #ifdef __CUDACC__
-#define ANYWHERE __host__ __device__ __forceinline__
+#define ANYWHERE [[maybe_unused]] __host__ __device__ __forceinline__
 #else
 #define ANYWHERE inline __attribute__((always_inline))
 #endif

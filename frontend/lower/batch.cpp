@@ -11,14 +11,27 @@ namespace {
 using backend::Operation;
 using backend::ValueId;
 
-/// Where folding was turned off, a program still asks for extents that it knows.
-backend::Rewriter resolve_probes(rules::Terms& terms, const Program& program) {
-  backend::Rewriter resolve(terms);
-  for (const Probe& probe : program.probes) {
-    if (probe.known != kNoTerm) resolve.replace(probe.variable, resolve(probe.known));
+/// Where folding was turned off, a program still asks for extents that it knows. This puts them in,
+/// and folds nothing, so no division is lost.
+class ProbeResolver {
+ public:
+  ProbeResolver(rules::Terms& terms, const Program& program) : terms_(&terms) {
+    for (const Probe& probe : program.probes) {
+      if (probe.known == kNoTerm) continue;
+      const TermId value = (*this)(probe.known);
+      known_.resize(terms.variables().size(), kNoTerm);
+      known_[static_cast<std::size_t>(terms[probe.variable].value)] = value;
+    }
   }
-  return resolve;
-}
+
+  TermId operator()(TermId id) const {
+    return known_.empty() ? id : terms_->import(*terms_, id, known_);
+  }
+
+ private:
+  rules::Terms* terms_;
+  std::vector<TermId> known_;
+};
 
 backend::Formula formula_of(backend::Module& module, const Program& program,
                             std::span<const Batched> arrays) {
@@ -31,7 +44,7 @@ backend::Formula formula_of(backend::Module& module, const Program& program,
         {terms.apply(rules::Op::Ge, array.variable, terms.integer(0)),
          module.add_failure({variable.name + " is a dim, so it cannot be negative"})});
   }
-  backend::Rewriter resolve = resolve_probes(terms, program);
+  const ProbeResolver resolve(terms, program);
   for (const backend::Require& check : lower_checks(module, program)) {
     formula.checks.push_back({resolve(check.condition), check.failure});
   }
@@ -44,7 +57,7 @@ backend::Formula formula_of(backend::Module& module, const Program& program,
 
 std::vector<TermId> scalar_variables(const Program& program) {
   rules::Terms terms = program.terms;
-  backend::Rewriter resolve = resolve_probes(terms, program);
+  const ProbeResolver resolve(terms, program);
   std::vector<TermId> roots;
   for (const rules::Check& check : program.checks) roots.push_back(resolve(check.term));
   for (const Output& output : program.outputs) roots.push_back(resolve(output.value.scalar));

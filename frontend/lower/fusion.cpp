@@ -214,14 +214,19 @@ ValueId Fusion::elementwise(const Node& node, const Index& index, TermId guard) 
 }
 
 ValueId Fusion::gather(const Node& node, const Index& index, TermId guard) {
-  const backend::Loop axis{backend::fresh_variable(*terms_), inner_extents(*program_, node)[0]};
-  const std::vector<Read> both = reads(node, index, {axis.index});
-  const ValueId position = cast(element(both[1].operand, both[1].index, guard), DType::I64);
-  kernel_.add({.operation = Operation::Lookup,
-               .dtype = DType::I64,
-               .operands = {position},
-               .loops = {axis}});
-  return element(both[0].operand, both[0].index, guard);
+  const TermId extent = inner_extents(*program_, node)[0];
+  const Read indices = reads(node, index, {extent})[1];
+  const ValueId position = element(indices.operand, indices.index, guard);
+  const auto [lookup, is_new] = lookups_.try_emplace({position, extent});
+  if (is_new) {
+    lookup->second = backend::fresh_variable(*terms_);
+    kernel_.add({.operation = Operation::Lookup,
+                 .dtype = DType::I64,
+                 .operands = {cast(position, DType::I64)},
+                 .loops = {{lookup->second, extent}}});
+  }
+  const Read table = reads(node, index, {lookup->second})[0];
+  return element(table.operand, table.index, guard);
 }
 
 bool Fusion::shares_row(const Node& node, const Index& index, TermId guard) const {

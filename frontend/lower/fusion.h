@@ -72,6 +72,8 @@ class Fusion {
   /// The loops that pick a row. A reduction with one total for each row is computed in the kernel.
   Index row_;
   std::map<std::tuple<NodeId, Index, TermId>, backend::ValueId> elements_;
+  /// The variable that a value sets as an index along an axis of some extent.
+  std::map<std::pair<backend::ValueId, TermId>, TermId> lookups_;
 };
 
 }  // namespace shapesat::frontend

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Check the example programs against NumPy, and time them beside their peers.
 
-    measure.py [--device cuda|cpu] [--megabytes 100] [EXAMPLE...]
+    measure.py [--device cuda|cpu] [--megabytes 100] [--instructions] [EXAMPLE...]
 
 On a GPU the peers are a copy of the same bytes, PyTorch eager, torch.compile(dynamic=True) and
 `--effort none`. On the CPU they are a copy of the same bytes, NumPy and `--effort none`.
@@ -14,6 +14,7 @@ import argparse
 import ast
 import math
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -231,9 +232,15 @@ def time_shapesat(
             folder / "out",
             *words,
         ]
-        fields = dict(line.split(": ") for line in call(command, folder, expected).splitlines())
-        if not fields["device"].startswith(device):
-            raise AssertionError(f"it ran on the {fields['device']}")
+        try:
+            fields = dict(line.split(": ") for line in call(command, folder, expected).splitlines())
+            if not fields["device"].startswith(device):
+                raise AssertionError(f"it cannot run on {device}, only on the {fields['device']}")
+        except AssertionError as error:
+            # Without folding, a rank may stay unknown, and then nothing can be compiled.
+            if effort == "none" and "cannot run on" in str(error):
+                continue
+            raise
         row[column] = float(fields["median seconds"])
         row.setdefault("compile", float(fields["compile seconds"]))
     moved = sum(np.asarray(value).nbytes for value in [*inputs.values(), *expected])
@@ -317,6 +324,28 @@ def measure(
     return row, verdict
 
 
+def count_instructions(names: list[str]) -> None:
+    """The PTX instructions in the 32-bit variants of each example's kernels, as a table's rows."""
+    for name in names:
+        cells = []
+        for effort in ("default", "none"):
+            command = [
+                PROGRAMS / "shapesat",
+                "emit",
+                EXAMPLES / f"{name}.shape",
+                "--target",
+                "ptx",
+                "--effort",
+                effort,
+            ]
+            ptx = subprocess.run(
+                list(map(str, command)), capture_output=True, text=True, check=False
+            ).stdout
+            kernels = [text for text in ptx.split(".entry ") if re.match(r"kernel_\d+_32", text)]
+            cells += [len(kernels), len(re.findall(r"^\t[a-z@].*;$", "".join(kernels), re.M))]
+        print(f"| `{name}` | {cells[0]} | {cells[1]} | {cells[3] or '-'} |")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -324,7 +353,11 @@ def main() -> int:
     parser.add_argument("examples", nargs="*", default=list(SIZES), metavar="EXAMPLE")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--megabytes", type=float, default=100)
+    parser.add_argument("--instructions", action="store_true", help="only count PTX instructions")
     args = parser.parse_args()
+    if args.instructions:
+        count_instructions(args.examples)
+        return 0
     peers = ["numpy"] if args.device == "cpu" else ["eager", "torch.compile"]
     columns = ["shapesat", "copy", *peers, "effort none", "compile"]
     columns += ["torch compile"] if args.device == "cuda" else []

@@ -2,13 +2,15 @@
 //
 //   shapesat_time FILE cpu|cuda none|default RUNS OUT_FOLDER NAME=VALUE...
 //
-// It prints the first run's statistics, and the median seconds of a run.
+// It prints the first run's statistics, the median seconds of a run, and the mean
+// processor time of one.
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <ctime>
 #include <span>
 #include <utility>
 
@@ -90,14 +92,17 @@ void time_program(const std::vector<std::string>& words) {
 
   const int runs = std::stoi(words[4]);
   std::vector<double> times(kBatches);
+  const std::clock_t clock_before = std::clock();
   for (double& time : times) {
     const Clock::time_point before = Clock::now();
     for (int run = 0; run < runs; ++run) static_cast<void>(executable.run(arguments, options));
     device->wait();
     time = seconds_since(before) / std::max(runs, 1);
   }
+  const double cpu_seconds = static_cast<double>(std::clock() - clock_before) / CLOCKS_PER_SEC;
   std::ranges::sort(times);
-  fmt::print("{}median seconds: {:.9f}\n", to_string(first.statistics), times[kBatches / 2]);
+  fmt::print("{}median seconds: {:.9f}\ncpu seconds: {:.9f}\n", to_string(first.statistics),
+             times[kBatches / 2], cpu_seconds / (kBatches * std::max(runs, 1)));
 }
 
 }  // namespace
