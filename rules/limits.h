@@ -59,7 +59,7 @@ struct Limits {
               .z3_steps = 200'000,
               .z3_calls = 2,
               .patience = 100'000,
-              .z3_size = 150,
+              .z3_size = 32,
               .searches = true,
               .proposal_nodes = 120,
               .saturation = {.iterations = 3, .nodes = 600, .matches = 40, .ban_length = 1}};

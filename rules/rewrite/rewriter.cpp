@@ -11,6 +11,11 @@ namespace {
 constexpr int kDeepestRewrite = 96;
 /// What it costs to build and analyze a node.
 constexpr std::int64_t kStepsPerNode = 8;
+/// Back-off on insertion: a rule that has missed many huge terms in a row is tried on only a few
+/// more, until it fires again. The period is prime, so as not to fall in step with a chain's.
+constexpr std::uint32_t kHugeTerm = 200;
+constexpr std::uint32_t kFreeMisses = 64;
+constexpr std::uint32_t kMissesPerTry = 31;
 
 }  // namespace
 
@@ -47,6 +52,7 @@ class Rewriter::Attempt final : public MatchListener {
 
 void Rewriter::reset(const Options& options) {
   depth_ = 0;
+  misses_.clear();
   tallies_.assign(options.statistics ? rulebook_.rules().rules.size() : 0, {});
 }
 
@@ -85,11 +91,17 @@ bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs) {
 }
 
 Id Rewriter::apply_rules(Id id) {
+  const bool is_huge = algebra_.known(id).size > kHugeTerm;
+  if (is_huge) misses_.resize(rulebook_.rules().rules.size());
   for (const Pattern& pattern : rulebook_.directed(algebra_.kind(id))) {
     if (!may_match(algebra_, pattern, id)) continue;
+    const std::size_t rule = rulebook_.index_of(*pattern.rule);
+    if (is_huge && ++misses_[rule] > kFreeMisses && misses_[rule] % kMissesPerTry != 0) continue;
     const Meter timed = meter(*pattern.rule);
     Attempt attempt(*this, timed);
-    if (match(algebra_, pattern, id, attempt, budget_)) return attempt.result();
+    if (!match(algebra_, pattern, id, attempt, budget_)) continue;
+    if (is_huge) misses_[rule] = 0;
+    return attempt.result();
   }
   return id;
 }

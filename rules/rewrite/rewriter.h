@@ -62,6 +62,8 @@ class Rewriter {
   Recorder& recorder_;
   egraph::Budget& budget_;
   int depth_ = 0;
+  /// By rule: the huge terms since it last fired on one.
+  std::vector<std::uint32_t> misses_;
   std::vector<Tally> tallies_;
   Meter* innermost_ = nullptr;
 };

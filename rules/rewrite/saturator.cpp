@@ -44,7 +44,7 @@ void Saturator::gather_live_nodes() {
   reached_.assign(graph.node_count(), false);
   const auto reach = [&](Id id) {
     id = graph.find(id);
-    if (reached_[id] || graph.children(id).empty()) return;
+    if (reached_[id] || graph.children(id).empty() || live_.size() >= most_live_) return;
     reached_[id] = true;
     graph.any_member(id, [&](Id member) {
       live_.push_back(member);
@@ -90,6 +90,7 @@ void Saturator::rebuild() {
 egraph::StopReason Saturator::run(std::span<Id> roots, const egraph::RunLimits& limits) {
   roots_ = roots;
   first_node_ = algebra_.graph().node_count();
+  most_live_ = limits.nodes;
   merged_ = false;
   matches_.resize(rule_count());
   gather_live_nodes();

@@ -47,7 +47,9 @@ class Saturator {
   std::span<Id> roots_;
   Id first_node_ = 0;
   bool merged_ = false;
+  /// The nodes to search, nearest the outputs first.
   std::vector<Id> live_;
+  std::size_t most_live_ = 0;
   std::vector<bool> reached_;
   /// By rule.
   std::vector<std::vector<Equality>> matches_;
