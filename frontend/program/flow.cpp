@@ -320,17 +320,23 @@ Fork::Survivor Fork::read(const std::function<void()>& when_true,
 void Fork::join_names(Names& names, const Bindings& when_true, const Bindings& when_false) {
   Bindings assigned = when_true;
   assigned.insert(when_false.begin(), when_false.end());
-  for (const auto& [name, some] : assigned) {
-    const auto on = [&, &name = name, &some = some](const Bindings& arm) -> Binding {
+  for (const auto& entry : assigned) {
+    const std::string& name = entry.first;
+    const auto on = [&](const Bindings& arm) -> Binding {
       const Binding* binding = arm.contains(name) ? &arm.at(name) : names.find(name);
-      if (binding == nullptr) return {joiner_.placeholder(some.value), builder_.boolean(false)};
+      if (binding == nullptr)
+        return {joiner_.placeholder(entry.second.value), builder_.boolean(false)};
       const bool always = binding->defined_when == kNoTerm;
       return {binding->value, always ? builder_.boolean(true) : binding->defined_when};
     };
     const Binding first = on(when_true);
     const Binding second = on(when_false);
-    const TermId defined =
-        builder_.choose(branch_.condition, first.defined_when, second.defined_when);
+    TermId defined = first.defined_when;
+    if (defined != second.defined_when) {
+      defined =
+          builder_.either(builder_.both(branch_.condition, defined),
+                          builder_.both(builder_.negate(branch_.condition), second.defined_when));
+    }
     if (joiner_.is_inside(defined)) {
       names.assign(name, {unassigned(name)});
     } else {

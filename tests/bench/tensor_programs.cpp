@@ -1,13 +1,9 @@
 // What static types save, and how optimizing grows with a program. Each case times its two sides
 // in turn, and reports their ratio.
 #include <benchmark/benchmark.h>
-#include <unistd.h>
 
 #include <array>
-#include <chrono>
-#include <cstdlib>
 #include <ctime>
-#include <filesystem>
 #include <string>
 
 #include "shapesat/shapesat.h"
@@ -15,46 +11,39 @@
 namespace shapesat::bench {
 namespace {
 
+/// The processor time of one call.
 template <class Action>
-double wall_seconds(const Action& action) {
-  const auto start = std::chrono::steady_clock::now();
-  action();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+double seconds_of(int calls, const Action& action) {
+  const std::clock_t start = std::clock();
+  for (int i = 0; i < calls; ++i) benchmark::DoNotOptimize(action());
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / calls;
 }
 
-void optimize(Simplifier& simplifier, const std::string& source) {
-  benchmark::DoNotOptimize(simplifier.simplify(simplifier.parse(source)));
-}
-
-/// From source text to the answer. With folding off the query is compiled for the CPU and run:
-/// first with an empty cache of compiled code, then again.
+/// Folding happens as a program is read, so `ratio` runs from the source text on both sides.
+/// `ratio_once_read` leaves reading out of both; `reading_ratio` is what folding adds to it.
 void static_shape_comparison(benchmark::State& state) {
-  constexpr int kFoldedRuns = 200;
   const std::string query = "a: i32[1, 3, 3]\nb: i32[1, 3, 3]\nreturn a.shape != b.shape";
   const Tensor tensor{DType::I32, {1, 3, 3}, std::make_shared<std::array<std::int32_t, 9>>()};
-  const std::filesystem::path cache =
-      std::filesystem::temp_directory_path() / ("shapesat_bench_" + std::to_string(getpid()));
-  setenv("XDG_CACHE_HOME", cache.c_str(), 1);
   Simplifier folding;
   Simplifier plain({.effort = Effort::None});
-  const auto compile_and_run = [&] {
-    Executable executable = plain.compile(plain.parse(query), Device::Cpu);
-    benchmark::DoNotOptimize(executable.run({{"a", tensor}, {"b", tensor}}));
-  };
-  double folded = 0;
-  double compiled = 0;
-  double cached = 0;
+  const Program folded = folding.parse(query);
+  const Program unfolded = plain.parse(query);
+  double read_folded = 0;
+  double answer = 0;
+  double read_unfolded = 0;
+  double compile_and_run = 0;
   while (state.KeepRunning()) {
-    for (int i = 0; i < kFoldedRuns; ++i) {
-      folded += wall_seconds([&] { optimize(folding, query); }) / kFoldedRuns;
-    }
-    compiled += wall_seconds(compile_and_run);
-    cached += wall_seconds(compile_and_run);
-    std::filesystem::remove_all(cache);
+    read_folded += seconds_of(200, [&] { return folding.parse(query); });
+    answer += seconds_of(1000, [&] { return folding.simplify(folded); });
+    read_unfolded += seconds_of(200, [&] { return plain.parse(query); });
+    compile_and_run += seconds_of(20, [&] {
+      return plain.compile(unfolded, Device::Cpu).run({{"a", tensor}, {"b", tensor}});
+    });
   }
-  state.counters["folded_seconds"] = {folded, benchmark::Counter::kAvgIterations};
-  state.counters["compiled_ratio"] = compiled / folded;
-  state.counters["cached_ratio"] = cached / folded;
+  state.counters["folded_seconds"] = {read_folded + answer, benchmark::Counter::kAvgIterations};
+  state.counters["ratio"] = (read_unfolded + compile_and_run) / (read_folded + answer);
+  state.counters["ratio_once_read"] = compile_and_run / answer;
+  state.counters["reading_ratio"] = read_folded / read_unfolded;
 }
 BENCHMARK(static_shape_comparison)->Iterations(5)->Unit(benchmark::kMillisecond);
 
@@ -70,16 +59,15 @@ std::string layers(int operators) {
   return source + "return x, x.size";
 }
 
-/// From source text to the optimized program, in processor time.
+/// From source text to the optimized program.
 void operator_scaling(benchmark::State& state) {
   Simplifier simplifier;
   const std::array sources{layers(1'000), layers(10'000)};
   std::array<double, 2> seconds{};
   while (state.KeepRunning()) {
     for (std::size_t i = 0; i < sources.size(); ++i) {
-      const std::clock_t start = std::clock();
-      optimize(simplifier, sources[i]);
-      seconds[i] += static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+      seconds[i] +=
+          seconds_of(1, [&] { return simplifier.simplify(simplifier.parse(sources[i])); });
     }
   }
   state.counters["seconds_1000"] = {seconds[0], benchmark::Counter::kAvgIterations};
