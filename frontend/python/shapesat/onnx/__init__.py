@@ -1,0 +1,31 @@
+"""Shrink the shape subgraphs of ONNX models, keeping their axes dynamic."""
+
+from collections.abc import Iterable as _Iterable
+from collections.abc import Mapping as _Mapping
+
+try:
+    import onnx as _onnx
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError("shapesat.onnx needs: pip install 'shapesat[onnx]'") from _error
+
+from . import _optimize
+
+__all__ = ["optimize"]
+
+
+def optimize(
+    model: _onnx.ModelProto,
+    *,
+    assume: str | _Iterable[str] = (),
+    dims: _Mapping[str, int] | None = None,
+) -> _onnx.ModelProto:
+    """A new model with the same outputs and no more nodes. `model` is left as it is.
+
+    `assume` holds conditions on the inputs' named axes, such as `"seq <= 4096"`, and `dims` fixes
+    axes, as in `{"batch": 1}`. Raises `shapesat.Error` if the model is invalid, or if a condition
+    names no axis or contradicts the model.
+    """
+    if not isinstance(model, _onnx.ModelProto):
+        raise TypeError(f"expected an onnx.ModelProto, not {type(model).__name__}")
+    conditions = [assume] if isinstance(assume, str) else list(assume)
+    return _optimize.run(model, conditions, dict(dims or {})).model

@@ -1,0 +1,225 @@
+"""The elements of small tensors: constants are folded, and sizes followed as terms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+from ._graph import (
+    BOOL,
+    INT32,
+    INT64,
+    LARGEST_CONSTANT,
+    LONGEST_VECTOR,
+    PLAIN_TYPES,
+    Array,
+    Value,
+    present,
+)
+from ._layout_rules import permutation, shape_window, slice_bounds
+from ._operator import Call, Unknown, static
+from ._sizes import LARGEST_TERM, Size, Term, is_exact, product
+
+#: For each elementwise operator, the core's name for it and NumPy's function.
+_ELEMENTWISE: dict[str, tuple[str, Any]] = {
+    "Add": ("+", np.add),
+    "Sub": ("-", np.subtract),
+    "Mul": ("*", np.multiply),
+    "Div": ("//", np.divide),
+    "Mod": ("%", None),
+    "Neg": ("neg", np.negative),
+    "Abs": ("abs", np.abs),
+    "Min": ("min", None),
+    "Max": ("max", None),
+    "Equal": ("==", np.equal),
+    "Less": ("<", np.less),
+    "LessOrEqual": ("<=", np.less_equal),
+    "Greater": (">", np.greater),
+    "GreaterOrEqual": (">=", np.greater_equal),
+    "Not": ("not", None),
+    "And": ("and", None),
+    "Or": ("or", None),
+    "Xor": ("!=", None),
+    "Where": ("if", np.where),
+    # Of the functions on floats, only these are exact, and so the same in every runtime.
+    "Sqrt": ("", np.sqrt),
+    "Floor": ("", np.floor),
+    "Ceil": ("", np.ceil),
+}
+_MAY_WRAP = ("+", "-", "*", "//", "%", "neg", "abs")
+_REDUCTIONS = {"ReduceProd": "*", "ReduceSum": "+", "ReduceMin": "min", "ReduceMax": "max"}
+_INTEGRAL = (INT32, INT64, BOOL)
+
+
+def evaluate(call: Call, output: Value, index: int) -> Array | None:
+    """The elements of one output, whose type is known: numbers, or sizes in an object array."""
+    shape = static(output.shape)
+    if shape is None or math.prod(shape) > LARGEST_CONSTANT or output.dtype not in PLAIN_TYPES:
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            result = np.asarray(_compute(call, output.dtype, shape, index))
+    except Unknown:
+        return None
+    result = result.reshape(shape)
+    if result.dtype != object:
+        return result
+    terms = [size for size in result.flat if isinstance(size, Term)]
+    if not terms:
+        return result.astype(helper.tensor_dtype_to_np_dtype(output.dtype))
+    is_small = result.size <= LONGEST_VECTOR and all(len(t.nodes) <= LARGEST_TERM for t in terms)
+    return result if is_small else None
+
+
+def _operand(call: Call, index: int, guess: bool = False) -> Array:
+    """Floats as they are, and integers and bools as sizes."""
+    value = present(call.node.input(index))
+    if value.dtype not in _INTEGRAL:
+        elements = value.array
+    else:
+        elements = call.symbols(value) if guess else call.elements(value)
+    if elements is None:
+        raise Unknown
+    return elements
+
+
+def _numbers(call: Call, index: int) -> Array:
+    array = present(call.node.input(index)).array
+    if array is None:
+        raise Unknown
+    return array
+
+
+def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
+    node = call.node
+    match node.op:
+        case "Shape":
+            return np.array(shape_window(call), object)
+        case "Size":
+            return np.array(call.sizes.settle(product(call.shape())), object)
+        case "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten":
+            return _operand(call, 0)
+        case "Transpose":
+            return _operand(call, 0).transpose(permutation(call))
+        case "Expand":
+            return np.broadcast_to(_operand(call, 0), shape).copy()
+        case "Tile":
+            return np.tile(_operand(call, 0), call.literals(1))
+        case "Concat" if any(v and (v.terms is not None or v.tensor) for v in node.inputs):
+            parts = [_operand(call, i, guess=True) for i in range(len(node.inputs))]
+            return np.concatenate(parts, call.axis(0))
+        case "Split":
+            lengths = [static(present(part).shape) or () for part in node.outputs[:index]]
+            start = sum(length[call.axis(0)] for length in lengths)
+            return _take(call, np.arange(start, start + shape[call.axis(0)]))
+        case "Gather":
+            return _take(call, _numbers(call, 1))
+        case "Slice":
+            return _slice(call, shape)
+        case "ConstantOfShape" if static(tuple(call.entries(0))) is not None:
+            fill = node.attribute("value")
+            item = np.float32(0) if fill is None else numpy_helper.to_array(fill).reshape(())
+            return np.full(shape, item)
+        case "Range" if dtype in _INTEGRAL:
+            return call.literals(0)[0] + np.arange(shape[0], dtype=object) * call.literals(2)[0]
+        case "Cast" | "CastLike":
+            return _cast(call, dtype)
+        case op if op in _REDUCTIONS and dtype in (INT32, INT64) and math.prod(shape) == 1:
+            return _reduce(call, _REDUCTIONS[op], dtype)
+        case op if op in _ELEMENTWISE:
+            return _elementwise(call, dtype, *_ELEMENTWISE[op])
+    raise Unknown
+
+
+def _take(call: Call, positions: Array) -> Any:
+    data, axis = _operand(call, 0), call.axis(0)
+    if np.any((positions < -data.shape[axis]) | (positions >= data.shape[axis])):
+        raise Unknown
+    return np.array(np.take(data, positions, axis), data.dtype)
+
+
+def _slice(call: Call, shape: tuple[int, ...]) -> Array:
+    data = _operand(call, 0)
+    for axis, start, _, step in slice_bounds(call):
+        if isinstance(start, Term) or isinstance(step, Term):
+            raise Unknown
+        n = data.shape[axis]
+        first = max(0, min(start + n if start < 0 else start, n - (step < 0)))
+        data = np.take(data, np.array([first + i * step for i in range(shape[axis])], int), axis)
+    return data
+
+
+def _each(function: Callable[..., Size], *operands: Array) -> Array:
+    return np.array(np.frompyfunc(function, len(operands), 1)(*operands), object)
+
+
+def _fitted(call: Call, size: Size, dtype: int) -> Size:
+    """`size` if it is sure to fit the type. Sizes are taken to fit int64."""
+    size, limit = call.sizes.settle(size), 2**31 if dtype == INT32 else 2**63
+    if dtype == BOOL or (dtype == INT64 and isinstance(size, Term)):
+        return size
+    if call.sizes.holds(size >= -limit) and call.sizes.holds(size < limit):
+        return size
+    return call.sizes.fresh("int")
+
+
+def _cast(call: Call, dtype: int) -> Array:
+    value, sizes = present(call.node.input(0)), call.sizes
+    if value.array is not None:
+        is_whole = value.dtype in _INTEGRAL or dtype not in (INT32, INT64)
+        if not is_whole and not np.all(np.abs(value.array) < 2**31):
+            raise Unknown
+        return value.array.astype(helper.tensor_dtype_to_np_dtype(dtype))
+    if dtype not in _INTEGRAL:
+        raise Unknown
+    if dtype == BOOL:
+        return _each(lambda a: sizes.settle(sizes.apply("!=", a, 0)), _operand(call, 0))
+    if value.dtype == BOOL:
+        return _each(lambda a: sizes.settle(sizes.apply("if", a, 1, 0)), _operand(call, 0))
+    return _each(lambda a: _fitted(call, a, dtype), _operand(call, 0))
+
+
+def _apply(call: Call, op: str, dtype: int, *operands: Size) -> Size:
+    sizes = call.sizes
+    is_symbolic = any(isinstance(size, Term) for size in operands)
+    if op in _MAY_WRAP and is_symbolic and not all(map(is_exact, operands)):
+        return sizes.fresh("int")
+    if op in ("//", "%"):
+        a, b = operands
+        if b == 0 or a == -(2**63):
+            raise Unknown
+        sizes.require(sizes.apply("!=", b, 0), "the divisor is 0")
+        truncates = op == "//" or call.node.attribute("fmod")
+        if truncates and not (sizes.holds(a >= 0) and sizes.holds(b > 0)):
+            return _fitted(call, sizes.call("onnx_div" if op == "//" else "onnx_fmod", a, b), dtype)
+    return _fitted(call, sizes.apply(op, *operands), dtype)
+
+
+def _reduce(call: Call, op: str, dtype: int) -> Array:
+    entries = list(_operand(call, 0).flat)
+    if not entries:
+        raise Unknown
+    return np.array(reduce(lambda a, b: _apply(call, op, dtype, a, b), entries), object)
+
+
+def _elementwise(call: Call, dtype: int, op: str, on_floats: Any) -> Any:
+    count = len(call.node.inputs)
+    if present(call.node.inputs[-1]).dtype not in _INTEGRAL:
+        if on_floats is None:
+            raise Unknown
+        return on_floats(*(_numbers(call, index) for index in range(count)))
+    operands = [_operand(call, index) for index in range(count)]
+
+    def apply(*sizes: Size) -> Size:
+        if op in ("min", "max"):
+            return reduce(lambda a, b: _apply(call, op, dtype, a, b), sizes)
+        return _apply(call, op, dtype, *sizes)
+
+    if not op:
+        raise Unknown
+    return _each(apply, *operands)

@@ -1,0 +1,182 @@
+"""Gives each node that stays the cheapest operands: a planned vector, or the model's own nodes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
+from ._plan import Planner
+from ._sizes import Size, Sizes, Term, is_exact
+
+#: A formula with more terms is left to the model's own nodes.
+_LARGEST_FORMULA = 40
+#: How far the model's own arithmetic is followed back, in search of extents that can be read.
+_DEEPEST_ORIGIN = 12
+
+
+@dataclass
+class _Request:
+    """An operand that is made of sizes."""
+
+    user: Node
+    index: int
+    choices: list[Lanes]
+
+
+def _request(user: Node, index: int) -> _Request | None:
+    value = user.inputs[index]
+    if value is None or value.terms is None or value.dtype != INT64 or value.terms.ndim > 1:
+        return None
+    choices = [*user.choices.get(index, []), tuple((size,) for size in value.terms.flat)]
+    usable = [
+        tuple(tuple(s for s in lane if not isinstance(s, Term) or s.is_exact) for lane in lanes)
+        for lanes in choices
+    ]
+    usable = [lanes for lanes in usable if all(lanes)]
+    return _Request(user, index, usable) if usable else None
+
+
+def _reads(node: Node) -> Iterator[Node]:
+    """The nodes whose results `node` takes."""
+    yield from (value.producer for value in node.inputs if value and value.producer)
+    yield from (body.result for body in node.bodies.values())
+
+
+class _Rebuilder:
+    """The planner sees each extent that a tensor has as a variable of its own, a *reading*."""
+
+    def __init__(self, graph: Graph, sizes: Sizes, constants: Constants, opset: int) -> None:
+        self._sizes = sizes
+        self._planner = Planner(sizes, constants, opset)
+        self._needed: set[Node] = set()
+        self._sources: dict[tuple[object, ...], int] = {}
+        self._readings: dict[Term, Term] = {}
+        self._spellings: dict[Size, list[Size]] = {}
+        self._graph = graph
+
+    def run(self) -> None:
+        self._add_sources([v for graph in self._graph.graphs() for v in graph.inputs])
+        requests = self._need([self._graph.result])
+        while requests:
+            requests.sort(key=lambda request: request.user.position)
+            self._spell(requests)
+            requests = [later for request in requests for later in self._serve(request)]
+        for graph in list(self._graph.graphs()):
+            nodes = self._added_after(graph.inputs)
+            for node in graph.nodes:
+                nodes += [node, *self._added_after(node.outputs)]
+            graph.nodes = nodes
+
+    def _added_after(self, values: list[Value] | list[Value | None]) -> list[Node]:
+        return [node for value in values if value for node in self._planner.added.get(value, [])]
+
+    def _need(self, pending: list[Node]) -> list[_Request]:
+        """Keeps these nodes and what they read, up to the operands that are made of sizes."""
+        requests, tensors = [], []
+        while pending:
+            node = pending.pop()
+            if node in self._needed:
+                continue
+            self._needed.add(node)
+            tensors += [value for value in node.outputs if value]
+            pending += [body.result for body in node.bodies.values()]
+            for index, value in enumerate(node.inputs):
+                if request := _request(node, index):
+                    requests.append(request)
+                elif value and value.producer:
+                    pending.append(value.producer)
+        self._add_sources(tensors)
+        return requests
+
+    def _add_sources(self, tensors: list[Value]) -> None:
+        """Of the tensors with one shape, the first is enough."""
+        for tensor in sorted(tensors, key=lambda value: value.position):
+            key = (tensor.scope, tensor.shape)
+            if tensor.shape and tensor.position < self._sources.get(key, tensor.position + 1):
+                self._sources[key] = tensor.position
+                self._planner.add_source(tensor, tuple(map(self._reading, tensor.shape)))
+
+    def _reading(self, size: Size) -> Size:
+        if isinstance(size, Term) and size not in self._readings:
+            self._readings[size] = self._sizes.fresh()
+        return self._readings[size] if isinstance(size, Term) else size
+
+    def _formula(self, size: Size, user: Node, depth: int, seen: dict[Size, Size | None]) -> Size | None:
+        """`size` in terms of the readings that `user` can take."""
+        if not isinstance(size, Term):
+            return size
+        if size in self._readings and self._planner.holders(self._readings[size], user):
+            return self._readings[size]
+        if size not in seen:
+            seen[size] = None
+            origin = self._sizes.origins.get(size, size) if depth < _DEEPEST_ORIGIN else size
+            if origin != size:
+                seen[size] = self._formula(origin, user, depth + 1, seen)
+            if seen[size] is None and size.parts[1]:
+                operands = [self._formula(part, user, depth, seen) for part in size.parts[1]]
+                if None not in operands:
+                    seen[size] = self._sizes.apply(size.parts[0], *operands)
+        return seen[size]
+
+    def _spell(self, requests: list[_Request]) -> None:
+        """Rewrites the requests over readings, with all their formulas simplified together."""
+        formulas = {
+            (request.user, size): self._formula(size, request.user, 0, {})
+            for request in requests
+            for lanes in request.choices
+            for lane in lanes
+            for size in lane
+        }
+        graph = self._sizes.graph
+        compound = {
+            formula.index: None
+            for formula in formulas.values()
+            if isinstance(formula, Term) and formula.parts[1] and not graph.may_fail(formula.index)
+        }
+        simplified = dict(zip(compound, graph.simplify(list(compound))[0], strict=True))
+
+        def spellings(user: Node, size: Size) -> list[Size]:
+            formula, earlier = formulas[user, size], self._spellings.setdefault(size, [])
+            if isinstance(formula, Term) and formula.index in simplified:
+                formula = self._sizes.wrap(simplified[formula.index])
+            if isinstance(formula, Term) and (
+                len(formula.nodes) > _LARGEST_FORMULA or not is_exact(formula)
+            ):
+                formula = None
+            if formula is not None and formula not in earlier:
+                earlier.insert(0, formula)
+            return earlier
+
+        for request in requests:
+            spelled = [
+                tuple(tuple(s for size in lane for s in spellings(request.user, size)) for lane in lanes)
+                for lanes in request.choices
+            ]
+            request.choices = [lanes for lanes in dict.fromkeys(spelled) if all(lanes)]
+
+    def _serve(self, request: _Request) -> list[_Request]:
+        """Returns the requests of the nodes that this makes needed."""
+        operand = present(request.user.inputs[request.index])
+        assert operand.producer is not None
+        plan = self._planner.plan(request.choices, operand.shape == (), request.user)
+        if plan is None or self._costs_less(operand.producer, len(plan.missing())):
+            return self._need([operand.producer])
+        request.user.inputs[request.index] = self._planner.commit(plan)
+        return []
+
+    def _costs_less(self, node: Node, limit: int) -> bool:
+        """Whether keeping `node` would keep fewer than `limit` more nodes."""
+        found: set[Node] = set()
+        pending = [node]
+        while pending and len(found) < limit:
+            node = pending.pop()
+            if node not in self._needed and node not in found:
+                found.add(node)
+                pending += _reads(node)
+        return len(found) < limit
+
+
+def rebuild(graph: Graph, sizes: Sizes, constants: Constants, opset: int) -> None:
+    """Changes the graph that a walk made. The nodes that are no longer read are still in it."""
+    _Rebuilder(graph, sizes, constants, opset).run()

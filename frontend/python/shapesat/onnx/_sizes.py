@@ -1,0 +1,259 @@
+"""Sizes as the shape rules see them: Python's numbers, or terms of the core."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import cached_property, reduce
+from typing import Any, Literal, TypeAlias
+
+from .. import _core
+from .._engine import default_engine
+from .._error import Error
+
+INT64_MAX = 2**63 - 1
+#: Arithmetic on a larger literal may be meant to wrap, which exact terms would not.
+LARGEST_LITERAL = 2**31
+#: A larger term is replaced by a fresh symbol, so that a question has a bounded cost.
+LARGEST_TERM = 120
+#: A new term is compared with this many earlier ones over the same variables.
+COMPARED_TERMS = 48
+
+_ON_LITERALS: dict[str, Callable[..., int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": lambda a, b: a // b if b else 0,
+    "%": lambda a, b: a % b if b else a,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "and": lambda a, b: a and b,
+    "or": lambda a, b: a or b,
+    "not": operator.not_,
+    "neg": operator.neg,
+    "abs": abs,
+    "min": min,
+    "max": max,
+}
+
+
+class CannotRun(Exception):
+    """A node fails on every input that reaches it."""
+
+
+def _binary(op: str, swapped: bool = False) -> Callable[[Term, Size], Size]:
+    def method(self: Term, other: Size) -> Size:
+        return self.sizes.apply(op, other, self) if swapped else self.sizes.apply(op, self, other)
+
+    return method
+
+
+class Term:
+    """A size or condition that is no literal. Each exists once, so `==` compares spellings."""
+
+    def __init__(self, sizes: Sizes, index: int) -> None:
+        self.sizes = sizes
+        self.index = index
+
+    __add__, __radd__ = _binary("+"), _binary("+", swapped=True)
+    __sub__, __rsub__ = _binary("-"), _binary("-", swapped=True)
+    __mul__, __rmul__ = _binary("*"), _binary("*", swapped=True)
+    __floordiv__, __rfloordiv__ = _binary("//"), _binary("//", swapped=True)
+    __mod__, __rmod__ = _binary("%"), _binary("%", swapped=True)
+    __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
+
+    def __bool__(self) -> bool:
+        raise TypeError("a term has no truth value: ask Sizes.holds")
+
+    def __str__(self) -> str:
+        return self.sizes.graph.line(self.index)
+
+    @cached_property
+    def nodes(self) -> list[_core.Node]:
+        return list(self.sizes.graph.nodes([self.index]).values())
+
+    @cached_property
+    def variables(self) -> frozenset[str]:
+        return frozenset(node[1] for node in self.nodes if node[0] == "var")
+
+    @cached_property
+    def is_exact(self) -> bool:
+        """Whether it is made of extents and modest literals, on which int64 does not wrap."""
+        return not any(
+            (node[0] == "int" and abs(node[1]) > LARGEST_LITERAL)
+            or (node[0] == "var" and node[2] != "dim")
+            for node in self.nodes
+        )
+
+    @cached_property
+    def parts(self) -> tuple[str, tuple[Size, ...]]:
+        """The operator and its operands. A variable is `var` with none."""
+        op, *rest = self.sizes.graph.node(self.index)
+        return op, () if op == "var" else tuple(map(self.sizes.wrap, rest))
+
+
+Size: TypeAlias = int | Term
+Shape: TypeAlias = tuple[Size, ...]
+
+
+def is_exact(size: Size) -> bool:
+    return size.is_exact if isinstance(size, Term) else abs(size) <= LARGEST_LITERAL
+
+
+def product(factors: Iterable[Size]) -> Size:
+    result: Size = 1
+    for factor in factors:
+        result = result * factor
+    return result
+
+
+class Sizes:
+    """Builds terms, and answers questions under the checks of the nodes met so far."""
+
+    def __init__(self, taken_names: Iterable[str]) -> None:
+        self.graph = _core.Graph(default_engine())
+        #: How the model computed a settled term, from other settled terms.
+        self.origins: dict[Term, Size] = {}
+        #: What the current node requires, and the earlier nodes do not prove.
+        self.checks: list[Size] = []
+        #: False inside a body, which may not run: its checks say nothing of the rest.
+        self.learns = True
+        #: The fresh symbols, oldest first.
+        self.unknowns: list[str] = []
+        self._reasoner = _core.Reasoner(self.graph)
+        self._taken_names = set(taken_names)
+        self._sizes: dict[int, Size] = {}
+        self._known: dict[frozenset[str], list[Term]] = {}
+        self._proved: set[Term] = set()
+        # These two are forgotten with each new fact.
+        self._unproved: set[Term] = set()
+        self._settled: dict[Term, Size] = {}
+
+    def wrap(self, index: int) -> Size:
+        if index not in self._sizes:
+            value = self.graph.value(index)
+            if value is not None and self.graph.is_bool(index):
+                value = bool(value)
+            self._sizes[index] = Term(self, index) if value is None else value
+        return self._sizes[index]
+
+    def index(self, size: Size) -> int:
+        if isinstance(size, Term):
+            return size.index
+        if abs(size) > INT64_MAX + (size < 0):
+            raise CannotRun(f"{size} does not fit int64")
+        return self.graph.boolean(size) if isinstance(size, bool) else self.graph.integer(size)
+
+    def variable(self, name: str, sort: Literal["int", "dim"] = "dim") -> Term:
+        term = self.wrap(self.graph.variable(name, sort))
+        assert isinstance(term, Term)
+        self._known.setdefault(term.variables, [term])
+        return term
+
+    def fresh(self, sort: Literal["int", "dim"] = "dim") -> Term:
+        name = f"unk_{len(self.unknowns)}"
+        while name in self._taken_names:
+            name += "_"
+        self.unknowns.append(name)
+        return self.variable(name, sort)
+
+    def apply(self, op: str, *operands: Any) -> Size:
+        """Folds literals and little else, so that static shapes never reach the core."""
+        a, b = operands[0], operands[-1]
+        if op == "if":
+            if not isinstance(a, Term) or operands[1] == b:
+                return self._either_arm(a, operands[1], b)
+        elif not isinstance(a, Term) and not isinstance(b, Term):
+            return _ON_LITERALS[op](*operands)
+        elif op in ("==", "<=", ">=") and a is b:
+            return True
+        elif op in ("and", "or") and not (isinstance(a, Term) and isinstance(b, Term)):
+            term, literal = (a, b) if isinstance(a, Term) else (b, a)
+            return term if bool(literal) == (op == "and") else bool(literal)
+        elif (op, b) in (("+", 0), ("-", 0), ("*", 1), ("//", 1)):
+            return operands[0]  # type: ignore[no-any-return]
+        elif (op, a) in (("+", 0), ("*", 1)):
+            return operands[1]  # type: ignore[no-any-return]
+        return self.wrap(self.graph.apply(op, *map(self.index, operands)))
+
+    @staticmethod
+    def _either_arm(condition: Size, then: Size, otherwise: Size) -> Size:
+        return then if isinstance(condition, Term) or condition else otherwise
+
+    def call(self, name: str, *arguments: Size) -> Size:
+        """A `def` of the rule files, settled."""
+        return self.settle(self.wrap(self.graph.call(name, [self.index(a) for a in arguments])))
+
+    def equal(self, a: Size, b: Size) -> Size:
+        return self.apply("==", a, b)
+
+    def either(self, *claims: Size) -> Size:
+        return reduce(lambda a, b: self.apply("or", a, b), claims)
+
+    def holds(self, claim: Size) -> bool:
+        """Whether `claim` is proved. False means nothing."""
+        if not isinstance(claim, Term):
+            return bool(claim)
+        if claim not in self._proved and claim not in self._unproved:
+            (self._proved if self._reasoner.decide(claim.index) else self._unproved).add(claim)
+        return claim in self._proved
+
+    def same(self, a: Size, b: Size) -> bool:
+        return a == b or self.holds(self.equal(a, b))
+
+    def settle(self, size: Size) -> Size:
+        """Simplifies `size`, and gives the earlier term if it is proved equal to one."""
+        if not isinstance(size, Term):
+            return size
+        if size not in self._settled:
+            self._settled[size] = self._representative(size)
+        return self._settled[size]
+
+    def _representative(self, raw: Term) -> Size:
+        term = self.wrap(self._reasoner.simplify(raw.index))
+        if not isinstance(term, Term) or self.graph.is_bool(term.index):
+            return term
+        known = self._known.setdefault(term.variables, [])
+        for earlier in known[:COMPARED_TERMS]:
+            if self.same(earlier, term):
+                return earlier
+        if term not in self.origins:
+            known.append(term)
+            self.origins[term] = raw
+        return term
+
+    def extent(self, size: Size | None) -> Size:
+        """A settled extent. One that is not known gets a fresh symbol."""
+        size = size if size is None else self.settle(size)
+        if size is None or (isinstance(size, Term) and len(size.nodes) > LARGEST_TERM):
+            return self.fresh()
+        if isinstance(size, int) and not 0 <= size <= INT64_MAX:
+            raise CannotRun(f"an extent would be {size}")
+        return size
+
+    def require(self, claim: Size, what: str) -> None:
+        """Notes that the current node fails unless `claim` is true. Later nodes may rely on it."""
+        if self.holds(claim):
+            return
+        if self.holds(self.apply("not", claim)) or (self.learns and not self._learn(claim)):
+            raise CannotRun(f"{what}: {claim} cannot hold" if isinstance(claim, Term) else what)
+        self.checks.append(claim)
+
+    def assume(self, text: str, axes: Iterable[str]) -> None:
+        try:
+            claim = self.wrap(self.graph.parse(text, "--assume"))
+        except Error as error:
+            raise Error(f"{error}\nThe dynamic axes are: {', '.join(axes) or 'none'}") from None
+        if not self.graph.is_bool(self.index(claim)):
+            raise Error(f"the assumption '{text}' is no condition")
+        if self.holds(self.apply("not", claim)) or not self._learn(claim):
+            raise Error(f"the assumption '{text}' contradicts the model or another assumption")
+
+    def _learn(self, claim: Size) -> bool:
+        self._unproved.clear()
+        self._settled.clear()
+        return self._reasoner.add_fact(self.index(claim))

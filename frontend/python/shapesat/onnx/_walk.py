@@ -1,0 +1,204 @@
+"""One pass over a graph: infers each value, folds constants, and drops no-ops and repeats."""
+
+from __future__ import annotations
+
+import itertools
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import onnx
+
+from .._error import Error
+from . import _flow, _math_rules, _schemas  # noqa: F401 (fills RULES)
+from ._elements import evaluate
+from ._graph import INT64, Constants, Graph, Node, Scope, Value, present
+from ._layout_rules import literal_choice
+from ._operator import RULES, Call, Extents, Unknown
+from ._sizes import CannotRun, Size, Sizes
+
+#: What exporters write for an axis without a name. Two of them need not be equal.
+_ANONYMOUS = ("", "?", "*", "-1", "None", "none", "unk", "unknown", "dynamic")
+
+
+def axis_names(graph: onnx.GraphProto) -> list[str]:
+    names = (dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim)
+    return [name for name in dict.fromkeys(names) if name not in _ANONYMOUS]
+
+
+class Walker:
+    """Builds a new graph beside the old one, which it leaves as it is."""
+
+    def __init__(self, graph: Graph, opset: int, assume: Sequence[str], dims: Mapping[str, int]):
+        source = graph.source
+        infos = (*source.input, *source.output, *source.value_info)
+        self.sizes = Sizes(d.dim_param for i in infos for d in i.type.tensor_type.shape.dim)
+        self.opset = opset
+        self.constants = Constants()
+        #: For each old value, the new one that takes its place.
+        self.values: dict[Value, Value] = {}
+        self._positions = itertools.count(1)
+        self._scope: Scope = ()
+        self._nodes: list[Node] = []
+        self._seen: ChainMap[tuple[Any, ...], Node] = ChainMap()
+        self._is_restricted = bool(assume or dims)
+
+        axes: dict[str, Size] = {name: self.sizes.variable(name) for name in axis_names(source)}
+        for text in (*(f"{name} == {dims[name]}" for name in dims if name.isidentifier()), *assume):
+            self.sizes.assume(text, axes)
+        axes = {name: dims.get(name, self.sizes.settle(size)) for name, size in axes.items()}
+        self.graph = self._walk(graph, [self._input(value, axes) for value in graph.inputs])
+
+    def _input(self, value: Value, axes: Mapping[str, Size]) -> Value:
+        assert value.declared is not None
+        tensor = value.declared.type.tensor_type
+        extents = [
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
+            else axes.get(dim.dim_param)
+            for dim in tensor.shape.dim
+        ]  # fmt: skip
+        return self.typed(tensor.elem_type, extents if tensor.HasField("shape") else None)
+
+    def typed(self, dtype: int, extents: Extents | None) -> Value:
+        shape = None if extents is None else tuple(map(self.sizes.extent, extents))
+        return Value(dtype=dtype, shape=shape)
+
+    def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph:
+        """Walks a body whose inputs have the types of `inputs`. Nothing leaks out of it."""
+        saved = self._scope, self._nodes, self._seen, self.sizes.learns
+        self._scope, self._nodes = (*self._scope, next(self._positions)), []
+        self._seen, self.sizes.learns = self._seen.new_child(), False
+        try:
+            return self._walk(graph, inputs)
+        finally:
+            self._scope, self._nodes, self._seen, self.sizes.learns = saved
+
+    def _walk(self, graph: Graph, inputs: Sequence[Value]) -> Graph:
+        result = Graph(
+            graph.source,
+            [self._define(old, like) for old, like in zip(graph.inputs, inputs, strict=True)],
+            [self._define(old, old) for old in graph.pinned],
+            self._nodes,
+        )
+        result.result = Node("", list(self.inline(graph)), [], scope=self._scope)
+        result.result.position = next(self._positions)
+        return result
+
+    def inline(self, graph: Graph) -> list[Value]:
+        """Adds the nodes of `graph` to the current one, and gives its outputs."""
+        for node in graph.nodes:
+            for old, new in zip(node.outputs, self._visit(node), strict=True):
+                if old is not None:
+                    self.values[old] = present(new)
+        return [self._find(present(value)) for value in graph.result.inputs]
+
+    def _define(self, old: Value, like: Value, producer: Node | None = None) -> Value:
+        new = Value(old.name, like.dtype, like.shape, producer=producer, declared=old.declared)
+        new.scope, new.position = self._scope, next(self._positions)
+        if not new.dtype and old.declared is not None:
+            new.dtype = old.declared.type.tensor_type.elem_type
+        self.values[old] = new
+        return new
+
+    def _find(self, old: Value) -> Value:
+        if old not in self.values:
+            self.values[old] = old if old.array is None else self.constants.of(old.array, old.name)
+        return self.values[old]
+
+    def _visit(self, old: Node) -> Sequence[Value | None]:
+        inputs = [value and self._find(value) for value in old.inputs]
+        node = Node(old.op, inputs, list(old.outputs), dict(old.attributes), source=old.source)
+        node.scope, node.position = self._scope, next(self._positions)
+        call = Call(node, self.sizes, self.opset)
+        try:
+            if (branch := _flow.decided_branch(call, old)) is not None:
+                return self.inline(branch)
+            return self._add(call, old)
+        except Error:
+            raise
+        except (CannotRun, ValueError, IndexError, TypeError, AttributeError) as error:
+            # The rules unpack operands and attributes as the specification describes them.
+            why = str(error) if isinstance(error, CannotRun) else f"it is malformed ({error})"
+            if self.sizes.learns:
+                under = " under the given assumptions" if self._is_restricted else ""
+                raise Error(f"{old} cannot run{under}: {why}") from error
+        # A body may never run, so one that must fail is left as it is.
+        node = replace(node, inputs=[v and self._find(v) for v in old.inputs], choices={})
+        node.attributes = dict(old.attributes)
+        node.outputs = [value and self._define(value, Value(), node) for value in old.outputs]
+        _flow.walk_opaque(self, node, old)
+        self._nodes.append(node)
+        return node.outputs
+
+    def _add(self, call: Call, old: Node) -> Sequence[Value | None]:
+        node = call.node
+        is_pure = _schemas.is_pure(old, self.opset)
+        if is_pure and (twin := self._seen.get(self._key(node))):
+            return twin.outputs
+        keys = [self._key(node)]
+        types = _flow.walk_bodies(self, call, old) if old.bodies else None
+        self.sizes.checks = node.checks
+        types = types or self._infer(call)
+        if call.is_identity and not node.checks:
+            return node.inputs[:1]
+        node.outputs = [v and self._define(v, t, node) for v, t in zip(old.outputs, types, strict=True)]
+        results = [v and self._fold(call, v, index) for index, v in enumerate(node.outputs)]
+        self._fix_operands(node)
+        if is_pure:
+            keys.append(self._key(node))
+            if twin := self._seen.get(keys[-1]):
+                return twin.outputs
+            self._seen.update(dict.fromkeys(keys, replace(node, outputs=results)))
+        self._nodes.append(node)
+        return results
+
+    @staticmethod
+    def _key(node: Node) -> tuple[Any, ...]:
+        """Equal for nodes that compute the same."""
+        inputs = [
+            (v.dtype, v.shape, *v.terms.flat) if v and v.terms is not None else v
+            for v in node.inputs
+        ]
+        attributes = sorted(a.SerializeToString() for a in node.attributes.values())
+        return (node.op, *inputs, *attributes, *(value is None for value in node.outputs))
+
+    def _infer(self, call: Call) -> list[Value]:
+        node = call.node
+        if node.op not in RULES:
+            if "." in node.op:
+                return [self._declared_rank(value) for value in node.outputs]
+            return [self.typed(*pair) for pair in _schemas.infer(call)]
+        shapes: list[Extents | None]
+        try:
+            shapes = list(RULES[node.op](call))
+        except Unknown:
+            shapes = [None]
+        last = len(shapes) - 1
+        dtypes = _schemas.element_types(call)
+        return [self.typed(dtype, shapes[min(i, last)]) for i, dtype in enumerate(dtypes)]
+
+    def _declared_rank(self, value: Value | None) -> Value:
+        """Declared extents are often those of one example, so only the rank is believed."""
+        if value is None or value.declared is None:
+            return Value()
+        tensor = value.declared.type.tensor_type
+        return self.typed(0, [None] * len(tensor.shape.dim) if tensor.HasField("shape") else None)
+
+    def _fold(self, call: Call, output: Value, index: int) -> Value:
+        elements = evaluate(call, output, index)
+        if elements is None or elements.dtype == object:
+            output.terms = elements
+            return output
+        return self.constants.of(elements, output.name)
+
+    def _fix_operands(self, node: Node) -> None:
+        """Makes an operand constant if that is among its choices."""
+        for index, choices in list(node.choices.items()):
+            operand = present(node.inputs[index])
+            literal = next((c for c in map(literal_choice, choices) if c is not None), None)
+            is_settled = operand.tensor is not None and node.op != "Reshape"
+            if operand.dtype == INT64 and literal is not None and not is_settled:
+                node.inputs[index] = self.constants.integers(literal)
+            if operand.dtype != INT64 or present(node.inputs[index]).tensor is not None:
+                del node.choices[index]

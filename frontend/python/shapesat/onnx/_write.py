@@ -1,0 +1,157 @@
+"""Turns a graph back into protobuf, with the inferred shapes as `value_info`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
+
+import onnx
+from onnx import helper
+
+from ._graph import Graph, Node, Value, present
+from ._sizes import Size, Term
+
+#: The names that exporters make up for an output's axes. Any other is the author's, and stays.
+_MADE_UP = re.compile(r"|.*_dim_\d+|unk_+\d+_*")
+#: A longer formula is left out of `value_info`.
+_LONGEST_FORMULA = 200
+
+
+def copy_fields(source: Any, target: Any, without: Container[str]) -> None:
+    for descriptor, content in source.ListFields():
+        if descriptor.name in without:
+            continue
+        if isinstance(content, str | bytes | int | float):
+            setattr(target, descriptor.name, content)
+        else:
+            getattr(target, descriptor.name).MergeFrom(content)
+
+
+class Writer:
+    def __init__(self, top: Graph, inferred: Mapping[Value, Value], dims: Mapping[str, int]):
+        """`inferred` gives the type of each value, and `dims` the axes that were fixed."""
+        self._inferred = inferred
+        self._dims = dims
+        self._names: dict[Value, str] = {}
+        self._taken: set[str] = set()
+        self._suffixes: Counter[str] = Counter()
+        self._node_names: set[str] = set()
+        self._formulas: dict[Term, str] = {}
+        #: For each constant, the graphs that enclose all its uses, outermost first.
+        self._homes: dict[Value, list[onnx.GraphProto]] = {}
+        self._top = top
+
+    def write(self, target: onnx.GraphProto) -> None:
+        for graph in self._top.graphs():
+            self._names.update((value, value.name) for value in (*graph.inputs, *graph.pinned))
+        self._taken.update(self._names.values(), (o.name for o in self._top.source.output))
+        self._write_graph(self._top, [target])
+        for value, homes in self._homes.items():
+            assert value.tensor is not None
+            tensor = homes[-1].initializer.add()
+            tensor.CopyFrom(value.tensor)
+            tensor.name = self._names[value]
+
+    def _unique(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._suffixes[wanted] += 1
+            name = f"{wanted}_{self._suffixes[wanted]}"
+        self._taken.add(name)
+        return name
+
+    def _name(self, value: Value | None, path: list[onnx.GraphProto]) -> str:
+        if value is None:
+            return ""
+        if value not in self._names:
+            self._names[value] = self._unique(value.name or "constant")
+        if value.tensor is not None:
+            homes = self._homes.get(value, path)
+            self._homes[value] = [a for a, b in zip(homes, path, strict=False) if a is b]
+        return self._names[value]
+
+    def _write_graph(self, graph: Graph, path: list[onnx.GraphProto]) -> None:
+        target, source, is_top = path[-1], graph.source, graph is self._top
+        copy_fields(source, target, ("node", "initializer", "value_info"))
+        kept = {value.name for value in (*graph.inputs, *graph.pinned)}
+        target.initializer.extend(t for t in source.initializer if t.name in kept)
+
+        copied = graph.copied_outputs()
+        outputs = [present(value) for value in graph.result.inputs]
+        for index, (value, output) in enumerate(zip(outputs, target.output, strict=True)):
+            if index in copied or value not in graph.inputs:
+                output.name = output.name if is_top else self._unique(output.name)
+            if index not in copied:
+                self._names[value] = output.name
+            if is_top:
+                self._annotate_output(output, value)
+        if is_top:
+            self._fix_dims((*target.input, *target.output))
+
+        output_names = {output.name for output in target.output}
+        for node in graph.nodes:
+            self._write_node(node, path)
+            for value in filter(None, node.outputs):
+                if self._names[value] not in output_names:
+                    self._annotate(value, target)
+        written = {self._names.get(outputs[i]) for i in range(len(outputs)) if i not in copied}
+        for index in copied:
+            value, name = outputs[index], target.output[index].name
+            if name in written:
+                continue
+            written.add(name)
+            if value.tensor is not None:
+                target.node.append(helper.make_node("Constant", [], [name], value=value.tensor))
+            else:
+                target.node.append(helper.make_node("Identity", [self._name(value, path)], [name]))
+
+    def _write_node(self, node: Node, path: list[onnx.GraphProto]) -> None:
+        proto = path[-1].node.add(op_type=node.op)
+        if node.source is not None:
+            copy_fields(node.source, proto, ("input", "output", "attribute"))
+        if proto.name in self._node_names:
+            proto.name = self._unique(f"{proto.name}_{len(self._node_names)}")
+        if proto.name:
+            self._node_names.add(proto.name)
+        proto.input.extend(self._name(value, path) for value in node.inputs)
+        proto.attribute.extend(node.attributes.values())
+        for name, body in node.bodies.items():
+            attribute = proto.attribute.add(name=name, type=onnx.AttributeProto.GRAPH)
+            self._write_graph(body, [*path, attribute.g])
+        proto.output.extend(self._name(value, path) for value in node.outputs)
+
+    def _spell(self, size: Size) -> int | str | None:
+        if not isinstance(size, Term):
+            return size
+        if size not in self._formulas:
+            self._formulas[size] = str(size)
+        formula = self._formulas[size]
+        return formula if len(formula) <= _LONGEST_FORMULA and "..." not in formula else None
+
+    def _annotate(self, value: Value, target: onnx.GraphProto) -> None:
+        known, name = self._inferred.get(value, value), self._names[value]
+        if known.dtype and known.shape is not None:
+            shape = [self._spell(size) for size in known.shape]
+            target.value_info.append(helper.make_tensor_value_info(name, known.dtype, shape))
+        elif value.declared is not None:
+            target.value_info.append(value.declared)
+            target.value_info[-1].name = name
+            self._fix_dims(target.value_info[-1:])
+
+    def _annotate_output(self, output: onnx.ValueInfoProto, value: Value) -> None:
+        shape, declared = self._inferred.get(value, value).shape, output.type.tensor_type.shape.dim
+        if shape is None or len(shape) != len(declared):
+            return
+        for dim, size in zip(declared, map(self._spell, shape), strict=True):
+            if isinstance(size, int):
+                dim.dim_value = size
+            elif size and not dim.HasField("dim_value") and _MADE_UP.fullmatch(dim.dim_param):
+                dim.dim_param = size
+
+    def _fix_dims(self, infos: Iterable[onnx.ValueInfoProto]) -> None:
+        for info in infos:
+            for dim in info.type.tensor_type.shape.dim:
+                if dim.dim_param in self._dims:
+                    dim.dim_value = self._dims[dim.dim_param]
