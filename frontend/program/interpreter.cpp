@@ -200,7 +200,7 @@ class Interpreter {
   Tensor compute(const Node& node, std::vector<Tensor> operands, const Typing& typing) {
     Numbers sizes;
     for (const TermId size : node.sizes) sizes.push_back(size == kNoTerm ? 0 : evaluate(size));
-    const Tensor x = operands.empty() ? Tensor{} : operands[0];
+    Tensor x = operands.empty() ? Tensor{} : operands[0];
     const std::int64_t axis = node.axes && !node.axes->empty() ? node.axes->front() : 0;
     switch (node.op) {
       case TensorOp::Constant:
