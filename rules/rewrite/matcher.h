@@ -23,12 +23,13 @@ class MatchListener {
   const Knowledge& known = algebra.known(id);
   const Kind kind = algebra.kind(id);
   if (((pattern.near & ~known.near) | (pattern.below & ~known.below)) != 0) return false;
+  if (pattern.is_bool.value_or(known.is_bool) != known.is_bool) return false;
   return (pattern.roots & kinds(kind)) != 0 &&
          (!pattern.takes_summands || (kind == Kind::Sum && algebra.children(id).size() > 1));
 }
 
-/// Tells `listener` of each match at `root`, and returns whether it ended the search. Gives up
-/// when the budget runs out or a coefficient overflows.
+/// Tells `listener` of each match at `root`, which must pass `may_match`, and returns whether it
+/// ended the search. Gives up when the budget runs out or a coefficient overflows.
 bool match(Algebra& algebra, const Pattern& pattern, Id root, MatchListener& listener,
            egraph::Budget& budget);
 

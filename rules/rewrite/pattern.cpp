@@ -78,6 +78,7 @@ class Compiler {
     return count;
   }
   void check_size() const;
+  [[nodiscard]] bool suits_both_sorts(TermId left) const;
 
   RecipeId add(Recipe recipe) {
     pattern_.recipes.push_back(std::move(recipe));
@@ -121,6 +122,19 @@ void Compiler::check_size() const {
     if (size > kLargestTree) fail("it is too large");
     sizes.push_back(size);
   }
+}
+
+/// Truth values are among the integers, so a rule about integers holds for them too, if it does
+/// nothing with its integers but choose among them and test them for equality.
+bool Compiler::suits_both_sorts(TermId left) const {
+  for (TermId id = 0; id < terms_.count(); ++id) {
+    const Op used = op(id);
+    const bool is_logical = used == Op::Bool || used == Op::Not || used >= Op::Eq;
+    if (used != Op::Var && !is_logical) return false;
+  }
+  return !terms_[left].is_bool && std::ranges::none_of(terms_.reached({&left, 1}), [&](TermId id) {
+    return is_comparison(op(id));
+  });
 }
 
 void Compiler::add_to_sum(Recipe& sum, TermId id, std::int64_t weight) {
@@ -420,6 +434,7 @@ Pattern Compiler::compile(TermId left, TermId right) {
   pattern_.rule = &rule_;
   pattern_.left = left;
   pattern_.right = right;
+  if (!suits_both_sorts(left)) pattern_.is_bool = terms_[left].is_bool;
   if (op(left) == Op::Var) fail("its left side is a lone variable");
   try {
     match(left, 0, 0);

@@ -103,6 +103,9 @@ struct Pattern {
   Kinds roots = 0;
   Kinds near = 0;
   Kinds below = 0;
+  /// The sort of the nodes that it matches, which their kind does not tell for an `if`. Nothing if
+  /// the rule only moves arms about, and so holds for both.
+  std::optional<bool> is_bool;
   /// Whether it takes more than one summand of a sum.
   bool takes_summands = false;
   egraph::MatchProgram program;

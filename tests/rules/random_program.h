@@ -108,7 +108,7 @@ class RandomProgram {
   TermId compound(int depth) {
     constexpr std::array kPlain{Op::Add, Op::Add, Op::Sub, Op::Sub,
                                 Op::Min, Op::Min, Op::Max, Op::Max};
-    const std::size_t choice = below(kPlain.size() + 9);
+    const std::size_t choice = below(kPlain.size() + 10);
     const TermId first = number(depth);
     if (choice < kPlain.size()) return binary(kPlain[choice], first, depth);
     switch (choice - kPlain.size()) {
@@ -122,6 +122,8 @@ class RandomProgram {
         return terms.apply(Op::Mod, first, divisor(depth));
       case 5:
         return terms.apply(below(2) == 0 ? Op::Neg : Op::Abs, first);
+      case 7:
+        return terms.apply(Op::Add, first, truth(depth));
       case 6:
         return division_idiom(depth);
       default: {
@@ -141,14 +143,23 @@ class RandomProgram {
   }
 
   TermId truth(int depth) {
-    if (depth <= 0 || below(3) != 0) {
+    if (depth <= 0 || below(2) != 0) {
       const Op op = comparison();
       return binary(op, number(depth), depth - 1);
     }
-    constexpr std::array kJunctions{Op::And, Op::And, Op::Or, Op::Or, Op::Eq, Op::Not};
+    constexpr std::array kJunctions{Op::And, Op::And, Op::Or,  Op::Or,
+                                    Op::Eq,  Op::Ne,  Op::Not, Op::If};
     const Op op = kJunctions[below(kJunctions.size())];
-    const TermId first = truth(depth - 1);
-    return terms.apply(op, first, op == Op::Not ? kNoTerm : truth(depth - 1));
+    std::array<TermId, 3> operands{kNoTerm, kNoTerm, kNoTerm};
+    for (std::size_t i = 0; i < arity(op); ++i) {
+      const std::size_t choice = below(8);
+      if (choice == 0) {
+        operands[i] = terms.boolean(below(2) == 0);
+      } else {
+        operands[i] = choice == 1 && i > 0 ? operands[0] : truth(depth - 1);
+      }
+    }
+    return terms.apply(op, operands[0], operands[1], operands[2]);
   }
 
   std::mt19937_64 random_;

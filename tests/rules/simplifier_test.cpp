@@ -80,6 +80,9 @@ void expect_the_promise(const Options& options, std::uint64_t share) {
     if (!simplified) return;
     const ScalarProgram& result = simplified->program;
     EXPECT_LE(terms.size(result.outputs), terms.size(random.program.outputs));
+    for (std::size_t i = 0; i < result.outputs.size(); ++i) {
+      EXPECT_EQ(terms[result.outputs[i]].is_bool, terms[random.program.outputs[i]].is_bool);
+    }
     Evaluator evaluator(terms, roots_of(result));
     for_each_point(random, [&](const Point& point, const Outcome& expected) {
       const Outcome actual = run(evaluator, result, point);
