@@ -125,16 +125,13 @@ void Compiler::check_size() const {
 }
 
 /// Truth values are among the integers, so a rule about integers holds for them too, if it does
-/// nothing with its integers but choose among them and test them for equality.
+/// nothing with its integers but choose among them.
 bool Compiler::suits_both_sorts(TermId left) const {
   for (TermId id = 0; id < terms_.count(); ++id) {
     const Op used = op(id);
-    const bool is_logical = used == Op::Bool || used == Op::Not || used >= Op::Eq;
-    if (used != Op::Var && !is_logical) return false;
+    if (used != Op::Var && used != Op::Bool && used != Op::Not && used < Op::And) return false;
   }
-  return !terms_[left].is_bool && std::ranges::none_of(terms_.reached({&left, 1}), [&](TermId id) {
-    return is_comparison(op(id));
-  });
+  return !terms_[left].is_bool;
 }
 
 void Compiler::add_to_sum(Recipe& sum, TermId id, std::int64_t weight) {
