@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "frontend/api/access.h"
 #include "frontend/lower/execute.h"
 #include "frontend/program/interpreter.h"
@@ -26,6 +28,13 @@ Signature signature(const frontend::Program& program, const frontend::Arguments&
     open.emplace_back(argument->second.dtype(), argument->second.rank());
   }
   return open;
+}
+
+/// The interpreter may give back an input or a constant of the program.
+backend::Tensor host_copy(const backend::Tensor& tensor) {
+  backend::Tensor copy(tensor.dtype(), tensor.shape());
+  std::copy_n(tensor.data(), tensor.bytes(), copy.data());
+  return copy;
 }
 
 }  // namespace
@@ -66,7 +75,10 @@ struct Executable::State {
       compiled.try_emplace(key, specialize(arguments), simplifier,
                            static_cast<frontend::DeviceChoice>(device));
     }
-    return compiled.at(key).run(arguments, {.interrupt = simplifier.options().interrupt});
+    const bool is_on_gpu = std::ranges::any_of(
+        arguments, [](const auto& argument) { return argument.second.gpu().has_value(); });
+    return compiled.at(key).run(
+        arguments, {.keep_on_gpu = is_on_gpu, .interrupt = simplifier.options().interrupt});
   }
 };
 
@@ -82,7 +94,8 @@ std::vector<Tensor> Executable::run(const std::map<std::string, Tensor>& inputs)
     state_->last = state_->run(arguments);
     std::vector<Tensor> outputs;
     for (const backend::Tensor& output : std::exchange(state_->last.outputs, {})) {
-      outputs.push_back(api::to_public(output));
+      const bool is_shared = state_->last.statistics.device == "interpreter";
+      outputs.push_back(api::to_public(is_shared ? host_copy(output) : output));
     }
     return outputs;
   });
