@@ -1,0 +1,119 @@
+"""Finds a function's integer subgraphs, and replaces those that shrink safely."""
+
+import dataclasses
+from collections.abc import Iterator
+
+from pytensor.graph.basic import Variable
+from pytensor.graph.features import ReplaceValidate
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.rewriting.basic import GraphRewriter, copy_stack_trace
+from pytensor.raise_op import CheckAndRaise
+from pytensor.scan.op import Scan
+from pytensor.tensor.basic import Alloc, AllocEmpty, ARange, MakeVector
+from pytensor.tensor.shape import Reshape
+from pytensor.tensor.subtensor import IncSubtensor, Subtensor
+
+from .. import _core
+from .._engine import default_engine
+from .._overflow import Int64
+from ._reader import Reader
+from ._writer import Writer
+
+#: An integer that one of these takes is a size or an index.
+_SHAPE_USERS = (Alloc, AllocEmpty, ARange, IncSubtensor, MakeVector, Reshape, Scan, Subtensor)
+
+
+@dataclasses.dataclass
+class _Subgraph:
+    """Connected integer operators."""
+
+    #: The variables that the rest of the function uses.
+    roots: list[Variable] = dataclasses.field(default_factory=list)
+    cost: int = 0
+    is_about_shapes: bool = False
+
+
+class ShapeRewriter(GraphRewriter):  # type: ignore[misc]
+    """Sends each integer subgraph through shapesat."""
+
+    def add_requirements(self, fgraph: FunctionGraph) -> None:
+        fgraph.attach_feature(ReplaceValidate())
+
+    def apply(self, fgraph: FunctionGraph) -> None:
+        reader = Reader(_core.Graph(default_engine()))
+        for node in fgraph.toposort():
+            reader.read(node)
+        results: dict[Variable, int] = {}
+        for subgraph in _subgraphs(fgraph, reader):
+            if subgraph.cost and (terms := _shrink(reader, subgraph)):
+                results.update(zip(subgraph.roots, terms, strict=True))
+        writer = Writer(reader.graph, reader.leaves)
+        # Later variables go first: their replacements may still use earlier ones.
+        for old in reversed(reader.values):
+            if old in results and old in fgraph.variables:
+                new = writer.write(results[old], like=old)
+                if new.owner is not None and new not in fgraph.variables:
+                    copy_stack_trace(old, new)
+                for check in reader.values[old].asserts:
+                    new = check.op(new, *check.inputs[1:])
+                fgraph.replace_all_validate([(old, new)], reason="shapesat")
+
+
+def _subgraphs(fgraph: FunctionGraph, reader: Reader) -> Iterator[_Subgraph]:
+    computed = {v: value for v, value in reader.values.items() if value.operands is not None}
+    parents = {variable: variable for variable in computed}
+
+    def find(variable: Variable) -> Variable:
+        while (parent := parents[variable]) is not variable:
+            parents[variable] = parents[parent]
+            variable = parents[parent]
+        return variable
+
+    for variable, value in computed.items():
+        for operand in value.operands or ():
+            if operand in computed:
+                parents[find(operand)] = find(variable)
+
+    subgraphs: dict[Variable, _Subgraph] = {}
+    for variable, value in computed.items():
+        subgraph = subgraphs.setdefault(find(variable), _Subgraph())
+        subgraph.cost += value.cost
+        users = [
+            user.op
+            for user, position in fgraph.clients[variable]
+            if not (user.outputs and user.outputs[0] in computed)
+            or (isinstance(user.op, CheckAndRaise) and position > 0)
+        ]
+        if users:
+            subgraph.roots.append(variable)
+        if value.leaves & reader.extents or any(isinstance(op, _SHAPE_USERS) for op in users):
+            subgraph.is_about_shapes = True
+    return iter(subgraphs.values())
+
+
+def _shrink(reader: Reader, subgraph: _Subgraph) -> list[int] | None:
+    """A term for each root, if that is smaller and as safe."""
+    graph = reader.graph
+    sources = [reader.values[root].term for root in subgraph.roots]
+    results, required = graph.simplify(sources)
+    if required or graph.size(results) >= subgraph.cost:
+        return None
+    leaves = [term for term in graph.nodes(sources) if term in reader.leaves]
+    int64 = Int64(graph, [fact for leaf in leaves for fact in reader.facts[leaf]])
+    if subgraph.is_about_shapes:
+        int64.trust(sources, results)
+    elif not int64.is_safe(sources):
+        # Arithmetic on data may be meant to wrap.
+        return None
+    chosen = []
+    for root, source, result in zip(subgraph.roots, sources, results, strict=True):
+        safe = int64.make_safe(result) if _keeps_leaves(reader, root, result) else None
+        chosen.append(source if safe is None else safe)
+    return chosen if chosen != sources and graph.size(chosen) < subgraph.cost else None
+
+
+def _keeps_leaves(reader: Reader, root: Variable, result: int) -> bool:
+    """A new leaf could close a cycle, and a lost one could hold a check."""
+    before = reader.values[root].leaves
+    after = sum(reader.leaves[t][1] for t in reader.graph.nodes([result]) if t in reader.leaves)
+    return not after & ~before and not before & reader.checked & ~after

@@ -1,0 +1,157 @@
+"""`shapesat.pytensor`. tests/bench/python_adapters.py runs many more of the random programs."""
+
+import itertools
+
+import numpy as np
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from pytensor.compile.mode import Mode
+from pytensor.graph.fg import FunctionGraph
+from pytensor.raise_op import Assert
+from pytensor_programs import scalar_operations, scan_program, slice_program
+
+import shapesat.pytensor
+from shapesat.pytensor._rewriter import ShapeRewriter
+
+shapesat.pytensor.register()
+shapesat.pytensor.register()
+
+# Unfused, each operator is a NumPy ufunc, which wraps as compiled code does.
+WRAPPING = Mode("py", "fast_run").excluding("fusion", "add_mul_fusion")
+LOWEST, HIGHEST = -(2**63), 2**63 - 1
+
+x, k, j = pt.vector("x"), pt.lscalar("k"), pt.lscalar("j")
+n = x.shape[0]
+
+
+def operations(function):
+    return scalar_operations(function.maker.fgraph)
+
+
+def rewritten(inputs, output):
+    """A function after this rewrite alone."""
+    fgraph = FunctionGraph(inputs, [output])
+    ShapeRewriter().rewrite(fgraph)
+    assert fgraph.outputs[0].type == output.type
+    mode = Mode("py", None)
+    return pytensor.function(fgraph.inputs, fgraph.outputs[0], mode, on_unused_input="ignore")
+
+
+def test_three_slices_leave_two_operations():
+    length = x[1:-1][1:-1][1:-1].shape[0]
+    function = pytensor.function([x], length)
+    assert operations(function) == 2
+    assert [function(np.zeros(size)) for size in (0, 1, 6, 7, 10)] == [0, 0, 0, 1, 4]
+    assert operations(pytensor.function([x], length, Mode().excluding("shapesat"))) > 2
+
+
+def test_random_slices():
+    before = after = 0
+    for program in map(slice_program, range(32)):
+        function = program.compile(rewrite=True)
+        assert not list(program.mismatches(function)), program.text
+        before += operations(program.compile(rewrite=False))
+        after += operations(function)
+    assert 3 * after <= before
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_scans(seed):
+    program = scan_program(seed)
+    before, after = program.compile(rewrite=False), program.compile(rewrite=True)
+    assert not list(program.mismatches(after))
+    assert not program.grows_buffers(before, after)
+    assert operations(after) <= operations(before)
+
+
+def test_a_length_that_is_broadcast_into_arithmetic():
+    function = pytensor.function([x], x * x[1:-1][1:-1].shape[0])
+    assert operations(function) == 2
+    assert function(np.ones(7)).tolist() == [3] * 7
+
+
+@pytest.mark.parametrize("item", ["k:j", "k:j:2", "j:k:-3", "3:k", "k:-2:-1"])
+def test_bounds_at_the_ends_of_int64(item):
+    length = eval(f"lambda x, k, j: x[{item}].shape[0]")
+    function = pytensor.function([x, k, j], length(x, k, j), WRAPPING, on_unused_input="ignore")
+    ends = (LOWEST, LOWEST + 1, -4, 0, 3, HIGHEST - 1, HIGHEST)
+    for size, a, b in itertools.product((0, 1, 9, 2**60 - 1), ends, ends):
+        vector = np.broadcast_to(0.0, size)
+        assert function(vector, a, b) == length(vector, a, b), (size, a, b)
+
+
+def test_the_longest_array_does_not_overflow():
+    # (n + 1) // 2 would.
+    flags = pt.vector(dtype="bool")
+    function = pytensor.function([flags], flags[::2].shape[0], WRAPPING)
+    assert function(np.broadcast_to(False, HIGHEST)) == 2**62
+
+
+def test_arithmetic_on_data_still_wraps():
+    assert not rewritten([k], pt.gt(k + 1, k))(HIGHEST)
+    mixed = rewritten([x], pt.lt(n * 6364136223846793005, 0))
+    assert [mixed(np.zeros(size)) for size in (1, 2)] == [False, True]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "uint8", "uint64", "float32"])
+def test_other_arithmetic_is_opaque(dtype):
+    a = pt.scalar(dtype=dtype)
+    value = np.array(2**24 if dtype == "float32" else np.iinfo(dtype).max, dtype)
+    one = np.ones((), dtype)
+    function = rewritten([x, a], pt.switch(pt.gt(a + one, a), n, -1) + n - n)
+    assert function(np.zeros(3), value) == -1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "uint16", "int64", "bool"])
+def test_dtypes_are_kept(dtype):
+    a = pt.scalar(dtype=dtype)
+    function = rewritten([x, a], pt.switch(pt.ge(n + 1, 0), a, np.zeros((), dtype)))
+    assert operations(function) == 0
+    assert function(np.zeros(2), np.ones((), dtype)).dtype == dtype
+
+
+def test_literals_are_int64():
+    a = pt.bscalar()
+    function = rewritten([x, a], a + (n + 100 - n))
+    assert function(np.zeros(2), 100) == 200
+
+
+def test_a_guarded_division_keeps_its_guard():
+    function = rewritten([x, k], pt.switch(pt.eq(k, 0), -1, n * k // k) + n - n)
+    with np.errstate(divide="ignore"):
+        assert [function(np.zeros(5), divisor) for divisor in (0, 2)] == [-1, 5]
+
+
+def test_no_division_by_zero_is_added():
+    safe = pt.switch(pt.gt(k, 0), k, 1)
+    function = rewritten([x, k], pt.switch(pt.gt(k, 0), n // safe, 0) + n - n)
+    with np.errstate(divide="raise"):
+        assert [function(np.zeros(6), divisor) for divisor in (0, 2)] == [0, 3]
+
+
+def test_negative_divisors_floor():
+    function = rewritten([x], -((0 - n) // 3) + (n + 8) % -4)
+    assert all(function(np.zeros(s)) == -(-s // 3) + s % -4 for s in range(9))
+
+
+@pytest.mark.parametrize(
+    "checked",
+    [
+        lambda check: check(n + 1 - 1, pt.gt(n + 2, 4)),
+        lambda check: check(x, pt.gt(n + 2, 4)).shape[0],
+    ],
+    ids=["size", "tensor"],
+)
+def test_an_assert_outlives_its_value(checked):
+    value = checked(Assert("too short"))
+    function = rewritten([x], value - value + pt.maximum(n + 7 - n, 0))
+    assert function(np.zeros(3)) == 7
+    with pytest.raises(AssertionError, match="too short"):
+        function(np.zeros(2))
+
+
+def test_a_size_that_depends_on_another():
+    inner = pt.maximum(n - 1, 0) + 0
+    outer = pt.unique(x[:inner]).shape[0] + inner + 0
+    assert rewritten([x], pt.stack([inner, outer]))([1, 1, 2, 3]).tolist() == [3, 5]
