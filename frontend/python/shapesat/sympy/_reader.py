@@ -1,0 +1,277 @@
+"""Translates SymPy expressions into terms."""
+
+import math
+from typing import Any, NamedTuple
+
+import sympy
+from sympy.core.function import AppliedUndef
+from sympy.logic.boolalg import Boolean
+
+from .. import _core
+from .._engine import INT64_MAX, INT64_MIN
+
+#: PyTorch's classes are known by their names, and by how many arguments they take.
+TORCH_ARITIES = {
+    "FloorDiv": 2,
+    "CleanDiv": 2,
+    "Mod": 2,
+    "PythonMod": 2,
+    "ModularIndexing": 3,
+    "Min": None,
+    "Max": None,
+    "Where": 3,
+    "Identity": 1,
+    "PowByNatural": 2,
+}
+_FOLDS = {
+    "FloorDiv": "//",
+    "CleanDiv": "//",
+    "Mod": "%",
+    "PythonMod": "%",
+    "Min": "min",
+    "Max": "max",
+}
+_MAX_EXPONENT = 64
+
+
+class _Fraction(NamedTuple):
+    """`top / (scale * bottom)`, where `scale` is a positive number and the others are terms."""
+
+    top: int
+    scale: int = 1
+    bottom: int | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.scale == 1 and self.bottom is None
+
+
+def _class_name(expr: sympy.Basic) -> str | None:
+    """The name of a class that SymPy defines, or that is one of PyTorch's."""
+    kind = type(expr)
+    if isinstance(expr, AppliedUndef):
+        return None
+    if kind.__module__.startswith("sympy."):
+        return kind.__name__
+    return kind.__name__ if TORCH_ARITIES.get(kind.__name__, -1) in (None, len(expr.args)) else None
+
+
+def is_condition(expr: sympy.Basic) -> bool:
+    """A `Symbol` is a `Boolean` to SymPy, but is taken as a number."""
+    if isinstance(expr, Boolean):
+        return not expr.is_Symbol
+    if expr.is_Piecewise:
+        return any(is_condition(piece.expr) for piece in expr.args)
+    return _class_name(expr) == "Where" and any(map(is_condition, expr.args[1:]))
+
+
+class Reader:
+    """An integer or a condition that it does not understand becomes a leaf."""
+
+    def __init__(self, graph: _core.Graph) -> None:
+        self.graph = graph
+        #: What is known of the leaves.
+        self.facts: list[int] = []
+        #: The expression that each variable stands for.
+        self.leaves: dict[str, sympy.Basic] = {}
+        #: An expression for each term that was read whole.
+        self.origins: dict[int, sympy.Basic] = {}
+        #: PyTorch's classes that were met.
+        self.classes: dict[str, Any] = {}
+        self._fractions: dict[sympy.Basic, _Fraction | None] = {}
+        self._truths: dict[sympy.Basic, int] = {}
+
+    def integer(self, expr: sympy.Basic) -> int | None:
+        """None unless `expr` is known to be an integer."""
+        fraction = self._fraction(expr)
+        if fraction is None or fraction.is_whole:
+            return fraction and fraction.top
+        return self._floor(fraction) if expr.is_integer else None
+
+    def truth(self, expr: sympy.Basic) -> int:
+        if (term := self._truths.get(expr)) is None:
+            term = self._read_truth(expr)
+            if term is None:
+                term = self.graph.variable(self._name(expr), "bool")
+            self._truths[expr] = term
+            self.origins.setdefault(term, expr)
+        return term
+
+    def _read_truth(self, expr: sympy.Basic) -> int | None:
+        graph, name = self.graph, self._note_class(expr)
+        if expr is sympy.true or expr is sympy.false:
+            return graph.boolean(bool(expr))
+        if expr.is_Relational:
+            return self._comparison(expr.rel_op, *expr.args)
+        if name == "Piecewise":
+            return self._piecewise(expr, [self.truth(piece.expr) for piece in expr.args])
+        if name not in ("And", "Or", "Not", "Xor", "Implies", "ITE", "Where"):
+            whole = self.integer(expr) if isinstance(expr, sympy.Expr) else None
+            return None if whole is None else graph.apply("!=", whole, graph.integer(0))
+        terms = [self.truth(arg) for arg in expr.args]
+        if name in ("And", "Or"):
+            # Their arguments have no order, so any of them may guard a division in another.
+            return graph.fold(name.lower(), sorted(terms, key=graph.may_fail))
+        if name == "Implies":
+            return graph.apply("or", graph.apply("not", terms[0]), terms[1])
+        if name == "Xor":
+            return graph.fold("!=", terms)
+        return graph.apply("not" if name == "Not" else "if", *terms)
+
+    def _comparison(self, op: str, left: sympy.Basic, right: sympy.Basic) -> int | None:
+        if is_condition(left) or is_condition(right):
+            return self.graph.apply(op, self.truth(left), self.truth(right))
+        a, b = self._fraction(left), self._fraction(right)
+        if a is None or b is None or a.bottom is not None or b.bottom is not None:
+            return None
+        return self.graph.apply(op, self._scaled(a.top, b.scale), self._scaled(b.top, a.scale))
+
+    def _fraction(self, expr: sympy.Basic) -> _Fraction | None:
+        if expr in self._fractions:
+            return self._fractions[expr]
+        fraction = self._read_fraction(expr)
+        if fraction is not None and fraction.scale > INT64_MAX:
+            fraction = None
+        if fraction is None and isinstance(expr, sympy.Expr) and expr.is_integer:
+            fraction = _Fraction(self._leaf(expr))
+        if fraction is not None and fraction.is_whole:
+            self.origins.setdefault(fraction.top, expr)
+        self._fractions[expr] = fraction
+        return fraction
+
+    def _read_fraction(self, expr: sympy.Basic) -> _Fraction | None:
+        if expr.is_Rational:
+            fits = INT64_MIN <= expr.p <= INT64_MAX
+            return _Fraction(self.graph.integer(expr.p), expr.q) if fits else None
+        if expr.is_Add:
+            return self._sum(expr.args)
+        if expr.is_Mul:
+            return self._product(expr.args)
+        name = self._note_class(expr)
+        if name in ("Pow", "PowByNatural"):
+            return self._power(*expr.args)
+        if name == "Identity" and "Identity" in self.classes:
+            return self._fraction(expr.args[0])
+        term = self._function(name, expr) if name and expr.args else None
+        return None if term is None else _Fraction(term)
+
+    def _function(self, name: str, expr: sympy.Basic) -> int | None:
+        graph = self.graph
+        if name in ("floor", "ceiling"):
+            fraction = self._fraction(expr.args[0])
+            if fraction is None or name == "floor":
+                return fraction and self._floor(fraction)
+            return graph.call("ceildiv", [fraction.top, self._divisor(fraction)])
+        if name == "Piecewise":
+            values = self._integers([piece.expr for piece in expr.args])
+            return self._piecewise(expr, values) if values else None
+        if name == "Where":
+            arms = self._integers(expr.args[1:])
+            return graph.apply("if", self.truth(expr.args[0]), *arms) if arms else None
+        if name not in (*_FOLDS, "ModularIndexing", "Abs", "sign"):
+            return None
+        if not (terms := self._integers(expr.args)):
+            return None
+        if name == "ModularIndexing":
+            return graph.apply("%", graph.apply("//", terms[0], terms[1]), terms[2])
+        if name == "sign":
+            return graph.call("clamp", [terms[0], graph.integer(-1), graph.integer(1)])
+        return graph.apply("abs", terms[0]) if name == "Abs" else graph.fold(_FOLDS[name], terms)
+
+    def _integers(self, exprs: Any) -> list[int] | None:
+        terms = [term for expr in exprs if (term := self.integer(expr)) is not None]
+        return terms if len(terms) == len(exprs) else None
+
+    def _piecewise(self, expr: sympy.Basic, values: list[int]) -> int | None:
+        if expr.args[-1].cond is not sympy.true:
+            return None
+        term = values[-1]
+        for piece, value in reversed(list(zip(expr.args[:-1], values, strict=False))):
+            term = self.graph.apply("if", self.truth(piece.cond), value, term)
+        return term
+
+    def _sum(self, args: tuple[sympy.Basic, ...]) -> _Fraction | None:
+        """A negated summand is subtracted, so that the term is no larger than it is written."""
+        parts: list[tuple[bool, _Fraction]] = []
+        for arg in args:
+            is_negated = bool(arg.is_Mul and arg.args[0] is sympy.S.NegativeOne)
+            part = self._product(arg.args[1:]) if is_negated else self._fraction(arg)
+            if part is None:
+                return None
+            parts.append((is_negated, part))
+        parts.sort(key=lambda item: item[0])
+        scale = math.lcm(*(part.scale for _, part in parts))
+        if scale > INT64_MAX:
+            return None
+        graph = self.graph
+        bottoms = list(dict.fromkeys(p.bottom for _, p in parts if p.bottom is not None))
+        total = None
+        for is_negated, part in parts:
+            term = self._scaled(part.top, scale // part.scale)
+            if bottoms:
+                term = graph.fold("*", [term, *(b for b in bottoms if b != part.bottom)])
+            if total is None:
+                total = graph.apply("neg", term) if is_negated else term
+            else:
+                total = graph.apply("-" if is_negated else "+", total, term)
+        assert total is not None
+        return _Fraction(total, scale, graph.fold("*", bottoms) if bottoms else None)
+
+    def _product(self, args: tuple[sympy.Basic, ...]) -> _Fraction | None:
+        graph, tops, bottoms, scale = self.graph, [], [], 1
+        for arg in args:
+            if (factor := self._fraction(arg)) is None:
+                return None
+            if graph.value(factor.top) != 1:
+                tops.append(factor.top)
+            if factor.bottom is not None:
+                bottoms.append(factor.bottom)
+            scale *= factor.scale
+        top = graph.fold("*", tops) if tops else graph.integer(1)
+        return _Fraction(top, scale, graph.fold("*", bottoms) if bottoms else None)
+
+    def _power(self, base: sympy.Basic, exponent: sympy.Basic) -> _Fraction | None:
+        if not exponent.is_Integer or not 0 < abs(exponent.p) <= _MAX_EXPONENT:
+            return None
+        power = self._product((base,) * abs(exponent.p))
+        if power is None or power.scale > INT64_MAX or exponent.p > 0:
+            return power if exponent.p > 0 else None
+        return _Fraction(self._divisor(power), 1, power.top)
+
+    def _scaled(self, term: int, factor: int) -> int:
+        return term if factor == 1 else self.graph.apply("*", self.graph.integer(factor), term)
+
+    def _divisor(self, fraction: _Fraction) -> int:
+        if fraction.bottom is None:
+            return self.graph.integer(fraction.scale)
+        return self._scaled(fraction.bottom, fraction.scale)
+
+    def _floor(self, fraction: _Fraction) -> int:
+        return self.graph.apply("//", fraction.top, self._divisor(fraction))
+
+    def _note_class(self, expr: sympy.Basic) -> str | None:
+        name = _class_name(expr)
+        if name in TORCH_ARITIES and not type(expr).__module__.startswith("sympy."):
+            self.classes[name] = type(expr)
+        return name
+
+    def _name(self, leaf: sympy.Basic) -> str:
+        name = f"v{len(self.leaves)}"
+        self.leaves[name] = leaf
+        return name
+
+    def _leaf(self, expr: sympy.Basic) -> int:
+        graph = self.graph
+        signed = expr.args[0] if _class_name(expr) == "PowByNatural" else expr
+        term = graph.variable(self._name(expr), "dim" if signed.is_nonnegative else "int")
+        zero = graph.integer(0)
+        if signed.is_positive:
+            self.facts.append(graph.apply(">", term, zero))
+        elif expr.is_nonpositive:
+            self.facts.append(graph.apply("<" if expr.is_negative else "<=", term, zero))
+        elif expr.is_nonzero:
+            self.facts.append(graph.apply("!=", term, zero))
+        if expr.is_Symbol and expr.is_even is not None:
+            parity = graph.apply("%", term, graph.integer(2))
+            self.facts.append(graph.apply("==", parity, graph.integer(0 if expr.is_even else 1)))
+        return term

@@ -1,0 +1,191 @@
+"""`shapesat.sympy`, on SymPy's own classes and on look-alikes of PyTorch's."""
+
+import random
+from types import SimpleNamespace
+
+import pytest
+import sympy as sp
+import torch_like as torch
+from sympy import Eq, Max, Min, Mod, Ne, Piecewise, ceiling, floor
+
+import shapesat
+from shapesat.sympy import prove, simplify
+from shapesat.sympy._arithmetic import add, multiply
+
+n, m, i, j = sp.symbols("n m i j", integer=True, nonnegative=True)
+w, h = sp.symbols("w h", integer=True, positive=True)
+k = sp.Symbol("k", integer=True)
+x = sp.Symbol("x", real=True)
+f = sp.Function("f", integer=True)
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (Max(Max(n - 2, 0) - 2, 0), Max(n - 4, 0)),
+        (8 * floor(k / 8) + Mod(k, 8), k),
+        (w * floor(k / w) + Mod(k, w), k),
+        (floor(n / 2) + ceiling(n / 2), n),
+        (floor(floor(n / 2 + sp.S.Half) / 3), floor((n + 1) / 6)),
+        (Piecewise((n, n < m), (m, True)), Min(n, m)),
+        (sp.Abs(n + Max(k, 0)) - n, Max(k, 0)),
+        ((n < m) & (n < m + 1), n < m),
+        (floor(n / 2) <= n, sp.true),
+        (f(n) - 2 * floor(f(n) / 2) - Mod(f(n), 2), 0),
+        (x * (floor(n / 2) + ceiling(n / 2)) + sp.sin(x), x * n + sp.sin(x)),
+        (2**70 + Max(n + Min(m, 1), n + 1), 2**70 + n + 1),
+        (Max(ceiling(k / 2), floor(k / 2)), ceiling(k / 2)),
+        (7, 7),
+        (torch.FloorDiv(n, 8) * 8 + torch.Mod(n, 8), n),
+        (torch.CleanDiv(4 * n * w, w), 4 * n),
+        (torch.ModularIndexing(n, 1, 4) + 4 * torch.ModularIndexing(n, 4, 8), torch.Mod(n, 32)),
+        (torch.PythonMod(k + 3 * w, w), torch.PythonMod(k, w)),
+        (torch.Where(n < m, n, m), torch.Min(n, m)),
+        (torch.Max(torch.Identity(n) + 1, n), n + 1),
+        (torch.PowByNatural(n, 2) - n * n, 0),
+        (torch.Max(torch.PowByNatural(2, n), 1), torch.PowByNatural(2, n)),
+    ],
+    ids=str,
+)
+def test_simplify(expr, expected):
+    result = simplify(expr)
+    assert result == expected or result.replace(torch.ModularIndexing, as_mod) == expected
+
+
+def as_mod(a, b, c):
+    return torch.Mod(a, c) if b == 1 else torch.ModularIndexing(a, b, c)
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        2 * floor(x / 2) + Mod(x, 2),
+        floor(sp.Symbol("y") / 2) + ceiling(sp.Symbol("y") / 2),
+        floor(n / 2.0) + sp.pi,
+        n / 2 + sp.S.Half,
+        Piecewise((1, n > 2)),
+        sp.Symbol("n", integer=True) - n,
+        sp.Function("FloorDiv", integer=True)(2 * n, 2),
+        sp.Sum(Min(i, 5), (i, 0, n)),
+    ],
+    ids=str,
+)
+def test_what_is_not_understood_is_left_alone(expr):
+    assert simplify(expr, {i: (0, 3)}) == expr
+
+
+def test_assumptions_of_symbols():
+    even, odd = sp.Symbol("e", even=True), sp.Symbol("o", odd=True)
+    negative = sp.Symbol("z", integer=True, negative=True)
+    assert simplify(torch.PythonMod(even, 2) + torch.PythonMod(odd, 2)) == 1
+    assert simplify(torch.Max(negative, -1) + torch.Min(w, 1)) == 0
+
+
+def test_ranges_and_facts():
+    index = [floor((i * w + j) / w), Mod(i * w + j, w)]
+    assert simplify(index, {j: (0, w - 1)}) == simplify(index, assume=j < w) == (i, j)
+    assert simplify(Min(k, 8), {k: SimpleNamespace(lower=-sp.oo, upper=sp.Integer(8))}) == k
+    assert simplify(Max(k, 8), {k: (9, None)}) == k
+
+
+def test_a_guard_is_kept():
+    guarded = Piecewise((floor(n * k / (k + k * m)) + n - Max(n, -k * k), Ne(k, 0)), (-1, True))
+    assert simplify(guarded).subs({k: 0, n: 3, m: 1}) == -1
+    assert prove(Ne(k, 0) & (floor(n / k) > -n - 1)).counterexample[k] == 0
+
+
+def test_prove():
+    assert prove(Eq(floor(n / 2) + ceiling(n / 2), n))
+    assert prove(i * w + j < h * w, {i: (0, h - 1), j: (0, w - 1)})
+    assert prove(floor(n / 2) < n).counterexample == {n: 0}
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [
+        Ne(torch.PowByNatural(2, n), 3),
+        sp.Gt(x * x, -1, evaluate=False),
+        sp.Ne(sp.Symbol("p", prime=True), 4, evaluate=False),
+    ],
+    ids=str,
+)
+def test_an_opaque_leaf_gives_no_counterexample(claim):
+    assert prove(claim).verdict is None
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind", "says"),
+    [
+        (lambda: simplify("n + 1"), TypeError, "expected a SymPy expression"),
+        (lambda: simplify(sp.Matrix([n])), TypeError, "expected a SymPy expression"),
+        (lambda: prove(n + 1), TypeError, "expected a condition"),
+        (lambda: simplify(n, [n]), TypeError, "expected a mapping"),
+        (lambda: simplify(n, {n: 4}), TypeError, r"as \(low, high\)"),
+        (lambda: simplify(x, {x: (0, 4)}), TypeError, "integer=True"),
+        (lambda: simplify(n, {n: (5, 4)}), shapesat.Error, "cannot hold"),
+    ],
+)
+def test_a_mistake_says_what_was_expected(mistake, kind, says):
+    with pytest.raises(kind, match=says):
+        mistake()
+
+
+def random_expr(rng, depth, is_torch):
+    if depth == 0:
+        return rng.choice([n, m, w, k, sp.Integer(rng.randint(-3, 5))])
+    a, b = (random_expr(rng, rng.randrange(depth), is_torch) for _ in range(2))
+    d = rng.choice([w, 2 * w, 2, 3, 4, -2, -3])
+    common = [lambda: a + b, lambda: a - 2 * b, lambda: a * b, lambda: abs(a) + a]
+    native = [
+        lambda: floor(a / d + b / 2),
+        lambda: ceiling(a / d),
+        lambda: Mod(a + k, d, evaluate=(a + k).is_Number),
+        lambda: Max(a, b, evaluate=False),
+        lambda: Piecewise((a, (a < b) | Eq(k, 1)), (b, True), evaluate=False),
+    ]
+    alike = [
+        lambda: torch.FloorDiv(a, d),
+        lambda: -torch.FloorDiv(-a, d),
+        lambda: torch.PythonMod(a, d),
+        lambda: torch.ModularIndexing(abs(a) + n, abs(d), 3),
+        lambda: torch.Min(a, b),
+        lambda: torch.Where(a <= b, a + 1, b),
+    ]
+    return rng.choice(common + 2 * (alike if is_torch else native))()
+
+
+@pytest.mark.parametrize("is_torch", [False, True])
+def test_random_expressions_keep_their_values(is_torch):
+    rng = random.Random(2)
+    changed = 0
+    for _ in range(80):
+        expr = random_expr(rng, 4, is_torch) + random_expr(rng, 2, is_torch)
+        result = simplify(expr)
+        changed += result != expr
+        for _ in range(5):
+            ends = {n: (0, 9), m: (0, 3), w: (1, 4), k: (-9, 9)}
+            point = {symbol: sp.Integer(rng.randint(*ends[symbol])) for symbol in ends}
+            assert result.xreplace(point) == expr.xreplace(point), (expr, result, point)
+    assert changed > 20
+
+
+def test_sums_and_products_are_canonical():
+    rng = random.Random(3)
+    parts = [
+        n,
+        m,
+        w**2,
+        n * w,
+        2 * m,
+        n + 1,
+        m - w / 2,
+        f(n),
+        -sp.S.One,
+        sp.Integer(6),
+        floor(n / 2),
+    ]
+    for _ in range(300):
+        a, b = rng.choice(parts), rng.choice(parts)
+        assert add([(2, a), (-1, b)]) == 2 * a - b
+        assert multiply([(a, 1), (b, 1)]) == a * b
+        assert multiply([(a, 1), (b, -1)]) == a / b

@@ -1,0 +1,62 @@
+"""Classes with the names and meanings of those in `torch.utils._sympy.functions`."""
+
+import sympy
+
+
+class _Function(sympy.Function):
+    is_integer = True
+
+    @classmethod
+    def eval(cls, *args):
+        if all(arg.is_Integer for arg in args):
+            return sympy.Integer(cls.meaning(*map(int, args)))
+        return None
+
+
+class FloorDiv(_Function):
+    meaning = staticmethod(lambda a, b: a // b)
+
+
+class CleanDiv(FloorDiv):
+    pass
+
+
+class PythonMod(_Function):
+    meaning = staticmethod(lambda a, b: a % b)
+
+
+class Mod(_Function):
+    @staticmethod
+    def meaning(a, b):
+        assert a >= 0 and b > 0
+        return a % b
+
+
+class ModularIndexing(_Function):
+    @staticmethod
+    def meaning(a, b, c):
+        # Generated code takes C's remainder, which differs below zero.
+        assert min(a, b, c) >= 0
+        return a // b % c
+
+
+class Min(_Function):
+    meaning = staticmethod(min)
+
+
+class Max(_Function):
+    meaning = staticmethod(max)
+
+
+class Identity(_Function):
+    meaning = staticmethod(lambda a: a)
+
+
+class PowByNatural(_Function):
+    meaning = staticmethod(pow)
+
+
+class Where(_Function):
+    @classmethod
+    def eval(cls, condition, a, b):
+        return {sympy.true: a, sympy.false: b}.get(condition)
