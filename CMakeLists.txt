@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(shapesat VERSION 0.1.0 DESCRIPTION "A shape optimizer" LANGUAGES CXX)
 
 option(SHAPESAT_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SHAPESAT_PYTHON "Build the Python package, in python/" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -23,6 +24,9 @@ add_subdirectory(egraph)
 add_subdirectory(rules)
 add_subdirectory(backend)
 add_subdirectory(frontend)
+if(SHAPESAT_PYTHON)
+  add_subdirectory(frontend/python)
+endif()
 
 if(SHAPESAT_TESTS)
   enable_testing()

@@ -1,8 +1,3 @@
-option(SHAPESAT_PYTHON "Build the Python package" OFF)
-if(NOT SHAPESAT_PYTHON)
-  return()
-endif()
-
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -24,9 +19,12 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shapesat/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
-# What a wheel holds besides the Python sources. The module and the program share the rule files.
-file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
-set(in_wheel COMPONENT python EXCLUDE_FROM_ALL)
-install(TARGETS shapesat_python DESTINATION shapesat ${in_wheel})
-install(TARGETS shapesat_program DESTINATION shapesat/bin ${in_wheel})
-install(FILES ${rule_files} DESTINATION shapesat/share/shapesat/rules ${in_wheel})
+# What a wheel holds besides the Python sources. The command is installed outside the package, and
+# each of the two finds the rule files relative to itself.
+if(SKBUILD)
+  file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+  install(TARGETS shapesat_python DESTINATION shapesat COMPONENT wheel)
+  install(FILES ${rule_files} DESTINATION shapesat/rules COMPONENT wheel)
+  install(TARGETS shapesat_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  install(FILES ${rule_files} DESTINATION ${SKBUILD_DATA_DIR}/share/shapesat/rules COMPONENT wheel)
+endif()

@@ -237,6 +237,7 @@ class Reasoner {
 
 void bind_graph(nb::module_& module) {
   using nb::literals::operator""_a;
+  module.attr("max_line_operators") = rules::kMaxNesting;
   nb::class_<Graph>(module, "Graph")
       .def(nb::init<Engine&>(), nb::keep_alive<1, 2>())
       .def("integer", &Graph::integer)

@@ -199,4 +199,5 @@ NB_MODULE(_core, module) {
   python::bind_rules(module);
   python::bind_engine(module);
   python::bind_graph(module);
+  python::bind_executable(module);
 }

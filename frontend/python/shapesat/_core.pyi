@@ -14,6 +14,8 @@ Range: TypeAlias = tuple[int | None, int | None]
 Decision: TypeAlias = tuple[bool | None, list[tuple[str, int]]]
 
 version: str
+#: The most operators that `Graph.line` writes.
+max_line_operators: int
 
 class Effort(enum.Enum):
     none = 0
@@ -105,3 +107,16 @@ class Reasoner:
         """One bottom-up pass. A division by zero may be lost, but none is added."""
     def range(self, term: Term, /) -> Range:
         """What the analyses know, without a search."""
+
+class Device(enum.Enum):
+    auto = 0
+    cpu = 1
+    cuda = 2
+    interpreter = 3
+
+class Executable:
+    def __init__(self, engine: Engine, program: Program, device: Device, /) -> None: ...
+    def parameters(self) -> list[str]: ...
+    def run(self, inputs: Sequence[tuple[str, Any]], /) -> list[Any]:
+        """Each input is a dense NumPy array or a DLPack capsule."""
+    def notes(self) -> list[str]: ...

@@ -9,9 +9,11 @@ class Error(ValueError):
 
     __module__ = "shapesat"
 
-    #: Without the place.
-    message: str = ""
-    #: These three are None if the place is unknown. Lines and columns count from 1.
-    file: str | None = None
-    line: int | None = None
-    column: int | None = None
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        #: Without the place.
+        self.message = text
+        #: These three are None if the place is unknown. Lines and columns count from 1.
+        self.file: str | None = None
+        self.line: int | None = None
+        self.column: int | None = None

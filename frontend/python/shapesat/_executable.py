@@ -1,0 +1,92 @@
+"""Compiled programs, and the arrays that they take and give."""
+
+from typing import Any, Literal, TypeAlias
+
+from . import _core
+from ._engine import INT64_MAX, INT64_MIN
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda", "interpreter"]
+
+_DTYPES = ("bool", "uint8", "int32", "int64", "float16", "float32", "float64")
+#: DLPack's device types, and its name for CUDA's default stream.
+_HOST_DEVICES = (1, 3)
+_CUDA_DEVICE = 2
+_DEFAULT_STREAM = 1
+
+
+class Executable:
+    """A program that is compiled when it is first called, once for all sizes. See `compile`.
+
+    Threads may share it; their calls take turns.
+    """
+
+    __module__ = "shapesat"
+
+    def __init__(self, engine: _core.Engine, program: _core.Program, device: Device) -> None:
+        if not isinstance(device, str) or device not in _core.Device.__members__:
+            raise ValueError(
+                f"expected the device 'auto', 'cpu', 'cuda' or 'interpreter', not {device!r}"
+            )
+        self._core = _core.Executable(engine, program, _core.Device[device])
+        self._parameters = self._core.parameters()
+        self._device = device
+
+    def __repr__(self) -> str:
+        return f"<shapesat.Executable({', '.join(self._parameters)}) on {self._device}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Takes the inputs by name, or in the order of their declarations.
+
+        Gives the output, or a tuple of several. They are NumPy arrays and scalars; but if an input
+        lies on a GPU, tensors stay there, as objects for any library's `from_dlpack`.
+        """
+        if len(args) > len(self._parameters):
+            raise TypeError(
+                f"expected at most the arguments ({', '.join(self._parameters)}), not {len(args)}"
+            )
+        inputs = dict(zip(self._parameters, args, strict=False))
+        for name in inputs.keys() & kwargs.keys():
+            raise TypeError(f"{name} was given twice")
+        arrays = [(name, _as_array(name, value)) for name, value in (inputs | kwargs).items()]
+        outputs = [_as_result(output) for output in self._core.run(arrays)]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know about the last call, such as that there was no GPU for it."""
+        return self._core.notes()
+
+
+def _as_result(output: Any) -> Any:
+    if not hasattr(output, "view"):
+        return output
+    # The view makes int64 `np.int64`, which is not the `np.longlong` that it arrives as.
+    array = output.view(output.dtype.name)
+    return array if array.ndim else array[()]
+
+
+def _as_array(name: str, value: Any) -> Any:
+    """A dense NumPy array, or the DLPack capsule of an array on a GPU."""
+    import numpy as np
+
+    if isinstance(value, np.ma.MaskedArray):
+        raise TypeError(f"{name}: expected a plain array, not a masked one")
+    if isinstance(value, int) and not isinstance(value, bool):
+        if not INT64_MIN <= value <= INT64_MAX:
+            raise OverflowError(f"{name}: expected an integer that fits int64")
+    elif not isinstance(value, bool | float | np.ndarray | np.generic):
+        if not hasattr(value, "__dlpack_device__"):
+            raise TypeError(
+                f"{name}: expected a number, a NumPy array or a DLPack array, "
+                f"not {type(value).__name__}"
+            )
+        kind, _ = value.__dlpack_device__()
+        if kind == _CUDA_DEVICE:
+            return value.__dlpack__(stream=_DEFAULT_STREAM)
+        if kind not in _HOST_DEVICES:
+            raise TypeError(f"{name}: expected an array on the CPU or on CUDA, not device {kind}")
+        value = np.from_dlpack(value)
+    array = np.asarray(value)
+    if array.dtype.name not in _DTYPES:
+        raise TypeError(f"{name}: expected one of {', '.join(_DTYPES)}, not {array.dtype}")
+    return np.require(array, array.dtype.name, ["C_CONTIGUOUS", "ALIGNED"])
