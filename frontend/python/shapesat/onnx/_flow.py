@@ -31,7 +31,7 @@ def decided_branch(call: Call, old: Node) -> Graph | None:
     return old.bodies["else_branch"] if call.sizes.holds(call.sizes.apply("not", condition)) else None
 
 
-def walk_opaque(walker: Walker, node: Node, old: Node) -> list[Value]:
+def _walk_opaque(walker: Walker, node: Node, old: Node) -> list[Value]:
     """Walks the bodies knowing nothing of their inputs."""
     node.bodies = {
         name: walker.body(body, [Value()] * len(body.inputs)) for name, body in old.bodies.items()
@@ -47,7 +47,7 @@ def walk_bodies(walker: Walker, call: Call, old: Node) -> list[Value]:
         return _loop(walker, call, old)
     if old.op == "Scan":
         return _scan(walker, call, old)
-    return walk_opaque(walker, call.node, old)
+    return _walk_opaque(walker, call.node, old)
 
 
 def _outputs(graph: Graph) -> list[Value]:
@@ -63,7 +63,7 @@ def _outer(sizes: Sizes, size: Size, since: int) -> Size | None:
 def _if(walker: Walker, call: Call, old: Node) -> list[Value]:
     sizes, node, since = call.sizes, call.node, len(call.sizes.unknowns)
     condition = _only_element(call, node.input(0))
-    walk_opaque(walker, node, old)
+    _walk_opaque(walker, node, old)
 
     def join(a: Size, b: Size) -> Size | None:
         if sizes.same(a, b):
@@ -143,7 +143,7 @@ def _loop(walker: Walker, call: Call, old: Node) -> list[Value]:
 
 def _scan(walker: Walker, call: Call, old: Node) -> list[Value]:
     sizes, node, since = call.sizes, call.node, len(call.sizes.unknowns)
-    inputs, count = [present(value) for value in node.inputs], node.attribute("num_scan_inputs")
+    inputs, count = [present(value) for value in node.inputs], node.attribute("num_scan_inputs", 0)
     start, scanned = inputs[:-count], inputs[-count:]
     length: Size | None = None
     items = []

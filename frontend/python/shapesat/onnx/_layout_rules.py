@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ._graph import Lanes, present
-from ._operator import Call, Extents, Unknown, resolve_axes, resolve_axis, rule
+from ._operator import Call, Extents, Fragile, Unknown, resolve_axes, resolve_axis, rule
 from ._sizes import INT64_MAX, CannotRun, Shape, Size, Sizes, Term, product
 
 #: Going backward, ONNX Runtime reads these ends as "past the front". The specification does not.
@@ -71,6 +71,8 @@ def _same_size(sizes: Sizes, a: Shape, b: Sequence[Size]) -> Size:
 def _reshape(call: Call) -> list[Extents]:
     sizes, wanted = call.sizes, call.entries(1)
     copies, operand = not call.node.attribute("allowzero", 0), present(call.node.input(0)).shape
+    if not copies and 0 in wanted and -1 in wanted:
+        raise Fragile(f"{call.node} has allowzero, and both 0 and -1 in its target")
     if operand is None or not all(size == -1 or sizes.holds(size >= 0) for size in wanted):
         return [[size if sizes.holds(size > 0) else None for size in wanted]]
     if wanted.count(-1) > 1:
@@ -113,7 +115,9 @@ def _offer_any_target(call: Call, operand: Shape, wanted: list[Size], result: li
     positive = [sizes.holds(size > 0) for size in result]
     kept = [i < len(operand) and sizes.same(size, operand[i]) for i, size in enumerate(result)]
     call.is_identity = len(result) == len(operand) and all(kept)
-    lanes = [(0,) * kept[i] + (size,) * (positive[i] or kept[i]) for i, size in enumerate(result)]
+    if present(node.input(1)).tensor is not None:
+        return
+    lanes = [(size,) * (positive[i] or kept[i]) + (0,) * kept[i] for i, size in enumerate(result)]
     free = [i for i in range(len(result)) if all(positive[:i] + positive[i + 1 :])]
 
     def targets(lanes: Sequence[tuple[Size, ...]]) -> list[Lanes]:

@@ -19,6 +19,10 @@ class Unknown(Exception):
     """A rule lacks a rank or a constant that it needs."""
 
 
+class Fragile(Exception):
+    """The model loads only because a runtime cannot see its shapes, so it must be left as it is."""
+
+
 def static(shape: Shape | None) -> tuple[int, ...] | None:
     literals = tuple(size for size in shape or () if isinstance(size, int))
     return literals if literals == shape else None

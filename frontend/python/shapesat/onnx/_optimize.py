@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import onnx
 
 from .._error import Error
-from ._graph import Graph, Node, read
+from ._graph import Graph, Node, Value, read
+from ._operator import Fragile
 from ._rebuild import rebuild
+from ._schemas import validate
 from ._sizes import INT64_MAX
 from ._walk import Walker, axis_names
 from ._write import Writer, copy_fields
@@ -22,8 +24,8 @@ _OLDEST_IR_VERSION = 4
 @dataclass
 class Outcome:
     model: onnx.ModelProto
-    #: A line for each check on sizes that went with the node that made it.
-    lost_checks: list[str]
+    #: What the user should know, such as a check that went with the node that made it.
+    notes: list[str]
 
 
 def _opset(model: onnx.ModelProto) -> int:
@@ -54,11 +56,11 @@ def _nodes(graph: Graph) -> list[Node]:
     return [node for part in graph.graphs() for node in part.nodes]
 
 
-def run(model: onnx.ModelProto, assume: Sequence[str], dims: Mapping[str, int]) -> Outcome:
-    opset = _opset(model)
-    _check_dims(model, dims)
-    graph, lost = read(model.graph), []
-    graph.prune()
+def _shrink(
+    graph: Graph, opset: int, assume: Sequence[str], dims: Mapping[str, int]
+) -> tuple[Graph, dict[Value, Value], list[str]]:
+    """The smallest graph, the types of its values, and notes."""
+    notes: list[str] = []
     # The last pass is dropped, as a second run's first will be: that is why counts are stable.
     while True:
         walker = Walker(graph, opset, assume, dims)
@@ -66,13 +68,25 @@ def run(model: onnx.ModelProto, assume: Sequence[str], dims: Mapping[str, int]) 
         rebuild(walker.graph, walker.sizes, walker.constants, opset)
         walker.graph.prune()
         if walker.graph.count() >= graph.count():
-            break
+            return graph, walker.values, notes
         graph = walker.graph
         kept = set(_nodes(graph))
-        lost += [f"{n} required {c}" for n in checking if n not in kept for c in n.checks]
+        for node in (node for node in checking if node not in kept):
+            notes += [f"no longer checked: {node} required {check}" for check in node.checks]
 
+
+def run(model: onnx.ModelProto, assume: Sequence[str], dims: Mapping[str, int]) -> Outcome:
+    opset = _opset(model)
+    _check_dims(model, dims)
+    graph = read(model.graph)
+    validate(graph, model, opset)
+    graph.prune()
+    try:
+        graph, types, notes = _shrink(graph, opset, assume, dims)
+    except Fragile as reason:
+        types, notes = {}, [f"shapes left as they are: {reason}"]
     result = onnx.ModelProto()
     copy_fields(model, result, ("graph",))
     result.ir_version = max(model.ir_version, _OLDEST_IR_VERSION)
-    Writer(graph, walker.values, dims).write(result.graph)
-    return Outcome(result, lost)
+    Writer(graph, types, dims).write(result.graph)
+    return Outcome(result, notes)

@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
+from typing import TypeAlias
 
 import onnx
 from onnx import TensorProto, helper
 
-from ._graph import Node
+from .._error import Error
+from ._graph import Graph, Node
 from ._operator import Call, Extents
 from ._sizes import Size, Term
 
+Dimension: TypeAlias = onnx.TensorShapeProto.Dimension
+
+_PROBE = 5040
+_BODIES = {"If": {"then_branch", "else_branch"}, "Loop": {"body"}, "Scan": {"body"}}
 #: Equal inputs do not give these equal outputs.
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
 
 
 @cache
-def _schema(op: str, opset: int) -> onnx.defs.OpSchema | None:
+def schema_of(op: str, opset: int) -> onnx.defs.OpSchema | None:
     try:
         return onnx.defs.get_schema(op, opset)
     except onnx.defs.SchemaError:
@@ -24,13 +31,29 @@ def _schema(op: str, opset: int) -> onnx.defs.OpSchema | None:
 
 
 def is_pure(node: Node, opset: int) -> bool:
-    return not node.bodies and not node.op.startswith(_RANDOM) and bool(_schema(node.op, opset))
+    return not node.bodies and not node.op.startswith(_RANDOM) and bool(schema_of(node.op, opset))
+
+
+def validate(graph: Graph, model: onnx.ModelProto, opset: int) -> None:
+    """Checks each node against its schema. ONNX's own checker refuses models that run."""
+    context = onnx.checker.C.CheckerContext()
+    context.ir_version, context.opset_imports = model.ir_version, {"": opset, "ai.onnx": opset}
+    for node in (node for part in graph.graphs() for node in part.nodes):
+        assert node.source is not None
+        if node.op in _BODIES:
+            if set(node.bodies) != _BODIES[node.op]:
+                raise Error(f"invalid model: {node} lacks a body")
+        elif schema_of(node.op, opset) and not node.bodies:
+            try:
+                onnx.checker.check_node(node.source, context)
+            except onnx.checker.ValidationError as error:
+                raise Error(f"invalid model: {node}: {str(error).splitlines()[0]}") from None
 
 
 @cache
 def _type_sources(op: str, opset: int) -> list[tuple[int, int | None]]:
     """For each output, its only element type or 0, and an input that has its type."""
-    schema = _schema(op, opset)
+    schema = schema_of(op, opset)
     if schema is None:
         return []
     inputs = [parameter.type_str for parameter in schema.inputs]
@@ -60,36 +83,50 @@ def element_types(call: Call) -> list[int]:
     return types
 
 
-def infer(call: Call) -> list[tuple[int, Extents | None]]:
-    """ONNX's inference for one node. It knows literals, and passes symbols through."""
-    node, schema = call.node, _schema(call.node.op, call.opset)
-    unknown: list[tuple[int, Extents | None]] = [(0, None)] * len(node.outputs)
+def _ask(call: Call, spell: Callable[[Term], int | str]) -> dict[str, onnx.TypeProto]:
+    """ONNX's inference for one node, whose outputs are named by their indices."""
+    node, schema = call.node, schema_of(call.node.op, call.opset)
     if schema is None or node.bodies or not all(value.dtype for value in node.inputs if value):
-        return unknown
-    symbols: dict[str, Size] = {}
+        return {}
+    names = [f"in{index}" if value else "" for index, value in enumerate(node.inputs)]
     types, data = {}, {}
-    for index, value in enumerate(node.inputs):
+    for name, value in zip(names, node.inputs, strict=True):
         if value is not None:
-            symbols |= {f"s{s.index}": s for s in value.shape or () if isinstance(s, Term)}
-            shape = value.shape and [f"s{s.index}" if isinstance(s, Term) else s for s in value.shape]
-            types[f"in{index}"] = helper.make_tensor_type_proto(value.dtype, shape)
+            shape = value.shape and [spell(s) if isinstance(s, Term) else s for s in value.shape]
+            types[name] = helper.make_tensor_type_proto(value.dtype, shape)
             if value.tensor is not None and value.array is not None:
-                data[f"in{index}"] = value.tensor
-    inputs = [f"in{index}" if value else "" for index, value in enumerate(node.inputs)]
-    outputs = [f"out{index}" if value else "" for index, value in enumerate(node.outputs)]
-    proto = helper.make_node(node.op, inputs, outputs)
+                data[name] = value.tensor
+    outputs = [str(index) if value else "" for index, value in enumerate(node.outputs)]
+    proto = helper.make_node(node.op, names, outputs)
     proto.attribute.extend(node.attributes.values())
     try:
-        inferred = onnx.shape_inference.infer_node_outputs(
+        return onnx.shape_inference.infer_node_outputs(
             schema, proto, types, data, opset_imports=[helper.make_opsetid("", call.opset)]
         )
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
-        return unknown
-    for index, name in enumerate(outputs):
-        tensor = inferred.get(name, onnx.TypeProto()).tensor_type
-        extents = [
-            dim.dim_value if dim.HasField("dim_value") else symbols.get(dim.dim_param)
-            for dim in tensor.shape.dim
-        ]
-        unknown[index] = (tensor.elem_type, extents if tensor.HasField("shape") else None)
-    return unknown
+        return {}
+
+
+def infer(call: Call) -> list[tuple[int, Extents | None]]:
+    """The type of each output. ONNX knows literals, and passes symbols through.
+
+    Some of its rules read a symbol as 0, so an extent counts only if it is confirmed with a large
+    number in place of each symbol.
+    """
+    extents = (size for value in call.node.inputs if value for size in value.shape or ())
+    symbols = {f"s{size.index}": size for size in extents if isinstance(size, Term)}
+    symbolic = _ask(call, lambda term: f"s{term.index}")
+    probed = _ask(call, lambda _: _PROBE) if symbols else symbolic
+
+    def extent(dim: Dimension, probe: Dimension) -> Size | None:
+        if dim.HasField("dim_value"):
+            return dim.dim_value if dim == probe and dim.dim_value >= 0 else None
+        return symbols.get(dim.dim_param) if probe.dim_value == _PROBE else None
+
+    types: list[tuple[int, Extents | None]] = []
+    for name in map(str, range(len(call.node.outputs))):
+        tensor, probe = (found.get(name, onnx.TypeProto()).tensor_type for found in (symbolic, probed))
+        probes = [*probe.shape.dim, *[Dimension()] * len(tensor.shape.dim)]
+        shape = list(map(extent, tensor.shape.dim, probes)) if tensor.HasField("shape") else None
+        types.append((tensor.elem_type, shape))
+    return types

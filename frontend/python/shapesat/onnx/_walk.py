@@ -15,7 +15,7 @@ from . import _flow, _math_rules, _schemas  # noqa: F401 (fills RULES)
 from ._elements import evaluate
 from ._graph import INT64, Constants, Graph, Node, Scope, Value, present
 from ._layout_rules import literal_choice
-from ._operator import RULES, Call, Extents, Unknown
+from ._operator import RULES, Call, Extents, Fragile, Unknown
 from ._sizes import CannotRun, Size, Sizes
 
 #: What exporters write for an axis without a name. Two of them need not be equal.
@@ -45,9 +45,11 @@ class Walker:
         self._is_restricted = bool(assume or dims)
 
         axes: dict[str, Size] = {name: self.sizes.variable(name) for name in axis_names(source)}
-        for text in (*(f"{name} == {dims[name]}" for name in dims if name.isidentifier()), *assume):
+        for name, size in dims.items():
+            self.sizes.require(self.sizes.equal(axes[name], size), name)
+        for text in assume:
             self.sizes.assume(text, axes)
-        axes = {name: dims.get(name, self.sizes.settle(size)) for name, size in axes.items()}
+        axes |= dims
         self.graph = self._walk(graph, [self._input(value, axes) for value in graph.inputs])
 
     def _input(self, value: Value, axes: Mapping[str, Size]) -> Value:
@@ -117,19 +119,13 @@ class Walker:
             return self._add(call, old)
         except Error:
             raise
-        except (CannotRun, ValueError, IndexError, TypeError, AttributeError) as error:
-            # The rules unpack operands and attributes as the specification describes them.
-            why = str(error) if isinstance(error, CannotRun) else f"it is malformed ({error})"
-            if self.sizes.learns:
-                under = " under the given assumptions" if self._is_restricted else ""
-                raise Error(f"{old} cannot run{under}: {why}") from error
-        # A body may never run, so one that must fail is left as it is.
-        node = replace(node, inputs=[v and self._find(v) for v in old.inputs], choices={})
-        node.attributes = dict(old.attributes)
-        node.outputs = [value and self._define(value, Value(), node) for value in old.outputs]
-        _flow.walk_opaque(self, node, old)
-        self._nodes.append(node)
-        return node.outputs
+        except (CannotRun, ValueError, IndexError) as error:
+            # The rules unpack shapes and attributes as the specification describes them.
+            why = str(error) if isinstance(error, CannotRun) else f"its operands do not fit ({error})"
+            if not self.sizes.learns:
+                raise Fragile(f"{old} is in a body, and cannot run: {why}") from error
+            under = " under the given assumptions" if self._is_restricted else ""
+            raise Error(f"{old} cannot run{under}: {why}") from error
 
     def _add(self, call: Call, old: Node) -> Sequence[Value | None]:
         node = call.node
@@ -166,7 +162,7 @@ class Walker:
     def _infer(self, call: Call) -> list[Value]:
         node = call.node
         if node.op not in RULES:
-            if "." in node.op:
+            if _schemas.schema_of(node.op, self.opset) is None:
                 return [self._declared_rank(value) for value in node.outputs]
             return [self.typed(*pair) for pair in _schemas.infer(call)]
         shapes: list[Extents | None]
@@ -197,8 +193,7 @@ class Walker:
         for index, choices in list(node.choices.items()):
             operand = present(node.inputs[index])
             literal = next((c for c in map(literal_choice, choices) if c is not None), None)
-            is_settled = operand.tensor is not None and node.op != "Reshape"
-            if operand.dtype == INT64 and literal is not None and not is_settled:
+            if operand.dtype == INT64 and literal is not None and operand.tensor is None:
                 node.inputs[index] = self.constants.integers(literal)
             if operand.dtype != INT64 or present(node.inputs[index]).tensor is not None:
                 del node.choices[index]

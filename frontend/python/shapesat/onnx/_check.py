@@ -1,0 +1,129 @@
+"""Runs two models in ONNX Runtime at several sizes, and compares their outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from .._error import Error
+from ._graph import Array
+from ._sizes import Sizes
+from ._walk import axis_names
+
+#: Tried for all axes at once, and then mixed, until enough sizes have run.
+_SIZES = (1, 0, 2, 3, 7, 16, 33, 64, 224)
+_RUNS = 8
+_TRIES = 200
+#: A size at which an input would have more elements is skipped.
+_LARGEST_INPUT = 1 << 22
+
+
+def _session(path: Path) -> Any:
+    try:
+        import onnxruntime
+    except ModuleNotFoundError:
+        raise Error("--check needs ONNX Runtime: pip install onnxruntime") from None
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no other base.
+        raise Error(f"--check: ONNX Runtime cannot load {path.name}: {error}") from None
+
+
+def _points(
+    axes: list[str], assume: Sequence[str], dims: Mapping[str, int]
+) -> Iterator[dict[str, int]]:
+    """Distinct sizes for the axes that meet the assumptions."""
+    sizes, rng, seen = Sizes(()), np.random.default_rng(0), set()
+    variables = {name: sizes.variable(name) for name in axes}
+    facts = [sizes.graph.parse(text, "--assume") for text in assume]
+    facts += [sizes.index(sizes.equal(variables[name], size)) for name, size in dims.items()]
+
+    def solve(wishes: list[int]) -> dict[str, int] | None:
+        """A counterexample to "these cannot all hold"."""
+        claim = sizes.graph.apply("not", sizes.graph.fold("and", [sizes.index(True), *facts, *wishes]))
+        verdict, point = sizes.graph.prove([claim])
+        return dict(point) if verdict is False else None
+
+    for attempt in range(_TRIES):
+        is_mixed = attempt % 2 == 1 or attempt >= 2 * len(_SIZES)
+        point = {a: int(rng.choice(_SIZES)) if is_mixed else _SIZES[attempt // 2] for a in axes}
+        wishes: list[int] = []
+        for name in axes if facts else ():
+            wish = sizes.index(sizes.equal(variables[name], point[name]))
+            wishes += [wish] if solve([*wishes, wish]) is not None else []
+        solved = solve(wishes) if facts else {}
+        if solved is not None and (key := tuple((point | solved).values())) not in seen:
+            seen.add(key)
+            yield point | solved
+
+
+def _feed(graph: onnx.GraphProto, point: Mapping[str, int]) -> dict[str, Array] | None:
+    rng, feed = np.random.default_rng(0), {}
+    defaults = {tensor.name for tensor in graph.initializer}
+    for info in (info for info in graph.input if info.name not in defaults):
+        tensor = info.type.tensor_type
+        if not tensor.HasField("shape"):
+            raise Error(f"--check cannot make the input '{info.name}': it has no declared shape")
+        unnamed = max(point.values(), default=2)
+        shape = [
+            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
+            else point.get(dim.dim_param, unnamed)
+            for dim in tensor.shape.dim
+        ]  # fmt: skip
+        if point and np.prod(shape, dtype=float) > _LARGEST_INPUT and max(point.values()) > 3:
+            return None
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        # Zeros and ones are valid as masks and as indices.
+        values = rng.normal(size=shape) if dtype.kind == "f" else rng.integers(0, 2, shape)
+        feed[info.name] = np.asarray(values).astype(dtype)
+    return feed
+
+
+def _agree(want: Any, got: Any) -> bool:
+    if isinstance(want, list):
+        return len(want) == len(got) and all(map(_agree, want, got))
+    if not isinstance(want, np.ndarray):
+        return bool(want == got)
+    if (want.shape, want.dtype) != (got.shape, got.dtype):
+        return False
+    if want.dtype.kind == "f":
+        return bool(np.allclose(got, want, rtol=1e-4, atol=1e-5, equal_nan=True))
+    return bool(np.array_equal(got, want))
+
+
+def compare(
+    graph: onnx.GraphProto, before: Path, after: Path, assume: Sequence[str], dims: Mapping[str, int]
+) -> list[str]:
+    """The sizes at which both gave the same outputs. Raises if they differ, or if none ran."""
+    old, new = _session(before), _session(after)
+    agreed: list[str] = []
+    refusal = "no sizes were found"
+    for point in _points(axis_names(graph), assume, dims):
+        where = ", ".join(f"{name}={size}" for name, size in point.items()) or "the declared sizes"
+        if (feed := _feed(graph, point)) is None:
+            continue
+        try:
+            want = old.run(None, feed)
+        except Exception as error:
+            refusal = f"at {where}: {error}"
+            continue
+        try:
+            got = new.run(None, feed)
+        except Exception as error:
+            raise Error(f"--check: the new model fails at {where}: {error}") from None
+        if not _agree(want, got):
+            raise Error(f"--check: the outputs differ at {where}")
+        agreed.append(where)
+        if len(agreed) == _RUNS:
+            break
+    if not agreed:
+        raise Error(f"--check: the original never ran; --assume can steer the sizes. Last, {refusal}")
+    return agreed

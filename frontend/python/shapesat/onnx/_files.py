@@ -1,0 +1,134 @@
+"""Reads and writes model files. Weights in external files are streamed, never held in memory."""
+
+from __future__ import annotations
+
+import filecmp
+import itertools
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import onnx
+from google.protobuf.message import DecodeError, EncodeError  # type: ignore[import-untyped]
+from onnx import TensorProto
+
+from .._error import Error
+
+#: An external tensor this small may hold sizes, so it is read in.
+_LARGEST_INLINED = 512
+#: Each weight starts on a page, so that a runtime can map it.
+_ALIGNMENT = 4096
+_CHUNK = 1 << 20
+
+
+def _tensors(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[TensorProto]:
+    sparse = list(getattr(graph, "sparse_initializer", ()))
+    yield from getattr(graph, "initializer", ())
+    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+        yield from (attribute.t, *attribute.tensors)
+        sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
+        for body in (attribute.g, *attribute.graphs):
+            yield from _tensors(body) if body.node or body.initializer else ()
+    yield from (part for tensor in sparse for part in (tensor.values, tensor.indices))
+
+
+def _external(model: onnx.ModelProto) -> list[TensorProto]:
+    tensors = itertools.chain(_tensors(model.graph), *map(_tensors, model.functions))
+    return [tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL]
+
+
+def _locate(tensor: TensorProto, folder: Path) -> tuple[Path, int, int]:
+    """The file, offset and length of an external tensor."""
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    location, what = Path(entries.get("location", "")), f"the external data of '{tensor.name}'"
+    path = folder / location
+    if location.is_absolute() or ".." in location.parts:
+        raise Error(f"{what} is outside the model's folder: {location}")
+    if not path.is_file():
+        raise Error(f"{what} is missing: {path}")
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise Error(f"{what} is a link that leaves the model's folder: {location}")
+    size = path.stat().st_size
+    try:
+        offset = int(entries.get("offset", 0))
+        length = int(entries.get("length", size - offset))
+    except ValueError:
+        raise Error(f"{what} has an offset or length that is no number") from None
+    if min(offset, length) < 0 or offset + length > size:
+        raise Error(f"{what} is cut short: {path} has {size} bytes, not {offset + length}")
+    return path, offset, length
+
+
+def _chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        for done in range(0, length, _CHUNK):
+            yield file.read(min(_CHUNK, length - done))
+
+
+def load(path: Path) -> onnx.ModelProto:
+    try:
+        model = onnx.load_model_from_string(path.read_bytes())
+    except DecodeError:
+        raise Error(f"{path} is truncated, or is no ONNX model") from None
+    for tensor in _external(model):
+        place = _locate(tensor, path.parent)
+        if place[2] <= _LARGEST_INLINED:
+            tensor.raw_data = b"".join(_chunks(*place))
+            tensor.ClearField("external_data")
+            tensor.ClearField("data_location")
+    return model
+
+
+def _copy_weights(tensors: list[TensorProto], folder: Path, file: BinaryIO) -> list[tuple[int, int]]:
+    """Gives the new offset and length of each."""
+    places = []
+    for tensor in tensors:
+        path, offset, length = _locate(tensor, folder)
+        file.write(bytes(-file.tell() % _ALIGNMENT))
+        places.append((file.tell(), length))
+        file.writelines(_chunks(path, offset, length))
+    return places
+
+
+def _stage_weights(model: onnx.ModelProto, folder: Path, staged: Path, target: Path) -> Path | None:
+    """Copies the external data beside `staged`, under a name that no other data has at `target`."""
+    tensors = _external(model)
+    if not tensors:
+        return None
+    data = staged.with_name(f"{target.name}.data")
+    with data.open("wb") as file:
+        places = _copy_weights(tensors, folder, file)
+    for number in itertools.count(1):
+        other = target.with_name(data.name)
+        if not other.exists() or filecmp.cmp(other, data, shallow=False):
+            break
+        data = data.rename(data.with_name(f"{target.name}.{number}.data"))
+    for tensor, (offset, length) in zip(tensors, places, strict=True):
+        tensor.ClearField("external_data")
+        for key, value in (("location", data.name), ("offset", offset), ("length", length)):
+            tensor.external_data.add(key=key, value=str(value))
+    return data
+
+
+def save(model: onnx.ModelProto, folder: Path, target: Path, vet: Callable[[Path], None]) -> None:
+    """Writes `model`, whose external data is in `folder`, unless `vet` raises on a staged copy.
+
+    The model file is replaced last and at once, and no data that an earlier one reads is changed.
+    """
+    if not target.parent.is_dir():
+        raise Error(f"cannot write {target}: there is no folder {target.parent}")
+    if target.exists() and not target.is_file():
+        raise Error(f"cannot write {target}: it is no regular file")
+    with tempfile.TemporaryDirectory(prefix=".shapesat-", dir=target.parent) as scratch:
+        staged = Path(scratch, target.name)
+        data = _stage_weights(model, folder, staged, target)
+        try:
+            staged.write_bytes(model.SerializeToString())
+        except EncodeError:
+            raise Error("the model is over 2 GB: save its weights as external data") from None
+        vet(staged)
+        if data is not None:
+            data.replace(target.with_name(data.name))
+        staged.replace(target)

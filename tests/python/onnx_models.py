@@ -1,0 +1,260 @@
+"""Builds small ONNX models, random ones too, and compares them in ONNX Runtime."""
+
+import itertools
+import random
+from collections import Counter
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import TensorProto, helper, numpy_helper
+
+MAX = 2**63 - 1
+onnxruntime.set_default_logger_severity(4)
+
+
+def parse(text, opset=18):
+    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}, "my": 1]> {text}')
+
+
+def operators(model):
+    def of(graph):
+        for node in graph.node:
+            yield node.op_type
+            for attribute in node.attribute:
+                yield from of(attribute.g)
+
+    return Counter(op for op in of(model.graph) if op != "Constant")
+
+
+def session(model):
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    # Buffers are reused by declared shape, which would make the oracle trust ONNX's inference.
+    options.enable_mem_reuse = False
+    return onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+
+def outputs(runner, feed):
+    """None if the model refuses the inputs."""
+    try:
+        return runner.run(None, feed)
+    except Exception:
+        return None
+
+
+def feeds(model, sizes):
+    infos = [(info.name, info.type.tensor_type) for info in model.graph.input]
+    axes = sorted({dim.dim_param for _, tensor in infos for dim in tensor.shape.dim} - {""})
+    for values in itertools.product(sizes, repeat=len(axes)):
+        point, feed = dict(zip(axes, values, strict=True)), {}
+        for name, tensor in infos:
+            shape = [point.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim]
+            dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+            feed[name] = (np.arange(np.prod(shape, dtype=int)) + 1).reshape(shape).astype(dtype)
+        yield point, feed
+
+
+def assert_same(before, after, sizes=(0, 1, 2, 5), refusals=True):
+    """Gives the number of sizes at which the original ran."""
+    old, new, ran = session(before), session(after), 0
+    for point, feed in feeds(before, sizes):
+        want, got = outputs(old, feed), outputs(new, feed)
+        if want is None:
+            assert got is None or not refusals, f"no longer refused at {point}"
+            continue
+        ran += 1
+        assert got is not None, f"refused at {point}"
+        for a, b in zip(want, got, strict=True):
+            np.testing.assert_array_equal(b, a, err_msg=str(point), strict=True)
+    return ran
+
+
+def used(nodes, results):
+    """Without dead nodes, whose failures ONNX Runtime would report."""
+    names, kept = {result.name for result in results}, []
+    for node in reversed(nodes):
+        if names.intersection(node.output):
+            kept.append(node)
+            inner = [inner for attribute in node.attribute for inner in attribute.g.node]
+            names.update(name for reader in (node, *inner) for name in reader.input)
+    return kept[::-1]
+
+
+class RandomModel:
+    """Tensors of known rank, and vectors of sizes of known length, that feed each other."""
+
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+        self.opset = self.rng.choice([13, 14, 18, 21])
+        self.nodes, self.constants = [], []
+        self.names = (f"v{i}" for i in itertools.count())
+        self.tensors = [("x", 3), ("y", 2)]
+        self.sizes = []
+
+    def constant(self, value, dtype=np.int64):
+        self.constants.append(numpy_helper.from_array(np.array(value, dtype), next(self.names)))
+        return self.constants[-1].name
+
+    def node(self, op, *inputs, **attributes):
+        inputs = [name if isinstance(name, str) else self.constant(name) for name in inputs]
+        self.nodes.append(helper.make_node(op, inputs, [next(self.names)], **attributes))
+        return self.nodes[-1].output[0]
+
+    def extent(self, tensor, axis):
+        return self.node("Gather", self.node("Shape", tensor), [axis])
+
+    def size(self, depth=2):
+        """A vector of one entry."""
+        rng = self.rng
+        if self.sizes and rng.random() < 0.2:
+            return rng.choice(self.sizes)
+        if depth == 0 or rng.random() < 0.35:
+            tensor, rank = rng.choice(self.tensors)
+            return self.extent(tensor, rng.randrange(-rank, rank))
+        a = self.size(depth - 1)
+        b = self.size(depth - 1) if rng.random() < 0.3 else [rng.choice([-3, -1, 1, 2, 2, 3, 4])]
+        op = rng.choice("Add Add Sub Mul Div Div Mod fmod Min Max Neg Abs Where Cast".split())
+        if op == "Where":
+            test = self.node(rng.choice(["Equal", "Less", "GreaterOrEqual"]), a, b)
+            size = self.node(op, test, self.size(depth - 1), a)
+        elif op == "Cast":
+            size = self.node(op, self.node(op, a, to=rng.choice([1, 6, 7, 9])), to=7)
+        elif op in ("Neg", "Abs"):
+            size = self.node(op, a)
+        elif op in ("Div", "Mod", "fmod"):
+            # Some builds of ONNX Runtime end the process on a zero divisor.
+            b = self.node("Max", b, [1]) if isinstance(b, str) else b
+            size = self.node("Mod", a, b, fmod=1) if op == "fmod" else self.node(op, a, b)
+        else:
+            size = self.node(op, *rng.sample([a, b], 2))
+        self.sizes.append(size)
+        return size
+
+    def vector(self, entries):
+        return self.node("Concat", *entries, axis=0)
+
+    def small(self):
+        return self.node("Min", self.node("Abs", self.size()), [4])
+
+    def reshape(self, x, rank):
+        rng, entries = self.rng, [self.extent(x, axis) for axis in range(rank)]
+        change = rng.randrange(5)
+        if change == 0:
+            rng.shuffle(entries)
+        elif change == 1 and rank > 1:
+            entries[:2] = [self.node("Mul", *entries[:2])]
+        elif change == 2:
+            entries[-1:] = [self.node("Div", entries[-1], [2]), [2]]
+        elif change == 3:
+            entries[rng.randrange(rank)] = rng.choice([[0], self.size()])
+        if rng.random() < 0.5:
+            entries[rng.randrange(len(entries))] = [-1]
+        attributes = {"allowzero": 1} if self.opset > 13 and rng.random() < 0.4 else {}
+        return self.node("Reshape", x, self.vector(entries), **attributes), len(entries)
+
+    def slice(self, x, rank):
+        rng = self.rng
+        start, end = (
+            rng.choice([self.size(), self.size(), [0], [1], [-1], [-2], [MAX], [-MAX]])
+            for _ in range(2)
+        )
+        step = rng.choice([1, 1, 1, 2, -1, -2])
+        return self.node("Slice", x, start, end, [rng.randrange(rank)], [step]), rank
+
+    def expand(self, x, rank):
+        entries = [self.rng.choice([[1], [-1], self.extent(x, axis)]) for axis in range(rank)]
+        entries[0] = self.rng.choice([entries[0], self.size()])
+        target = self.vector([self.small()] * (rank < 3) + entries)
+        target = self.node("Where", self.node("Equal", target, -1), 1, target)
+        return self.node("Expand", x, target), rank + (rank < 3)
+
+    def pad(self, x, rank):
+        pads = [self.rng.choice([[0], [0], [1], self.small()]) for _ in range(2 * rank)]
+        pairs = self.node("Reshape", self.vector(pads), [-1, 2])
+        return self.node("Pad", x, self.node("Reshape", self.node("Transpose", pairs), [-1])), rank
+
+    def combine(self, x, rank):
+        y, other = self.rng.choice(self.tensors)
+        if other == rank and self.rng.random() < 0.5:
+            # With an empty operand of other extents, ONNX Runtime leaves elements unwritten.
+            joined = self.node("Concat", x, y, axis=self.rng.randrange(rank))
+            return self.node("Cast", self.node("Less", joined, joined), to=TensorProto.FLOAT), rank
+        return self.node("Add", x, y), max(rank, other)
+
+    def make(self, x, rank):
+        if self.rng.random() < 0.5:
+            one = numpy_helper.from_array(np.ones(1, np.float32))
+            return self.node("ConstantOfShape", self.vector([self.small(), [2]]), value=one), 2
+        start, end = (self.node("Squeeze", self.size(1), [0]) for _ in range(2))
+        numbers = self.node("Range", self.rng.choice([0, start]), end, self.rng.choice([1, 2, -1]))
+        return self.node("Cast", numbers, to=TensorProto.FLOAT), 1
+
+    def move(self, x, rank):
+        match self.rng.randrange(4):
+            case 0:
+                return self.node("Transpose", x, perm=self.rng.sample(range(rank), rank)), rank
+            case 1:
+                return self.node("Flatten", x, axis=self.rng.randint(0, rank)), 2
+            case 2:
+                return self.node("Tile", x, self.vector([self.small()] + [[1]] * (rank - 1))), rank
+        return self.node("Unsqueeze", x, [self.rng.randint(0, rank)]), rank + 1
+
+    def window(self, x, rank):
+        if rank != 3:
+            return self.move(x, rank)
+        rng, kernel = self.rng, self.rng.randint(1, 3)
+        pads = [rng.randrange(kernel), rng.randrange(kernel)]
+        attributes = {"kernel_shape": [kernel], "strides": [rng.randint(1, 3)]}
+        attributes |= rng.choice([{"pads": pads}, {"pads": pads}, {"auto_pad": "SAME_UPPER"}])
+        if rng.random() < 0.5:
+            return self.node("MaxPool", x, ceil_mode=rng.randrange(2), **attributes), 3
+        x = self.node("ReduceSum", x, [1])
+        weights = self.constant(np.ones((1, 1, kernel)), np.float32)
+        return self.node(rng.choice(["Conv", "ConvTranspose"]), x, weights, **attributes), 3
+
+    def body(self, build, inputs=()):
+        saved = self.nodes, self.tensors, self.sizes
+        self.nodes, self.tensors, self.sizes = [], list(self.tensors), list(self.sizes)
+        results = [helper.make_empty_tensor_value_info(self.node("Identity", v)) for v in build()]
+        graph = helper.make_graph(used(self.nodes, results), next(self.names), inputs, results)
+        self.nodes, self.tensors, self.sizes = saved
+        return graph
+
+    def step(self, x, rank):
+        return self.rng.choice([self.slice, self.pad])(x, rank)[0]
+
+    def branch(self, x, rank):
+        test = self.node(self.rng.choice(["Equal", "Less"]), self.size(1), self.size(1))
+        then, otherwise = (self.body(lambda: [self.step(x, rank)]) for _ in range(2))
+        return self.node("If", test, then_branch=then, else_branch=otherwise), rank
+
+    def loop(self, x, rank):
+        count, goes_on, carried = itertools.islice(self.names, 3)
+        types = [(count, 7, []), (goes_on, 9, []), (carried, 1, [None] * rank)]
+
+        def build():
+            self.tensors.append((carried, rank))
+            return [goes_on, self.step(carried, rank)]
+
+        body = self.body(build, [helper.make_tensor_value_info(*entry) for entry in types])
+        trips = self.node("Squeeze", self.node("Min", self.small(), [2]), [0])
+        return self.node("Loop", trips, self.constant(True, bool), x, body=body), rank
+
+    def build(self):
+        steps = [self.reshape, self.reshape, self.slice, self.slice, self.expand, self.pad]
+        steps += [self.combine, self.make, self.move, self.window, self.branch, self.loop]
+        for _ in range(self.rng.randint(2, 5)):
+            self.tensors.append(self.rng.choice(steps)(*self.rng.choice(self.tensors[-2:])))
+        last = self.tensors[-1][0]
+        results = [name for name, _ in self.tensors[2:] if self.rng.random() < 0.7]
+        results += [self.node("Shape", last), self.vector([self.size(3), self.size(3)])]
+        shapes = {"x": ["a", "b", 4], "y": ["b", "c"]}
+        inputs = [helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items()]
+        results = list(map(helper.make_empty_tensor_value_info, results))
+        graph = helper.make_graph(used(self.nodes, results), "random", inputs, results, self.constants)
+        return helper.make_model(
+            graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)]
+        )

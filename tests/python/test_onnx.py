@@ -1,0 +1,222 @@
+"""What shapesat.onnx removes and what it must keep, on small models."""
+
+import onnx
+import pytest
+from onnx_models import MAX, assert_same, operators, parse
+
+import shapesat
+from shapesat.onnx import _optimize, optimize
+
+CONSTANTS = f"""<int64 i0 = {{0}}, int64 i1 = {{1}}, int64[1] v0 = {{0}}, int64[1] v1 = {{1}},
+    int64[1] v2 = {{2}}, int64[1] v3 = {{3}}, int64[1] v4 = {{4}}, int64[1] m1 = {{-1}},
+    int64[1] big = {{{MAX}}}, bool yes = {{1}}>"""
+
+
+def model_of(body, inputs="float[b, s, 8] x", output="float[?, ?, ?] y", opset=18):
+    sizes = "sx = Shape(x) b = Gather(sx, v0) s = Gather(sx, v1)"
+    return parse(f"g ({inputs}) => ({output}) {CONSTANTS} {{ {sizes} {body} }}", opset)
+
+
+def left(model, sizes=(0, 1, 2, 5), **options):
+    """The operators after optimizing, once values, refusals and stability are checked."""
+    result = optimize(model, **options)
+    onnx.checker.check_model(result, full_check=True)
+    assert assert_same(model, result, sizes) > 0
+    assert operators(optimize(result, **options)) == operators(result)
+    return " ".join(sorted(operators(result).elements()))
+
+
+def shape_of(model, name):
+    info = next(i for i in (*model.graph.value_info, *model.graph.output) if i.name == name)
+    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
+
+
+@pytest.mark.parametrize("allowzero", [0, 1])
+def test_a_reshape_target_becomes_constant(allowzero):
+    body = f"t = Concat<axis=0>(b, s, m1, v4) y = Reshape<allowzero={allowzero}>(x, t)"
+    assert left(model_of(body, output="float[?, ?, ?, ?] y")) == "Reshape"
+
+
+def test_minus_one_needs_the_other_sizes_to_be_positive():
+    body = "e = Mul(v2, v4) n = Mul(s, e) t = Concat<axis=0>(b, n) y = Reshape<allowzero=1>(x, t)"
+    model = model_of(body, output="float[?, ?] y")
+    assert "Shape" in left(model)
+    assert left(model, (1, 2, 5), assume="b > 0") == "Reshape"
+
+
+def test_a_zero_entry_copies_the_operand():
+    body = "t = Concat<axis=0>(s, b, m1) z = Reshape(x, t) y = Shape(z) w = Relu(z)"
+    assert "Reshape" in left(model_of(body, output="int64[3] y, float[?, ?, ?] w"))
+
+
+def test_a_reshape_that_can_fail_is_no_no_op():
+    body = "t = Concat<axis=0>(m1, s, e) z = Reshape(x, t) y = Relu(z)"
+    model = model_of(f"e = Gather(sx, v2) {body}")
+    assert left(model) == "Relu Reshape"
+    assert left(model, (1, 3), assume=["s >= 1"]) == "Relu"
+
+
+def test_expand_needs_no_equal_and_where():
+    body = """t = Concat<axis=0>(v3, b, m1, v1) e = Equal(t, m1) w = Where(e, v1, t)
+        y = Expand(x, w)"""
+    assert left(model_of(body, output="float[?, ?, ?, ?] y")) == "Expand"
+
+
+def test_pads_are_computed_as_a_vector():
+    body = """p = Mod(s, v3) q = Sub(v3, p) r = Mod(q, v3) u = Mod(b, v3) v = Sub(v3, u)
+        w = Mod(v, v3) t = Concat<axis=0>(v0, w, v0, r, v0, v0) c = Concat<axis=0>(m1, v2)
+        m = Reshape(t, c) n = Transpose(m) pads = Reshape(n, m1) y = Pad(x, pads)"""
+    assert left(model_of(body)) == "Concat Mod Neg Pad Shape"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [("v0, s, v1", "Relu"), ("v0, big, v1", "Relu"), ("m1, low, v1, m1", "Relu Slice")],
+)
+def test_only_a_whole_forward_slice_is_dropped(arguments, expected):
+    assert left(model_of(f"low = Neg(big) z = Slice(x, {arguments}) y = Relu(z)")) == expected
+
+
+def test_an_assumption_removes_a_slice():
+    model = model_of("z = Slice(x, v0, v4, v1) y = Relu(z)")
+    assert left(model) == "Relu Slice"
+    assert left(model, (0, 1, 4), assume="s <= 4") == "Relu"
+
+
+@pytest.mark.parametrize("op", ["Div", "Mod", "Mod<fmod=1>"])
+def test_division_of_negative_sizes(op):
+    body = f"d = Sub(s, v4) e = Add(d, v0) n = Neg(v3) p = {op}(e, v3) q = {op}(e, n)"
+    model = model_of(f"{body} y = Concat<axis=0>(p, q)", output="int64[2] y")
+    assert "Shape" in left(model, range(9))
+
+
+def test_arithmetic_that_wraps_is_left_alone():
+    assert "Add" in left(model_of("n = Add(s, big) y = Max(n, v0)", output="int64[1] y"))
+
+
+def test_a_decided_if_is_inlined():
+    body = """c = GreaterOrEqual(s, v0) y = If(c) <
+        then_branch = t () => (float[?, ?, ?] p) { p = Relu(x) },
+        else_branch = e () => (float[?, ?, ?] q) { q = Neg(x) }>"""
+    assert left(model_of(body)) == "Relu"
+
+
+def test_a_check_in_a_branch_says_nothing_outside():
+    body = """c = Equal(s, v1) z = If(c) <
+        then_branch = t () => (float[?, ?, ?] p) { o = Squeeze(x, v1) p = Unsqueeze(o, v1) },
+        else_branch = e () => (float[?, ?, ?] q) { q = Neg(x) }>
+        y = Slice(z, v0, v1, v1)"""
+    assert "Slice" in left(model_of(body))
+
+
+def test_a_loop_keeps_only_invariant_extents():
+    body = """n = Squeeze(b, v0) z = Loop(n, yes, x) <body = l (int64 i, bool c, float[?, ?, ?] a)
+        => (bool d, float[?, ?, ?] e) { d = Identity(c) e = Concat<axis=1>(a, x) }> y = Relu(z)"""
+    batch, length, width = shape_of(optimize(model_of(body)), "z")
+    assert (batch, width) == ("b", 8)
+    assert length.startswith("unk_")
+
+
+def test_scan_stacks_its_items():
+    body = """z = Scan<num_scan_inputs=1, scan_input_axes=[1], body = l (float[?, ?] a)
+        => (float[?, ?] e) { t = Shape(a) r = Relu(a) e = Reshape(r, t) }>(x) y = Relu(z)"""
+    model = model_of(body)
+    assert left(model, (1, 3), assume="s > 0") == "Relu Relu Scan"
+    assert shape_of(optimize(model, assume="s > 0"), "z") == ["s", "b", 8]
+
+
+def test_the_rest_simplifies_around_an_unknown_operator():
+    body = """z = my.Op(x) t = Shape(z) u = Reshape(z, t) c = Concat<axis=0>(b, s, m1)
+        w = Reshape(x, c) y = Add(u, w)"""
+    model = model_of(body)
+    assert operators(optimize(model)) == {"Op": 1, "Shape": 1, "Reshape": 2, "Add": 1}
+    model.graph.value_info.append(onnx.helper.make_tensor_value_info("z", 1, [2, 3, 8]))
+    assert all(size.startswith("unk_") for size in shape_of(optimize(model), "z"))
+
+
+def test_a_size_that_depends_on_data_is_read_at_run_time():
+    body = "z = NonZero(x) t = Shape(z) r = Gather(t, v0) n = Gather(t, v1) k = Add(r, v1)"
+    model = model_of(f"{body} y = Concat<axis=0>(k, n)", output="int64[2] y")
+    assert left(model) == "Concat Gather NonZero Shape"
+
+
+def test_axes_without_a_name_are_not_equal():
+    model = model_of("t = Shape(z) y = Expand(x, t)", "float[1, 1, 8] x, float[1, 1, 8] z")
+    for info in model.graph.input:
+        info.type.tensor_type.shape.dim[1].dim_param = "?"
+    assert operators(optimize(model))["Expand"] == 1
+
+
+def test_an_input_with_a_default_is_no_constant():
+    model = model_of("y = Slice(x, v0, big, v1)", "float[b, s, 8] x, int64[1] big")
+    result = optimize(model)
+    assert operators(result) == {"Slice": 1}
+    assert "big" in [tensor.name for tensor in result.graph.initializer]
+
+
+def test_random_nodes_are_not_merged():
+    body = "p = RandomUniformLike(x) q = RandomUniformLike(x) y = Sub(p, q)"
+    assert operators(optimize(model_of(body)))["RandomUniformLike"] == 2
+
+
+def test_a_lost_check_is_reported():
+    model = model_of("z = Squeeze(x, v1) r = Relu(z) y = Shape(r)", output="int64[2] y")
+    assert _optimize.run(model, [], {}).notes == ["no longer checked: Squeeze 'z' required s == 1"]
+
+
+def test_shapes_names_and_metadata_are_written():
+    body = "z = Concat<axis=1>(x, x) y = Relu(z) w = Identity(y) n = Gather(sx, v2)"
+    model = model_of(body, output="float[?, ?, ?] y, float[b, long, 8] w, int64[1] n")
+    model.doc_string = "kept"
+    onnx.helper.set_model_props(model, {"key": "value"})
+    original = model.SerializeToString()
+    result = optimize(model, dims={"b": 1})
+    assert model.SerializeToString() == original
+    assert shape_of(result, "z") == shape_of(result, "y") == [1, "2 * s", 8]
+    assert shape_of(result, "w") == [1, "long", 8]
+    assert [info.name for info in result.graph.output] == ["y", "w", "n"]
+    assert result.graph.input[0].type.tensor_type.shape.dim[0].dim_value == 1
+    assert (result.doc_string, result.metadata_props) == ("kept", model.metadata_props)
+    assert result.opset_import == model.opset_import
+
+
+def test_a_long_chain_needs_no_recursion():
+    chain = " ".join(f"s{i + 1} = Add(s{i}, v1)" for i in range(1500))
+    model = model_of(f"s0 = Identity(s) {chain} y = Identity(s1500)", output="int64[1] y")
+    assert left(model, (3,)) == "Add Shape"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"assume": "sq <= 4"}, "The dynamic axes are: b, s"),
+        ({"assume": "s + 1"}, "is no condition"),
+        ({"assume": ["s > 4", "s < 2"]}, "contradicts"),
+        ({"assume": "b > 1", "dims": {"b": 1}}, "contradicts"),
+        ({"assume": "s > 1"}, "Squeeze 'y' cannot run under the given assumptions"),
+        ({"dims": {"s": 2}}, "the extents 2 and 1 differ"),
+        ({"dims": {"seq": 2}}, "no input has an axis 'seq'"),
+        ({"dims": {"s": -1}}, "not negative"),
+    ],
+)
+def test_a_wrong_assumption_is_refused(options, message):
+    with pytest.raises(shapesat.Error, match=message):
+        optimize(model_of("y = Squeeze(x, v1)", output="float[?, ?] y"), **options)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (model_of("y = Relu(nothing)"), "'nothing' is used"),
+        (model_of("y = Relu(x) y = Neg(x)"), "defined twice"),
+        (model_of("y = Reshape(x)"), "invalid model: Reshape 'y'"),
+        (model_of("y = If(yes)"), "lacks a body"),
+        (model_of("y = Concat<axis=5>(x, x)"), "axis 5 is out of range"),
+        (model_of("y = Relu(x)", opset=11), "opset 11 is too old"),
+        (onnx.ModelProto(), "no graph"),
+    ],
+    ids=lambda item: item if isinstance(item, str) else "",
+)
+def test_an_invalid_model_is_refused(model, message):
+    with pytest.raises(shapesat.Error, match=message):
+        optimize(model)

@@ -1,0 +1,104 @@
+"""python -m shapesat.onnx: its table, its files and its errors."""
+
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import pytest
+from onnx_models import assert_same, parse
+
+from shapesat.onnx import __main__ as command
+from shapesat.onnx import _optimize
+
+TEXT = """g (float[b, s, 64] x) => (float[?, ?] y) <int64[1] two = {2}, int64[1] rest = {-1}> {
+    sx = Shape(x) e = Gather(sx, two) t = Concat<axis=0>(rest, e) z = Reshape(x, t) y = MatMul(z, w)
+}"""
+
+
+def save(path, weight=1.0, **options):
+    model = parse(TEXT)
+    weights = np.full((64, 64), weight, np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, path, **options)
+
+
+def save_external(path, weight=1.0):
+    save(path, weight, save_as_external_data=True, location=f"{weight}.bin", size_threshold=0)
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    save("in.onnx")
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["onnx", *arguments])
+        return command._main(), capsys.readouterr().err
+
+    return call
+
+
+def test_the_command_prints_a_table_and_checks(run):
+    arguments = ["in.onnx", "out.onnx", "--check", "--dim", "b=2", "--assume", "s % 100 == 5"]
+    done = subprocess.run(
+        [sys.executable, "-m", "shapesat.onnx", *arguments], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    rows = [line.split() for line in done.stdout.splitlines()]
+    assert rows[-2:] == [["shape", "nodes", "3", "0"], ["all", "nodes", "5", "2"]]
+    assert "same outputs at b=2, s=" in done.stderr
+
+
+def test_external_data_is_copied_and_earlier_data_kept(run, tmp_path):
+    (tmp_path / "out").mkdir()
+    for weight, names in ((1.0, 2), (1.0, 2), (2.0, 3)):
+        save_external("in.onnx", weight)
+        assert run("in.onnx", "out/m.onnx", "--check")[0] == 0
+        assert assert_same(onnx.load("in.onnx"), onnx.load("out/m.onnx"))
+        assert len(files(tmp_path / "out")) == names
+        (tmp_path / f"{weight}.bin").unlink()
+    assert (tmp_path / "out/m.onnx").stat().st_size < 1000
+
+
+def test_a_model_can_be_replaced_in_place(run):
+    save_external("in.onnx")
+    before = onnx.load("in.onnx")
+    assert run("in.onnx", "in.onnx")[0] == run("in.onnx", "in.onnx")[0] == 0
+    assert assert_same(before, onnx.load("in.onnx"))
+
+
+def truncate(name):
+    return lambda folder: (folder / name).write_bytes((folder / name).read_bytes()[:150])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (truncate("in.onnx"), "is truncated"),
+        (truncate("1.0.bin"), "is cut short"),
+        (lambda folder: (folder / "1.0.bin").unlink(), "is missing"),
+        (lambda folder: (folder / "in.onnx").unlink(), "No such file"),
+        (lambda folder: (folder / "in.onnx").write_bytes(b""), "no graph"),
+    ],
+)
+def test_a_failure_changes_no_file(run, tmp_path, damage, message):
+    save_external("in.onnx")
+    assert run("in.onnx", "out.onnx")[0] == 0
+    damage(tmp_path)
+    before = files(tmp_path)
+    status, error = run("in.onnx", "out.onnx")
+    assert (status, files(tmp_path)) == (1, before)
+    assert message in error
+
+
+def test_check_catches_a_wrong_result(run, tmp_path, monkeypatch):
+    save("wrong.onnx", 2.0)
+    monkeypatch.setattr(_optimize, "run", lambda *_: _optimize.Outcome(onnx.load("wrong.onnx"), []))
+    status, error = run("in.onnx", "out.onnx", "--check")
+    assert (status, "the outputs differ at b=1, s=1" in error) == (1, True)
+    assert not (tmp_path / "out.onnx").exists()

@@ -1,0 +1,96 @@
+"""Seeded random shape subgraphs against ONNX Runtime, and inference against ONNX's node cases."""
+
+import os
+import warnings
+
+import numpy as np
+import onnx
+from onnx_models import RandomModel, assert_same, feeds, operators, outputs, session
+
+import shapesat
+from shapesat.onnx import _optimize, optimize
+from shapesat.onnx._graph import read
+from shapesat.onnx._operator import RULES
+from shapesat.onnx._walk import Walker
+
+
+def check_seed(seed):
+    """Gives the number of sizes at which the model ran."""
+    model = RandomModel(seed).build()
+    try:
+        runner = session(model)
+    except Exception:
+        return 0
+    try:
+        outcome = _optimize.run(model, [], {})
+    except shapesat.Error:
+        assert all(outputs(runner, feed) is None for _, feed in feeds(model, (0, 1, 2, 5)))
+        return 0
+    assert operators(outcome.model).total() <= operators(model).total()
+    assert operators(optimize(outcome.model)) == operators(outcome.model)
+    # These operators refuse more than the checks that the notes report.
+    keeps_refusals = not outcome.notes and all(
+        operators(model)[op] == operators(outcome.model)[op]
+        for op in ("MaxPool", "Conv", "ConvTranspose", "Less")
+    )
+    return assert_same(model, outcome.model, refusals=keeps_refusals)
+
+
+def test_random_models_agree_with_their_originals():
+    seeds = range(int(os.environ.get("SHAPESAT_ONNX_SEEDS", "100")))
+    assert sum(check_seed(seed) > 0 for seed in seeds) > len(seeds) / 2
+
+
+def node_cases():
+    from onnx.backend.test.case.node import collect_testcases
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = collect_testcases(None)
+    for case in cases:
+        opset = max((o.version for o in case.model.opset_import if not o.domain), default=0)
+        arrays = [item for part in case.data_sets[0] for item in part]
+        if opset >= 13 and all(isinstance(item, np.ndarray | np.generic) for item in arrays):
+            yield case
+
+
+def probed(case, is_dynamic):
+    """The case with short inputs as constants, and each axis's size."""
+    model, sizes = onnx.ModelProto(), {}
+    model.CopyFrom(case.model)
+    graph = model.graph
+    for info, array in zip(list(graph.input), case.data_sets[0][0], strict=True):
+        is_scales = info.name == "scales"
+        if is_scales or (array.dtype == np.int64 and array.ndim <= 1 and info != graph.input[0]):
+            graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), info.name))
+            graph.input.remove(info)
+        elif is_dynamic:
+            for dim, size in zip(info.type.tensor_type.shape.dim, array.shape, strict=False):
+                dim.dim_param = f"n{len(sizes)}"
+                sizes[dim.dim_param] = size
+    return model, sizes
+
+
+def check_case(case, is_dynamic):
+    """Gives the number of outputs whose shape was inferred."""
+    model, sizes = probed(case, is_dynamic)
+    walker = Walker(read(model.graph), _optimize._opset(model), [], {})
+    pairs = zip(walker.graph.result.inputs, case.data_sets[0][1], strict=True)
+    known = [(value, want) for value, want in pairs if value.shape is not None]
+    for value, want in known:
+        assert len(value.shape) == want.ndim, case.name
+        for size, extent in zip(value.shape, want.shape, strict=True):
+            if "unk_" not in str(size):
+                assert eval(str(size), dict(sizes)) == extent, case.name
+        if value.array is not None:
+            np.testing.assert_allclose(value.array, want, rtol=1e-6, err_msg=case.name)
+    return len(known)
+
+
+def test_no_inferred_shape_contradicts_a_node_case():
+    covered = set()
+    for case in node_cases():
+        (first, *others) = case.model.graph.node
+        if not others and check_case(case, False) + check_case(case, True):
+            covered.add(first.op_type)
+    assert len(covered & set(RULES)) > 0.9 * len(RULES)
