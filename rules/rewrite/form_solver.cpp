@@ -57,6 +57,19 @@ std::int64_t apply(Op op, std::int64_t a, std::int64_t b) {
   }
 }
 
+/// Keeps only the two ends of each run of points with one value.
+template <class Points>
+void thin_plateaus(Points& points) {
+  std::size_t kept = 1;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    const std::int64_t value = points[i].second;
+    const bool is_inside =
+        i + 1 < points.size() && points[kept - 1].second == value && points[i + 1].second == value;
+    if (!is_inside) points[kept++] = points[i];
+  }
+  points.resize(kept);
+}
+
 }  // namespace
 
 bool FormSolver::aim_at(const Profile& profile, bool thorough) {
@@ -75,6 +88,8 @@ bool FormSolver::aim_at(const Profile& profile, bool thorough) {
   }
   std::ranges::sort(points_);
   points_.erase(std::ranges::unique(points_).begin(), points_.end());
+  // A long period gives many points, even where the term takes few values.
+  if (points_.size() > kMostPoints) thin_plateaus(points_);
   count_ = points_.size();
   if (count_ > kMostPoints) return false;
   for (std::size_t i = 0; i < count_; ++i) std::tie(inputs_[i], target_[i]) = points_[i];
