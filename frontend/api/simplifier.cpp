@@ -36,6 +36,19 @@ rules::Error no_outputs(const frontend::Program& program) {
   return {{program.source, program.source->text.size()}, "expected an expression or `return`"};
 }
 
+/// Outputs have no place in the shape graph, so an error about one gets that of the `return`.
+template <class Work>
+auto blaming_return(const Program& program, Work&& work) {
+  return guarded([&] {
+    try {
+      return work();
+    } catch (const rules::Error& error) {
+      if (error.place().source) throw;
+      throw rules::Error(Access::of(program).program.returns_at, error.message());
+    }
+  });
+}
+
 /// A copy to ask about, without the tensors that are read only for their shapes.
 frontend::Program question(const Program& program, rules::Simplifier& simplifier) {
   frontend::Program copy = Access::of(program).program;
@@ -133,7 +146,7 @@ Program Simplifier::parse(const Source& source, std::span<const Source> assumpti
 }
 
 Result Simplifier::simplify(const Program& program) {
-  return guarded([&] {
+  return blaming_return(program, [&] {
     auto [copy, read_options] = Access::of(program);
     rules::ScalarProgram input = shape_graph(copy);
     const Clock::time_point start = Clock::now();
@@ -146,7 +159,7 @@ Result Simplifier::simplify(const Program& program) {
 }
 
 Proof Simplifier::prove(const Program& program) {
-  return guarded([&] {
+  return blaming_return(program, [&] {
     frontend::Program copy = question(program, state_->simplifier);
     const rules::ScalarProgram claim = scalar_program(copy);
     const rules::Decision decision = state_->simplifier.prove(copy.terms, claim);
@@ -155,7 +168,7 @@ Proof Simplifier::prove(const Program& program) {
 }
 
 std::vector<Bounds> Simplifier::bounds(const Program& program) {
-  return guarded([&] {
+  return blaming_return(program, [&] {
     frontend::Program copy = question(program, state_->simplifier);
     std::vector<Bounds> bounds;
     for (const rules::Interval& range :

@@ -184,6 +184,12 @@ def test_wrong_usage_exits_with_2(shapesat, arguments):
     assert "--help" in done.stderr
 
 
+@pytest.mark.parametrize("command", ["simplify", "prove", "bounds", "emit"])
+def test_an_output_that_always_divides_by_zero_has_a_place(shapesat, command):
+    done = shapesat(command, "-e", "zero = m - m\nreturn n // zero > 0", code=1)
+    assert done.stderr.startswith("<text>:2:1: this always divides by zero")
+
+
 def test_a_full_disk_is_an_error(program):
     with open("/dev/full", "w") as full:  # noqa: PTH123
         done = subprocess.run([program, "simplify", "-e", "n"], stdout=full, stderr=subprocess.PIPE)
