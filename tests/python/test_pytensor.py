@@ -1,6 +1,8 @@
 """`shapesat.pytensor`. tests/bench/python_adapters.py runs many more of the random programs."""
 
 import itertools
+import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytensor
@@ -155,3 +157,62 @@ def test_a_size_that_depends_on_another():
     inner = pt.maximum(n - 1, 0) + 0
     outer = pt.unique(x[:inner]).shape[0] + inner + 0
     assert rewritten([x], pt.stack([inner, outer]))([1, 1, 2, 3]).tolist() == [3, 5]
+
+
+def random_integer(rng, depth):
+    """A variable, and a function that gives its exact value and notes each intermediate."""
+    if depth == 0:
+        index = rng.randrange(5)
+        literal = rng.randint(-4, 6)
+        variable = [n, n, k, j, pt.constant(literal, dtype="int64")][index]
+        return variable, lambda point, seen: (point[0], *point, literal)[index]
+    (a, f), (b, g), (c, h) = (random_integer(rng, rng.randrange(depth)) for _ in range(3))
+    d = rng.choice([2, 3, 8, -2])
+    operator = rng.choice(
+        [
+            lambda a, b, c, lib: a + b + c,
+            lambda a, b, c, lib: a - b,
+            lambda a, b, c, lib: a * d - b,
+            lambda a, b, c, lib: a * b,
+            lambda a, b, c, lib: (a + b) // d,
+            lambda a, b, c, lib: a - a % d,
+            lambda a, b, c, lib: a // lib.maximum(b, 1),
+            lambda a, b, c, lib: lib.minimum(a, abs(b)),
+            lambda a, b, c, lib: lib.clip(a, b, c) + lib.sign(a),
+            lambda a, b, c, lib: lib.where((a < b) & (b <= c), a + 1, b),
+            lambda a, b, c, lib: lib.where((a >= 0) | (c > b), a, a + c),
+        ]
+    )
+
+    def exact(point, seen):
+        operands = [each(point, seen) for each in (f, g, h)]
+        p, q, r = operands
+        seen += [p + q, p + q + r, p * d, p - q, p + r, p + 1, abs(q), -p]
+        seen.append(operator(p, q, r, EXACT))
+        return seen[-1]
+
+    return operator(a, b, c, pt), exact
+
+
+EXACT = SimpleNamespace(
+    minimum=min,
+    maximum=max,
+    sign=lambda a: (a > 0) - (a < 0),
+    clip=lambda a, low, high: low if a < low else min(a, high),
+    where=lambda condition, a, b: a if condition else b,
+)
+
+
+def test_random_arithmetic_is_right_wherever_its_source_does_not_overflow():
+    rng = random.Random(4)
+    ends = (LOWEST + 1, -(2**62), -5, -1, 0, 1, 7, 2**62, HIGHEST - 1)
+    for _ in range(40):
+        variable, exact = random_integer(rng, 3)
+        function = rewritten([x, k, j], pt.maximum(variable, LOWEST + n - n))
+        for _ in range(30):
+            point = rng.choice((0, 1, 6, 2**60 - 1)), rng.choice(ends), rng.choice(ends)
+            seen = []
+            expected = exact(point, seen)
+            if all(LOWEST < value <= HIGHEST for value in seen):
+                got = function(np.broadcast_to(0.0, point[0]), *point[1:])
+                assert got == expected, (pytensor.printing.pprint(variable), point)

@@ -34,7 +34,7 @@ f = sp.Function("f", integer=True)
         (f(n) - 2 * floor(f(n) / 2) - Mod(f(n), 2), 0),
         (x * (floor(n / 2) + ceiling(n / 2)) + sp.sin(x), x * n + sp.sin(x)),
         (2**70 + Max(n + Min(m, 1), n + 1), 2**70 + n + 1),
-        (Max(ceiling(k / 2), floor(k / 2)), ceiling(k / 2)),
+        (n + ceiling((k + 3 * w) / w) - 3, n + ceiling(k / w)),
         (7, 7),
         (torch.FloorDiv(n, 8) * 8 + torch.Mod(n, 8), n),
         (torch.CleanDiv(4 * n * w, w), 4 * n),
