@@ -254,7 +254,9 @@ class RandomModel:
         shapes = {"x": ["a", "b", 4], "y": ["b", "c"]}
         inputs = [helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items()]
         results = list(map(helper.make_empty_tensor_value_info, results))
-        graph = helper.make_graph(used(self.nodes, results), "random", inputs, results, self.constants)
+        graph = helper.make_graph(
+            used(self.nodes, results), "random", inputs, results, self.constants
+        )
         return helper.make_model(
             graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)]
         )

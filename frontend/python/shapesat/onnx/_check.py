@@ -48,7 +48,9 @@ def _points(
 
     def solve(wishes: list[int]) -> dict[str, int] | None:
         """A counterexample to "these cannot all hold"."""
-        claim = sizes.graph.apply("not", sizes.graph.fold("and", [sizes.index(True), *facts, *wishes]))
+        claim = sizes.graph.apply(
+            "not", sizes.graph.fold("and", [sizes.index(True), *facts, *wishes])
+        )
         verdict, point = sizes.graph.prove([claim])
         return dict(point) if verdict is False else None
 
@@ -100,7 +102,11 @@ def _agree(want: Any, got: Any) -> bool:
 
 
 def compare(
-    graph: onnx.GraphProto, before: Path, after: Path, assume: Sequence[str], dims: Mapping[str, int]
+    graph: onnx.GraphProto,
+    before: Path,
+    after: Path,
+    assume: Sequence[str],
+    dims: Mapping[str, int],
 ) -> list[str]:
     """The sizes at which both gave the same outputs. Raises if they differ, or if none ran."""
     old, new = _session(before), _session(after)
@@ -125,5 +131,7 @@ def compare(
         if len(agreed) == _RUNS:
             break
     if not agreed:
-        raise Error(f"--check: the original never ran; --assume can steer the sizes. Last, {refusal}")
+        raise Error(
+            f"--check: the original never ran; --assume can steer the sizes. Last, {refusal}"
+        )
     return agreed

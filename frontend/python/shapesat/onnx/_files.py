@@ -81,7 +81,9 @@ def load(path: Path) -> onnx.ModelProto:
     return model
 
 
-def _copy_weights(tensors: list[TensorProto], folder: Path, file: BinaryIO) -> list[tuple[int, int]]:
+def _copy_weights(
+    tensors: list[TensorProto], folder: Path, file: BinaryIO
+) -> list[tuple[int, int]]:
     """Gives the new offset and length of each."""
     places = []
     for tensor in tensors:

@@ -28,7 +28,9 @@ def decided_branch(call: Call, old: Node) -> Graph | None:
         return None
     if call.sizes.holds(condition):
         return old.bodies["then_branch"]
-    return old.bodies["else_branch"] if call.sizes.holds(call.sizes.apply("not", condition)) else None
+    return (
+        old.bodies["else_branch"] if call.sizes.holds(call.sizes.apply("not", condition)) else None
+    )
 
 
 def _walk_opaque(walker: Walker, node: Node, old: Node) -> list[Value]:
@@ -68,7 +70,9 @@ def _if(walker: Walker, call: Call, old: Node) -> list[Value]:
     def join(a: Size, b: Size) -> Size | None:
         if sizes.same(a, b):
             return a
-        return None if condition is None else _outer(sizes, sizes.apply("if", condition, a, b), since)
+        return (
+            None if condition is None else _outer(sizes, sizes.apply("if", condition, a, b), since)
+        )
 
     types = []
     then, otherwise = _outputs(node.bodies["then_branch"]), _outputs(node.bodies["else_branch"])
@@ -81,7 +85,12 @@ def _if(walker: Walker, call: Call, old: Node) -> list[Value]:
 
 
 def _fixed_point(
-    walker: Walker, call: Call, old: Node, before: list[Value], start: list[Value], after: list[Value]
+    walker: Walker,
+    call: Call,
+    old: Node,
+    before: list[Value],
+    start: list[Value],
+    after: list[Value],
 ) -> list[Value]:
     """The types of the carried values after any number of passes, none included.
 
@@ -100,7 +109,10 @@ def _fixed_point(
     while True:
         body = walker.body(old.bodies["body"], [*before, *carried(), *after])
         widened = [
-            [a if a is not None and sizes.same(a, b) else None for a, b in zip(shape, v.shape, strict=True)]
+            [
+                a if a is not None and sizes.same(a, b) else None
+                for a, b in zip(shape, v.shape, strict=True)
+            ]
             if shape is not None and v.shape is not None and len(shape) == len(v.shape)
             else None
             for shape, v in zip(shapes, _outputs(body)[first : first + len(start)], strict=True)

@@ -91,13 +91,20 @@ def _reshape(call: Call) -> list[Extents]:
     ]
     if -1 in wanted and (is_positive or not copies):
         result[wanted.index(-1)] = _inferred_extent(sizes, operand, others)
-    if -1 not in result and sizes.holds(_same_size(sizes, operand, result)) and (
-        not copies or all(sizes.holds(size > 0) for size in wanted[len(operand) :] if size != -1)
+    if (
+        -1 not in result
+        and sizes.holds(_same_size(sizes, operand, result))
+        and (
+            not copies
+            or all(sizes.holds(size > 0) for size in wanted[len(operand) :] if size != -1)
+        )
     ):
         _offer_any_target(call, operand, wanted, result)
         return [result]
     if copies:
-        lanes = [(size, 0) if copy else (size,) for size, copy in zip(wanted, may_copy, strict=True)]
+        lanes = [
+            (size, 0) if copy else (size,) for size, copy in zip(wanted, may_copy, strict=True)
+        ]
         call.node.choices[1] = [tuple(lanes)]
         for size in others if -1 in wanted else wanted[len(operand) :]:
             sizes.require(size > 0, "an entry is 0 where that has no meaning")
@@ -124,7 +131,9 @@ def _offer_any_target(call: Call, operand: Shape, wanted: list[Size], result: li
         return [tuple(lanes), *((*lanes[:i], (-1,), *lanes[i + 1 :]) for i in free)]
 
     if not node.attribute("allowzero", 0):
-        extended = [(*lane, size) if size != -1 else lane for lane, size in zip(lanes, wanted, strict=True)]
+        extended = [
+            (*lane, size) if size != -1 else lane for lane, size in zip(lanes, wanted, strict=True)
+        ]
         node.choices[1] = targets(extended)
     elif fixed := [target for target in targets(lanes) if literal_choice(target) is not None]:
         del node.attributes["allowzero"]

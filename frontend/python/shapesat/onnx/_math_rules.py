@@ -91,7 +91,11 @@ def _einsum(call: Call) -> list[Extents]:
             # Runtimes differ on which other extents they let meet.
             first, *rest = [s[axis] for s in shapes if len(s) >= -axis and s[axis] != 1] or [1]
             agree = all(call.sizes.same(first, size) for size in rest)
-            result.append(first if agree and (len(shapes) == len(rest) + 1 or call.sizes.holds(first > 0)) else None)
+            result.append(
+                first
+                if agree and (len(shapes) == len(rest) + 1 or call.sizes.holds(first > 0))
+                else None
+            )
     return [result]
 
 
@@ -170,7 +174,9 @@ def _conv_transpose(call: Call) -> list[Extents]:
     extras = node.attribute("output_padding", [0] * len(windows))
     for (n, window, stride, before, after), extra in zip(windows, extras, strict=True):
         if not _keeps_size(call):
-            result.append(sizes.call("onnx_transposed_len", n, window, stride, before, after, extra))
+            result.append(
+                sizes.call("onnx_transposed_len", n, window, stride, before, after, extra)
+            )
         else:
             # Where the padding would be negative, runtimes differ.
             result.append(n * stride if extra == 0 and sizes.holds(window >= stride) else None)
@@ -180,7 +186,10 @@ def _conv_transpose(call: Call) -> list[Extents]:
 @rule("AveragePool LpPool MaxPool")
 def _pool(call: Call) -> list[Extents]:
     node, sizes, kernel = call.node, call.sizes, call.node.attribute("kernel_shape")
-    rounds_up, is_automatic = node.attribute("ceil_mode"), node.attribute("auto_pad", "NOTSET") != "NOTSET"
+    rounds_up, is_automatic = (
+        node.attribute("ceil_mode"),
+        node.attribute("auto_pad", "NOTSET") != "NOTSET",
+    )
     result: list[Size | None] = list(call.shape()[:2])
     for k, (n, window, stride, before, after) in zip(kernel, _windows(call, kernel), strict=True):
         if (rounds_up and is_automatic) or (_keeps_size(call) and window != k):

@@ -102,7 +102,9 @@ class _Rebuilder:
             self._readings[size] = self._sizes.fresh()
         return self._readings[size] if isinstance(size, Term) else size
 
-    def _formula(self, size: Size, user: Node, depth: int, seen: dict[Size, Size | None]) -> Size | None:
+    def _formula(
+        self, size: Size, user: Node, depth: int, seen: dict[Size, Size | None]
+    ) -> Size | None:
         """`size` in terms of the readings that `user` can take."""
         if not isinstance(size, Term):
             return size
@@ -150,7 +152,10 @@ class _Rebuilder:
 
         for request in requests:
             spelled = [
-                tuple(tuple(s for size in lane for s in spellings(request.user, size)) for lane in lanes)
+                tuple(
+                    tuple(s for size in lane for s in spellings(request.user, size))
+                    for lane in lanes
+                )
                 for lanes in request.choices
             ]
             request.choices = [lanes for lanes in dict.fromkeys(spelled) if all(lanes)]

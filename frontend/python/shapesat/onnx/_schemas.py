@@ -61,7 +61,9 @@ def _type_sources(op: str, opset: int) -> list[tuple[int, int | None]]:
     for output in schema.outputs:
         only = [name.removeprefix("tensor(").removesuffix(")").upper() for name in output.types]
         dtype = getattr(TensorProto, only[0], 0) if len(only) == 1 else 0
-        sources.append((dtype, inputs.index(output.type_str) if output.type_str in inputs else None))
+        sources.append(
+            (dtype, inputs.index(output.type_str) if output.type_str in inputs else None)
+        )
     return sources
 
 
@@ -125,7 +127,9 @@ def infer(call: Call) -> list[tuple[int, Extents | None]]:
 
     types: list[tuple[int, Extents | None]] = []
     for name in map(str, range(len(call.node.outputs))):
-        tensor, probe = (found.get(name, onnx.TypeProto()).tensor_type for found in (symbolic, probed))
+        tensor, probe = (
+            found.get(name, onnx.TypeProto()).tensor_type for found in (symbolic, probed)
+        )
         probes = [*probe.shape.dim, *[Dimension()] * len(tensor.shape.dim)]
         shape = list(map(extent, tensor.shape.dim, probes)) if tensor.HasField("shape") else None
         types.append((tensor.elem_type, shape))

@@ -121,7 +121,9 @@ class Walker:
             raise
         except (CannotRun, ValueError, IndexError) as error:
             # The rules unpack shapes and attributes as the specification describes them.
-            why = str(error) if isinstance(error, CannotRun) else f"its operands do not fit ({error})"
+            why = (
+                str(error) if isinstance(error, CannotRun) else f"its operands do not fit ({error})"
+            )
             if not self.sizes.learns:
                 raise Fragile(f"{old} is in a body, and cannot run: {why}") from error
             under = " under the given assumptions" if self._is_restricted else ""
@@ -138,7 +140,9 @@ class Walker:
         types = types or self._infer(call)
         if call.is_identity and not node.checks:
             return node.inputs[:1]
-        node.outputs = [v and self._define(v, t, node) for v, t in zip(old.outputs, types, strict=True)]
+        node.outputs = [
+            v and self._define(v, t, node) for v, t in zip(old.outputs, types, strict=True)
+        ]
         results = [v and self._fold(call, v, index) for index, v in enumerate(node.outputs)]
         self._fix_operands(node)
         if is_pure:
