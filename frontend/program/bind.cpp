@@ -87,7 +87,10 @@ class Binder {
       } else if (given != arguments_.end()) {
         bind_scalar(input, given->second);
       } else if (uses.tensors.contains(input.value.tensor) || input.least_rank > 0) {
-        throw Error(input.place, fmt::format("`{0}` needs a value: pass {0}=FILE.npy", input.name));
+        throw Error(
+            input.place,
+            fmt::format("`{0}` needs a value: an array, or {0}=FILE.npy on the command line",
+                        input.name));
       }
     }
     while (std::erase_if(axes_, [&](const Axis& axis) { return match(axis); }) > 0) {

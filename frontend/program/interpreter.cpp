@@ -35,9 +35,11 @@ Tensor number(Number value, DType dtype) {
 
 class Interpreter {
  public:
-  Interpreter(const Program& program, const Arguments& arguments, const Observer& observer)
+  Interpreter(const Program& program, const Arguments& arguments, const Observer& observer,
+              const std::atomic<bool>* interrupt)
       : program_(program),
         observer_(observer),
+        interrupt_(interrupt),
         point_(bind_inputs(program, arguments)),
         data_(program.nodes.size()) {
     for (const Probe& probe : program.probes) probes_.emplace(probe.node, &probe);
@@ -127,6 +129,7 @@ class Interpreter {
 
   void run(const Loop& loop) {
     const auto pass = [&] {
+      expect(interrupt_ == nullptr || !*interrupt_, "interrupted");
       run(loop.body);
       transfer(loop.transfers, &Transfer::second);
     };
@@ -253,6 +256,7 @@ class Interpreter {
 
   const Program& program_;
   const Observer& observer_;
+  const std::atomic<bool>* interrupt_;
   rules::Point point_;
   std::vector<Datum> data_;
   std::unordered_multimap<NodeId, const Probe*> probes_;
@@ -262,8 +266,8 @@ class Interpreter {
 }  // namespace
 
 std::vector<Tensor> interpret(const Program& program, const Arguments& arguments,
-                              const Observer& observer) {
-  return Interpreter(program, arguments, observer).run();
+                              const Observer& observer, const std::atomic<bool>* interrupt) {
+  return Interpreter(program, arguments, observer, interrupt).run();
 }
 
 }  // namespace shapesat::frontend

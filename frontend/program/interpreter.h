@@ -2,6 +2,7 @@
 // It uses neither the inferred shapes nor the index maps, so it can judge both.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <vector>
 
@@ -15,9 +16,10 @@ namespace shapesat::frontend {
 using Observer = std::function<void(NodeId, const backend::Tensor&, const rules::Point&)>;
 
 /// A scalar output is an `i64` or `bool` of rank 0. Throws `rules::Error` if the arguments are
-/// refused or the program fails.
+/// refused or the program fails, and at the next pass of a loop once `interrupt` is set.
 [[nodiscard]] std::vector<backend::Tensor> interpret(const Program& program,
                                                      const Arguments& arguments,
-                                                     const Observer& observer = {});
+                                                     const Observer& observer = {},
+                                                     const std::atomic<bool>* interrupt = nullptr);
 
 }  // namespace shapesat::frontend

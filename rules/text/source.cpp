@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <fstream>
@@ -49,10 +50,12 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
 }
 
 std::string to_utf8(std::string_view bytes) {
-  if (bytes.size() >= 2) {
-    if (bytes.starts_with("\xFE\xFF") || bytes[0] == '\0') return from_utf16(bytes, true);
-    if (bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') return from_utf16(bytes, false);
-  }
+  // Without a mark, UTF-16 shows by the zero byte in most of its characters.
+  const auto zeros = static_cast<std::size_t>(std::ranges::count(bytes, '\0'));
+  const bool unmarked = bytes.size() % 2 == 0 && zeros > bytes.size() / 4;
+  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, false);
+  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, true);
+  if (unmarked) return from_utf16(bytes, bytes[0] == '\0');
   std::string_view rest = bytes;
   while (const std::size_t length = first_character(rest).length) rest.remove_prefix(length);
   if (rest.empty()) return std::string(bytes);

@@ -125,6 +125,11 @@ def test_a_saved_file_gives_the_clean_files_result(shapesat, tmp_path, saved):
     assert shapesat("simplify", "saved.shape").stdout == clean
 
 
+def test_a_zero_byte_is_refused(shapesat):
+    for text in ("a\0b", "a\0bc"):
+        assert "U+0000" in shapesat("simplify", "-", stdin=text, code=1).stderr
+
+
 def test_long_and_deep_expressions_are_read(shapesat):
     assert shapesat("simplify", "-", stdin=" + ".join(["n"] * 20_000)).stdout == "20000 * n\n"
     assert shapesat("simplify", "-", stdin="max(0, 1 * " * 200 + "1" + ")" * 200).stdout == "1\n"
