@@ -102,9 +102,10 @@ TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
     term.is_bool = on_bools || is_comparison(op);
   }
   const Term& last = terms_[args.back()];
-  if (op == Op::Neg && last.op == Op::Int &&
-      last.value != std::numeric_limits<std::int64_t>::min()) {
-    return integer(-last.value);
+  if (op == Op::Neg && last.op == Op::Int) {
+    if (last.value != std::numeric_limits<std::int64_t>::min()) return integer(-last.value);
+    // Printed with a second minus sign, it would be read as a literal beyond int64.
+    return apply(Op::Sub, integer(0), args.back());
   }
   term.may_fail = is_division(op) && (last.op != Op::Int || last.value == 0);
   for (const TermId arg : args) term.may_fail |= terms_[arg].may_fail;
