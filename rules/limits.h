@@ -44,7 +44,7 @@ struct Limits {
     case Effort::None:
     case Effort::Fast:
       return {.steps = 50'000,
-              .steps_per_term = 2'000,
+              .steps_per_term = 3'000,
               .samples = 8,
               .monotone_steps = 150,
               .linear_steps = 1'000,

@@ -64,7 +64,11 @@ void Workspace::restart() {
 }
 
 void Workspace::refill(std::size_t terms) {
-  budget.refill(limits.steps + limits.steps_per_term * static_cast<std::int64_t>(terms));
+  // Past the first terms the rate falls, which bounds the memory that a hopeless search can fill.
+  constexpr std::size_t kTermsAtFullRate = 500;
+  constexpr std::size_t kLaterTermsPerShare = 4;
+  const std::size_t shares = std::min(terms, kTermsAtFullRate) + terms / kLaterTermsPerShare;
+  budget.refill(limits.steps + limits.steps_per_term * static_cast<std::int64_t>(shares));
   prover.regain_patience();
 }
 
@@ -82,9 +86,11 @@ void Workspace::solve_equality(Id difference) {
     const Knowledge& solved = algebra.known(terms[i]);
     const bool is_free_of_it = (algebra.known(value).leaves & solved.leaves) == 0;
     const bool helps = solved.size == 0 ? is_free_of_it : algebra.known(value).size < solved.size;
-    if (helps && (best == kNoId || solved.size > algebra.known(best).size ||
-                  (solved.size == algebra.known(best).size &&
-                   algebra.known(value).size < algebra.known(best_value).size))) {
+    // A variable is solved for first: the rules then see what it is made of.
+    const auto rank = [&](Id term, Id replacement) {
+      return std::pair(algebra.known(term).size != 0, algebra.known(replacement).size);
+    };
+    if (helps && (best == kNoId || rank(terms[i], value) < rank(best, best_value))) {
       best = terms[i];
       best_value = value;
     }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "rules/algebra/analysis.h"
@@ -103,6 +104,9 @@ class Algebra {
   /// The node `id` over other children, one for each of its own.
   Id with_children(Id id, std::span<const Id> children);
 
+  /// About how many steps the constructors have taken since the last call.
+  [[nodiscard]] std::int64_t take_work() { return std::exchange(work_, 0); }
+
   /// Visits `root` and the terms below it, children first, skipping each that is `done`, with all
   /// below it. `visit(id)` must make `done(id)` true. Safe at any depth.
   template <class Done, class Visit>
@@ -124,8 +128,11 @@ class Algebra {
   }
 
  private:
+  static constexpr std::int64_t kStepsPerNode = 4;
+
   Id node(Kind kind, std::int64_t number, std::span<const Id> operands,
           std::span<const std::int64_t> factors = {}) {
+    work_ += kStepsPerNode + static_cast<std::int64_t>(operands.size());
     return graph_.add({static_cast<egraph::Symbol>(kind), number, operands, factors});
   }
 
@@ -137,6 +144,7 @@ class Algebra {
   Graph graph_;
   Terms* terms_ = nullptr;
   std::vector<Id> leaves_;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace shapesat::rules

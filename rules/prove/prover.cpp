@@ -7,9 +7,6 @@
 namespace shapesat::rules {
 namespace {
 
-/// Samples and pieces are made many to a step.
-constexpr std::int64_t kValuesPerStep = 8;
-
 /// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
 constexpr std::uint32_t kLargeTerm = 24;
 constexpr std::int64_t kProofsPerPatience = 4;
@@ -87,7 +84,7 @@ Verdict Prover::by_profile(const std::optional<Profile>& profile, LeafSet leaf, 
 }
 
 Verdict Prover::by_samples(Lanes refuting) {
-  budget_.spend(samples_.take_work() / kValuesPerStep);
+  budget_.spend(samples_.take_work() / Samples::kValuesPerStep);
   return refuting != 0 ? Verdict::Fails : Verdict::Unknown;
 }
 

@@ -20,6 +20,7 @@ using Lanes = std::uint64_t;
 class Samples {
  public:
   static constexpr std::size_t kMostLanes = 64;
+  static constexpr std::int64_t kValuesPerStep = 8;
 
   /// A term's value at each point, and the points at which that is within int64.
   struct Values {

@@ -3,7 +3,6 @@
 namespace shapesat::rules {
 namespace {
 
-constexpr std::int64_t kValuesPerStep = 8;
 /// A term must be this much larger than its parameter to be worth a leaf, which uses up a bit of
 /// `LeafSet`.
 constexpr std::uint32_t kLeastGain = 3;
@@ -40,7 +39,7 @@ bool Fitter::try_form(const Form& form, Id id) {
   const Meter meter(tallies_.empty() ? nullptr : &tallies_[index]);
   meter.tried();
   const auto unknowns = solver_.solve(form);
-  budget_.spend(solver_.take_work() / kValuesPerStep);
+  budget_.spend(solver_.take_work() / Samples::kValuesPerStep);
   if (!unknowns) return false;
   try {
     const Id fitted = instance(form, prover_.piecewise().leaf_of(id), *unknowns);

@@ -18,7 +18,7 @@ class Views {
 
   template <class Next>
   bool each(const Instruction& step, Next&& next) {
-    if (!budget_.spend()) return false;
+    if (!budget_.spend(1 + algebra_.take_work())) return false;
     switch (static_cast<View>(step.view)) {
       case View::Member:
         return members(step, next);

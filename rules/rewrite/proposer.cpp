@@ -5,11 +5,6 @@
 #include "rules/rewrite/matcher.h"
 
 namespace shapesat::rules {
-namespace {
-
-constexpr std::int64_t kStepsPerSubstitution = 20;
-
-}  // namespace
 
 class Proposer::Attempt final : public MatchListener {
  public:
@@ -75,7 +70,7 @@ bool Proposer::substitute(std::size_t at, Id replacement, Id parent, const Rule&
       children.push_back(stays ? child : images_[places_[child]]);
     }
     if (std::ranges::equal(children, algebra_.children(node))) continue;
-    budget_.spend(kStepsPerSubstitution);
+    budget_.spend(algebra_.take_work() + prover_.samples().take_work() / Samples::kValuesPerStep);
     const Id image = algebra_.with_children(node, as_span(children));
     if (!settle(node, image, rule)) images_[place] = image;
   }

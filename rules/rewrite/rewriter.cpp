@@ -9,8 +9,6 @@ namespace {
 
 /// Bounds the stack, and ends a rule that grows a term without end.
 constexpr int kDeepestRewrite = 96;
-/// What it costs to build and analyze a node.
-constexpr std::int64_t kStepsPerNode = 8;
 /// Back-off on insertion: a rule that has missed many huge terms in a row is tried on only a few
 /// more, until it fires again. The period is prime, so as not to fall in step with a chain's.
 constexpr std::uint32_t kHugeTerm = 200;
@@ -141,7 +139,7 @@ Id Rewriter::step(Id id) {
   // An `if` is tried before its condition is rewritten, while that still mirrors the arms.
   const bool is_choice = algebra_.kind(id) == Kind::If;
   if (next == id) next = over_rewritten_children(id, is_choice ? 1 : 0);
-  if (next == id && budget_.spend(kStepsPerNode)) next = apply_rules(id);
+  if (next == id && budget_.spend(algebra_.take_work())) next = apply_rules(id);
   if (next == id && is_choice) next = over_rewritten_children(id, 0);
   return next;
 }
