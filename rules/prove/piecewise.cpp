@@ -47,6 +47,8 @@ Wide step_count(const Piece& piece, std::int64_t divisor) {
 void Piecewise::reset() {
   profiles_.clear();
   store_.clear();
+  piece_count_ = 0;
+  work_ = 0;
 }
 
 Id Piecewise::leaf_of(Id id) const {
@@ -73,6 +75,7 @@ void Piecewise::emit(const Piece& piece) {
 
 Profile Piecewise::finish(std::int64_t period) {
   work_ += static_cast<std::int64_t>(building_.size());
+  piece_count_ += building_.size();
   Profile done = kTooComplex;
   if (building_.size() <= kMostPieces) done = {period, {store_.copy(building_), building_.size()}};
   building_.clear();

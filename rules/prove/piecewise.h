@@ -53,6 +53,8 @@ class Piecewise {
 
   /// The least and greatest value.
   [[nodiscard]] static Interval range(const Profile& profile);
+  /// How many pieces are held, which only `reset` lowers.
+  [[nodiscard]] std::size_t piece_count() const { return piece_count_; }
   /// The number of pieces made since the last call.
   [[nodiscard]] std::int64_t take_work() { return std::exchange(work_, 0); }
 
@@ -81,6 +83,7 @@ class Piecewise {
   std::vector<Profile> profiles_;
   std::vector<Piece> building_;
   egraph::StableStore<Piece> store_;
+  std::size_t piece_count_ = 0;
   std::int64_t work_ = 0;
 };
 

@@ -7,6 +7,7 @@
 namespace shapesat::rules {
 namespace {
 
+constexpr std::size_t kMostPiecesHeld = 1U << 20U;
 /// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
 constexpr std::uint32_t kLargeTerm = 24;
 constexpr std::int64_t kProofsPerPatience = 4;
@@ -58,6 +59,7 @@ Samples& Prover::samples() {
 
 Piecewise& Prover::piecewise() {
   catch_up();
+  if (piecewise_.piece_count() > kMostPiecesHeld) piecewise_.reset();
   return piecewise_;
 }
 

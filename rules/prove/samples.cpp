@@ -31,6 +31,7 @@ void Samples::reset() {
   count_ = 0;
   usable_ = 0;
   draws_ = 0;
+  work_ = 0;
 }
 
 /// A value of `range` that fits the leaf's residue, near zero on the scale of the lane.

@@ -344,7 +344,9 @@ bool match(Algebra& algebra, const Pattern& pattern, Id root, MatchListener& lis
            egraph::Budget& budget) {
   Bindings bindings(algebra, pattern, root);
   Views views(bindings, listener, budget);
-  auto found = [&] { return bindings.passes_tests() && listener.found(bindings); };
+  auto found = [&] {
+    return !budget.exhausted() && bindings.passes_tests() && listener.found(bindings);
+  };
   try {
     return egraph::run_matches(pattern.program, views, found);
   } catch (const Overflow&) {

@@ -5,6 +5,7 @@ simplifying it again must not shrink it, so a wrong or unfinished expectation ca
 """
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -47,4 +48,17 @@ def test_each_case_gives_its_result(shapesat, path):
 @pytest.mark.parametrize("path", FILES, ids=lambda path: path.stem)
 @pytest.mark.parametrize("flags", ["--effort fast", "--effort max", "--prover z3"])
 def test_other_settings_are_right_too(shapesat, path, flags):
-    simplify_all(shapesat, [(claim, source) for claim, source, _ in read_cases(path)], *flags.split())
+    simplify_all(
+        shapesat, [(claim, source) for claim, source, _ in read_cases(path)], *flags.split()
+    )
+
+
+@pytest.mark.parametrize("effort", ["fast", "default"])
+def test_a_very_wide_node_stays_within_memory(program, effort):
+    source = " and ".join(f"n != {value}" for value in range(3000))
+    command = f'ulimit -v 800000; exec "$0" simplify --effort {effort} -'
+    done = subprocess.run(
+        ["sh", "-c", command, program], input=source, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    assert "2999" in done.stdout or "3000" in done.stdout
