@@ -9,6 +9,8 @@ namespace {
 
 /// Only the latest facts are searched, so that planning stays linear in a program's length.
 constexpr std::size_t kFactsSearched = 64;
+/// A longer term that does not vary is abridged.
+constexpr std::size_t kMaxLength = 48;
 
 std::vector<TermId> all_variables(const Kernel& kernel) {
   std::vector<TermId> variables = indices(kernel.loops);
@@ -114,9 +116,25 @@ void IndexSpace::add_relevant(std::span<const TermId> facts, const Kernel& kerne
 }
 
 void IndexSpace::add_fact(Expr fact) {
-  if (empty_ || fact.is(1) || std::ranges::count(facts_, fact.id()) > 0) return;
-  facts_.push_back(fact.id());
-  empty_ = fact.is(0) || (reasons_ && !reasoner_.add_fact(fact.id()));
+  if (empty_ || fact.is(1)) return;
+  const TermId id = abridge(fact.id());
+  if (std::ranges::count(facts_, id) > 0) return;
+  facts_.push_back(id);
+  empty_ = fact.is(0) || (reasons_ && !reasoner_.add_fact(id));
+}
+
+TermId IndexSpace::name_if_large(TermId id) {
+  if (!reasons_ || empty_ || varies(id)) return id;
+  std::size_t length = 1;
+  for (const TermId operand : (*terms_)[id].operands()) length += lengths_[operand];
+  if (length <= kMaxLength || (*terms_)[id].is_bool) {
+    lengths_[id] = std::min(length, kMaxLength);
+    return id;
+  }
+  const bool is_size = reasoner_.range(id).low >= 0;
+  const TermId name = fresh_variable(*terms_, is_size ? rules::Sort::Dim : rules::Sort::Int);
+  expander_.replace(name, expand(id));
+  return name;
 }
 
 Loop IndexSpace::add_loop(TermId extent) {
@@ -129,7 +147,7 @@ Loop IndexSpace::add_loop(TermId extent) {
 
 bool IndexSpace::proves(Expr claim) {
   if (const auto known = claim.literal()) return *known != 0;
-  return reasons_ && !empty_ && reasoner_.decide(claim.id()) == rules::Verdict::Holds;
+  return reasons_ && !empty_ && reasoner_.decide(abridge(claim.id())) == rules::Verdict::Holds;
 }
 
 Expr IndexSpace::at_least_one(Expr number) {

@@ -43,12 +43,21 @@ class IndexSpace {
   /// `facts` are true whenever the kernel is reached.
   IndexSpace(Terms& terms, const rules::Simplifier& like, std::span<const TermId> facts,
              const Kernel& kernel);
+  IndexSpace(const IndexSpace&) = delete;
+  IndexSpace& operator=(const IndexSpace&) = delete;
+  ~IndexSpace() = default;
 
   [[nodiscard]] Terms& terms() const { return *terms_; }
   /// Whether the kernel was proved to have no points.
   [[nodiscard]] bool empty() const { return empty_; }
-  /// The host's facts that concern this kernel, and the variables' ranges.
+  /// The host's facts that concern this kernel, and the variables' ranges, all abridged.
   [[nodiscard]] const std::vector<TermId>& facts() const { return facts_; }
+
+  /// `id` with a variable for each large part that does not vary. The host computes those, so
+  /// searching them again would take long and gain little.
+  [[nodiscard]] TermId abridge(TermId id) { return abridger_(id); }
+  /// Undoes that.
+  [[nodiscard]] TermId expand(TermId id) { return expander_(id); }
 
   /// A new variable for a loop that runs at least once.
   Loop add_loop(TermId extent);
@@ -62,6 +71,7 @@ class IndexSpace {
  private:
   void add_fact(Expr fact);
   void add_relevant(std::span<const TermId> facts, const Kernel& kernel);
+  [[nodiscard]] TermId name_if_large(TermId id);
   [[nodiscard]] Expr at_least_one(Expr number);
   [[nodiscard]] Expr derive_magnitude(TermId id);
 
@@ -69,6 +79,10 @@ class IndexSpace {
   bool reasons_;
   rules::Reasoner reasoner_;
   Dependence varying_;
+  Rewriter abridger_{*terms_, [this](TermId id) { return name_if_large(id); }};
+  Rewriter expander_{*terms_};
+  /// The nodes that an abridged term would have if it were written out.
+  std::unordered_map<TermId, std::size_t> lengths_;
   std::unordered_map<TermId, TermId> extents_;
   std::unordered_map<TermId, TermId> magnitudes_;
   std::vector<TermId> facts_;

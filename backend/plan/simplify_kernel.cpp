@@ -200,6 +200,7 @@ class KernelSimplifier {
     if (space().empty()) return false;
     make_divisions_total();
     rules::ScalarProgram program{.checks = {}, .outputs = kernel_.index_terms()};
+    for (TermId& output : program.outputs) output = space().abridge(output);
     for (const TermId fact : space().facts()) {
       program.checks.push_back({rules::Check::Kind::Assume, fact});
     }
@@ -209,7 +210,7 @@ class KernelSimplifier {
       return false;  // It found the facts contradictory.
     }
     std::size_t next = 0;
-    kernel_.map_terms([&](TermId) { return program.outputs[next++]; });
+    kernel_.map_terms([&](TermId) { return space().expand(program.outputs[next++]); });
     make_divisions_total();
     return true;
   }

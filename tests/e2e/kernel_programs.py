@@ -1,4 +1,4 @@
-"""Random tensor programs that mix index maps, reductions and dtypes, to test the code generators."""
+"""Random tensor programs that mix index maps, reductions and dtypes, to test generated code."""
 
 import random
 from dataclasses import dataclass, replace
@@ -14,7 +14,7 @@ MAX_RANK = 4
 class Value:
     name: str
     rank: int
-    # Whether every order of summing gives the same bits, so that comparing or truncating it is fair.
+    # Whether every order of summing gives the same bits, so that it is fair to compare or truncate.
     exact: bool = True
 
 

@@ -12,7 +12,10 @@ import numpy as np
 import pytest
 
 EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "docs" / "examples").glob("*.shape"))
-SANITIZE = "-fsanitize=address,alignment,signed-integer-overflow,integer-divide-by-zero,shift,float-cast-overflow"
+SANITIZE = (
+    "-fsanitize=address,alignment,signed-integer-overflow,integer-divide-by-zero,shift"
+    " -fsanitize=float-cast-overflow -fno-sanitize-recover=all"
+)
 
 
 def loads(*names):
@@ -57,7 +60,7 @@ class Result:
 
 
 class Runner:
-    """A device is `interpreter`, `cpu`, `cuda`, `auto`, or `stand-in`, which is CUDA on the host."""
+    """A device is `interpreter`, `cpu`, `cuda`, `auto`, or `stand-in`: CUDA on the host."""
 
     def __init__(self, program, folder):
         self.program, self.folder = program, folder
@@ -69,7 +72,7 @@ class Runner:
             env |= {
                 "LD_PRELOAD": sanitizer_library(),
                 "ASAN_OPTIONS": "detect_leaks=0",
-                "STAND_IN_FLAGS": f"{SANITIZE} -fno-sanitize-recover=all",
+                "STAND_IN_FLAGS": SANITIZE,
             }
         return env
 

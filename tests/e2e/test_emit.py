@@ -57,15 +57,18 @@ def test_the_entry_point_runs_the_program(shapesat, program, root, tmp_path, tar
 #include "program.cpp"
 #ifdef KERNEL
 #define STREAM , nullptr
-template <class T> T* place(T* data, int count) { Gpu gpu{}; return (T*)gpu.hand_over(gpu.upload(data, count * sizeof(T))); }
+const Gpu device{};
 void wait() { cudaStreamSynchronize(nullptr); }
 void release(void* data) { cudaFreeAsync(data, nullptr); }
 #else
 #define STREAM
-template <class T> T* place(T* data, int count) { Cpu cpu{}; return (T*)cpu.hand_over(cpu.upload(data, count * sizeof(T))); }
+const Cpu device{};
 void wait() {}
 void release(void* data) { std::free(data); }
 #endif
+template <class T> T* place(T* data, int count) {
+  return static_cast<T*>(device.hand_over(device.upload(data, count * sizeof(T))));
+}
 int main(int, char** words) {
   long long n = std::atoi(words[1]), ids[] = {std::atoi(words[2]), 0}, shape[2], number;
   float w[25], *out = nullptr;

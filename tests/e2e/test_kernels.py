@@ -37,15 +37,13 @@ def test_random_programs(run, device, seed):
 def test_reductions_of_every_length(run, device):
     source = """
 x: f32[n, m]
-return x.sum(axis=1), x.sum(axis=0), x.max(), x - x.min(axis=1, keepdims=True), x.astype(u8).max(axis=0)
+return x.sum(axis=1), x.sum(axis=0), x.max(), x - x.min(axis=1, keepdims=True), (x > 6).max(axis=0)
 """
     for shape in [(300, 3), (9, 40), (3, 700), (2, 40_000), (5000, 5), (2, 1100)]:
         run.agrees(source, {"x": numbers(*shape)}, device)
     with_nan = numbers(70, 90)
     with_nan[13, 57] = np.nan
-    run.agrees(
-        source.replace(", x.astype(u8).max(axis=0)", ""), {"x": with_nan}, device, env=TINY_GRID
-    )
+    run.agrees(source, {"x": with_nan}, device, env=TINY_GRID)
 
 
 def test_a_long_sum_stays_accurate(run, device):
@@ -75,7 +73,8 @@ def test_conditions_and_wraps_inside_a_row(run, device):
 x: f16[n, m]
 k: int
 p: dim
-return roll(pad(x, ((0, 1), (p, 3))), k, axis=1), concatenate([x[:, p:], x[:, ::-1], x[:, :p]], axis=1)
+padded = pad(x, ((0, 1), (p, 3)))
+return roll(padded, k, axis=1), concatenate([x[:, p:], x[:, ::-1], x[:, :p]], axis=1)
 """
     for m, k, p in [(0, 1, 0), (37, -5, 8), (64, 2**62 + 3, 16), (100, 1001, 3)]:
         run.agrees(source, {"x": numbers(3, m, dtype=np.float16), "k": k, "p": p}, device)
@@ -139,7 +138,8 @@ def test_matrix_products(run, device):
 a: f32[b, n, k]
 w: f32[k, m]
 h: f16[1, k, m]
-return a @ w, a @ a.transpose(0, 2, 1), w.T @ a.transpose(0, 2, 1), a @ h, a @ w[:, :1].sum(axis=1), h[0].T @ h[0], a.astype(i32) @ w.astype(u8)
+t = a.transpose(0, 2, 1)
+return a @ w, a @ t, w.T @ t, a @ h, a @ w[:, 0], h[0].T @ h[0], a.astype(i32) @ w.astype(u8)
 """
     for b, n, k, m in [(2, 5, 7, 3), (3, 2, 0, 4), (0, 2, 3, 4), (1, 1, 1, 1)]:
         inputs = {

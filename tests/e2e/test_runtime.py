@@ -244,8 +244,10 @@ static_assert(sizeof(Pool) == sizeof(CUmemPoolProps) && sizeof(void*) == sizeof(
 static_assert(offsetof(Pool, device) == offsetof(CUmemPoolProps, location.id));
 static_assert(Pool{}.allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
 static_assert(Pool{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
-static_assert(Blas::kHalf == CUDA_R_16F && Blas::kFloat == CUDA_R_32F && Blas::kDouble == CUDA_R_64F);
-static_assert(Blas::kComputeFloat == CUBLAS_COMPUTE_32F && Blas::kComputeDouble == CUBLAS_COMPUTE_64F);
+static_assert(Blas::kHalf == CUDA_R_16F && Blas::kFloat == CUDA_R_32F);
+static_assert(Blas::kDouble == CUDA_R_64F);
+static_assert(Blas::kComputeFloat == CUBLAS_COMPUTE_32F);
+static_assert(Blas::kComputeDouble == CUBLAS_COMPUTE_64F);
 static_assert(Blas::kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT && CUBLAS_OP_T == 1);
 static_assert(Blas::kNoReducedPrecision == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
 """)

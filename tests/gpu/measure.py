@@ -59,6 +59,9 @@ NOT_MEMORY_BOUND = {"attention", "growing_loop"}
 
 Arrays = dict[str, Any]
 
+# On one core, processor time is the time of a run, and other processes disturb it less.
+ONE_CORE = len(os.sched_getaffinity(0)) == 1
+
 
 @dataclass
 class Example:
@@ -140,7 +143,8 @@ class Torchify(ast.NodeTransformer):
 def torch_function(example: Example) -> Callable[..., Any]:
     import torch
 
-    scope = vars(torch) | {
+    same = ("concatenate", "exp", "maximum", "ones_like", "sqrt", "where", "zeros_like")
+    scope = {name: getattr(torch, name) for name in same} | {
         "f32": torch.float32,
         "arange": lambda n: torch.arange(n, device="cuda"),
         "take": lambda table, ids, axis: table[ids],
@@ -148,7 +152,6 @@ def torch_function(example: Example) -> Callable[..., Any]:
         "pad": lambda x, pairs: torch.nn.functional.pad(x, [w for p in pairs[::-1] for w in p]),
     }
     source = ast.unparse(ast.Module(example.statements, []))
-    scope = {name: value for name, value in scope.items() if name in source}
     program = example.function(scope, Torchify().visit(ast.parse(source)).body)
 
     def own(**arguments: Any) -> list[Any]:
@@ -164,15 +167,16 @@ def median_seconds(
     run: Callable[[], Any], runs: int, wait: Callable[[], Any] = lambda: None
 ) -> float:
     """Timed as `shapesat_time` does: the median of five batches."""
+    clock = time.process_time if ONE_CORE else time.perf_counter
     run()
     times = []
     for _ in range(5):
         wait()
-        start = time.perf_counter()
+        start = clock()
         for _ in range(runs):
             run()
         wait()
-        times.append((time.perf_counter() - start) / runs)
+        times.append((clock() - start) / runs)
     return statistics.median(times)
 
 
@@ -241,7 +245,7 @@ def time_shapesat(
             if effort == "none" and "cannot run on" in str(error):
                 continue
             raise
-        row[column] = float(fields["median seconds"])
+        row[column] = float(fields["cpu seconds" if ONE_CORE else "median seconds"])
         row.setdefault("compile", float(fields["compile seconds"]))
     moved = sum(np.asarray(value).nbytes for value in [*inputs.values(), *expected])
     return row | {"bytes": moved}
@@ -311,7 +315,7 @@ def sanitize(example: Example, folder: Path) -> str:
 def measure(
     example: Example, device: str, folder: Path, has_time: bool
 ) -> tuple[dict[str, float], str]:
-    runs = 20 if device == "cuda" else 3
+    runs = 20 if device == "cuda" else 2
     inputs = example.inputs()
     row = time_shapesat(example, inputs, device, runs, folder)
     if device == "cpu":
@@ -389,9 +393,8 @@ def main() -> int:
     for peer in ["copy", *peers, "effort none"]:
         if ratios := [row[peer] / row["shapesat"] for row in bound if peer in row]:
             mean = statistics.geometric_mean(ratios)
-            print(
-                f"{peer} / shapesat over {len(ratios)} memory-bound examples: {mean:.2f} (least {min(ratios):.2f})"
-            )
+            summary = f"{mean:.2f} (least {min(ratios):.2f})"
+            print(f"{peer} / shapesat over {len(ratios)} memory-bound examples: {summary}")
     return 1 if failed else 0
 
 
