@@ -209,9 +209,10 @@ std::string BodyWriter::expression(ValueId id) {
   }
 }
 
-void BodyWriter::hoist(Dependence& inner) {
+void BodyWriter::hoist(std::span<const ValueId> roots, const Loop& loop) {
+  Dependence inner(terms(), kernel(), loop.index);
   std::vector<bool> needed(kernel().values.size());
-  for (const ValueId id : kernel().results()) needed[id] = true;
+  for (const ValueId id : roots) needed[id] = true;
   for (auto id = static_cast<ValueId>(needed.size()); id-- > 0;) {
     const Value& self = kernel().values[id];
     if (!needed[id] || self.operation == Operation::Reduce) continue;

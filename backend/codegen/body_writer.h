@@ -43,8 +43,8 @@ class BodyWriter {
   std::string value(ValueId id);
   /// Gives a value, in this scope, from elsewhere than its own operation.
   void provide(ValueId id, std::string_view expression);
-  /// Writes now what does not change with the inner loop, so that it need not.
-  void hoist(Dependence& inner);
+  /// Writes now what `roots` need that does not change with `loop`, which must run at least once.
+  void hoist(std::span<const ValueId> roots, const Loop& loop);
 
   /// The parameter that holds this argument.
   std::string parameter(Argument argument);

@@ -137,8 +137,7 @@ class CpuWriter {
   }
 
   void write_points(const Loop& loop, std::string_view from, std::string_view to) {
-    Dependence along(*terms_, writer_->kernel(), loop.index);
-    writer_->hoist(along);
+    writer_->hoist(kernel_->results(), loop);
     open_loop(loop, from, to);
     store();
     writer_->close();
@@ -180,8 +179,10 @@ class CpuWriter {
     const std::string extent = writer_->index(loop.extent);
     const DType dtype = reduce.dtype == DType::F32 && sums && is_long ? DType::F64 : reduce.dtype;
     text_->line("{} {} = {};", type_name(dtype), total, identity_element(reduce.combine, dtype));
+    if (tracks_nan) text_->line("int nans{} = 0;", id);
+    writer_->open(fmt::format("if ({} > 0)", extent));
+    writer_->hoist(reduce.operands, loop);
     if (tracks_nan) {
-      text_->line("int nans{} = 0;", id);
       text_->line("#pragma omp simd reduction({} : {}) reduction(| : nans{})",
                   reduce.combine == Operation::Max ? "max" : "min", total, id);
     } else if (is_float(dtype)) {
@@ -196,6 +197,7 @@ class CpuWriter {
     } else {
       text_->line("{} = {};", total, element_expression(reduce.combine, dtype, operands));
     }
+    writer_->close();
     writer_->close();
     writer_->provide(
         id, tracks_nan ? fmt::format("nans{} != 0 ? not_a_number() : {}", id, total) : total);
