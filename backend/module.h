@@ -76,13 +76,13 @@ struct Product {
 
 struct Branch {
   TermId condition = kNoTerm;
-  Block then{};
-  Block otherwise{};
+  Block then;
+  Block otherwise;
 };
 
 struct While {
   TermId condition = kNoTerm;
-  Block body{};
+  Block body;
 };
 
 /// Only planning makes this step.

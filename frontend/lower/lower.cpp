@@ -122,7 +122,7 @@ class Lowering {
 
   void lower(const Branch& branch) {
     join(branch.transfers);
-    backend::Branch lowered{module_.terms.as_condition(branch.condition)};
+    backend::Branch lowered{module_.terms.as_condition(branch.condition), {}, {}};
     lowered.then =
         nested(branch.when_true, [&] { transfer(branch.transfers, &Transfer::first, {}); });
     lowered.otherwise =
@@ -218,7 +218,7 @@ class Lowering {
                                          kernel.add({.dtype = DType::I32})});
     // NumPy looks at no index if the axes before this one hold nothing.
     const Expr looks = backend::product(module_.terms, std::span(table).first(axis)) > 0;
-    storage_.emit(backend::Branch{looks.id(), {std::move(kernel)}});
+    storage_.emit(backend::Branch{looks.id(), {std::move(kernel)}, {}});
   }
 
   const Program* program_;
