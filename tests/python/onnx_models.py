@@ -10,6 +10,7 @@ import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
 MAX = 2**63 - 1
+ARITHMETIC = ["Add", "Add", "Sub", "Mul", "Div", "Div", "Mod", "fmod", "Min", "Max", "Neg", "Abs"]
 onnxruntime.set_default_logger_severity(4)
 
 
@@ -116,7 +117,7 @@ class RandomModel:
             return self.extent(tensor, rng.randrange(-rank, rank))
         a = self.size(depth - 1)
         b = self.size(depth - 1) if rng.random() < 0.3 else [rng.choice([-3, -1, 1, 2, 2, 3, 4])]
-        op = rng.choice("Add Add Sub Mul Div Div Mod fmod Min Max Neg Abs Where Cast".split())
+        op = rng.choice([*ARITHMETIC, "Where", "Cast"])
         if op == "Where":
             test = self.node(rng.choice(["Equal", "Less", "GreaterOrEqual"]), a, b)
             size = self.node(op, test, self.size(depth - 1), a)
@@ -215,6 +216,28 @@ class RandomModel:
         weights = self.constant(np.ones((1, 1, kernel)), np.float32)
         return self.node(rng.choice(["Conv", "ConvTranspose"]), x, weights, **attributes), 3
 
+    def compute(self, x, rank):
+        rng, axis = self.rng, self.rng.randrange(rank)
+        y, other = rng.choice(self.tensors)
+        match rng.randrange(6):
+            case 0 if min(rank, other) > 1:
+                return self.node("MatMul", x, y), max(rank, other)
+            case 1 if other > 1:
+                return self.node("Einsum", x, y, equation="...i,...ij->...j"), max(rank, other - 1)
+            case 2:
+                scales = [rng.choice([1, 1, 0.5, 2, 1.5, 0.7]) for _ in range(rank)]
+                return self.node("Resize", x, "", self.constant(scales, np.float32)), rank
+            case 3:
+                k = self.node("Min", self.small(), self.extent(x, axis))
+                values = self.node("TopK", x, k, axis=axis)
+                self.nodes[-1].output.append(next(self.names))
+                return values, rank
+            case 4:
+                self.node("Split", x, axis=axis, **({"num_outputs": 2} if self.opset > 17 else {}))
+                self.nodes[-1].output.append(next(self.names))
+                return rng.choice(self.nodes[-1].output), rank
+        return self.node("ReduceSum", x, [axis - rank]), rank
+
     def body(self, build, inputs=()):
         saved = self.nodes, self.tensors, self.sizes
         self.nodes, self.tensors, self.sizes = [], list(self.tensors), list(self.sizes)
@@ -246,6 +269,7 @@ class RandomModel:
     def build(self):
         steps = [self.reshape, self.reshape, self.slice, self.slice, self.expand, self.pad]
         steps += [self.combine, self.make, self.move, self.window, self.branch, self.loop]
+        steps += [self.compute, self.compute]
         for _ in range(self.rng.randint(2, 5)):
             self.tensors.append(self.rng.choice(steps)(*self.rng.choice(self.tensors[-2:])))
         last = self.tensors[-1][0]

@@ -109,6 +109,14 @@ def test_a_check_in_a_branch_says_nothing_outside():
     assert "Slice" in left(model_of(body))
 
 
+def test_a_branch_that_cannot_run_must_still_load():
+    body = """c = Equal(s, v3) y = If(c) <then_branch = t () => (float[?, ?, ?] p) {
+            e = Gather(sx, v2) n = Neg(e) t = Concat<axis=0>(v1, v1, n) p = Reshape(x, t) },
+        else_branch = e () => (float[?, ?, ?] q) { q = Neg(x) }>"""
+    assert "If" in left(model_of(body), (1, 3))
+    assert "cannot run" in _optimize.run(model_of(body), [], {}).notes[0]
+
+
 def test_a_loop_keeps_only_invariant_extents():
     body = """n = Squeeze(b, v0) z = Loop(n, yes, x) <body = l (int64 i, bool c, float[?, ?, ?] a)
         => (bool d, float[?, ?, ?] e) { d = Identity(c) e = Concat<axis=1>(a, x) }> y = Relu(z)"""

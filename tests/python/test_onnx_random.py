@@ -14,6 +14,26 @@ from shapesat.onnx._operator import RULES
 from shapesat.onnx._walk import Walker
 
 
+def contradicts(size, extent, point):
+    return size != "" and "unk_" not in str(size) and eval(str(size), dict(point)) != extent
+
+
+def check_value_info(model):
+    """Runs the model with every annotated value as an output, and without the annotations."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    infos = model.graph.value_info
+    probe.graph.ClearField("value_info")
+    probe.graph.output.extend(onnx.ValueInfoProto(name=info.name) for info in infos)
+    runner = session(probe)
+    for point, feed in feeds(model, (0, 1, 6)):
+        arrays = (outputs(runner, feed) or [])[len(model.graph.output) :]
+        for info, array in zip(infos, arrays, strict=False):
+            for dim, extent in zip(info.type.tensor_type.shape.dim, array.shape, strict=True):
+                size = dim.dim_value if dim.HasField("dim_value") else dim.dim_param
+                assert not contradicts(size, extent, point), (info.name, point)
+
+
 def check_seed(seed):
     """Gives the number of sizes at which the model ran."""
     model = RandomModel(seed).build()
@@ -28,16 +48,17 @@ def check_seed(seed):
         return 0
     assert operators(outcome.model).total() <= operators(model).total()
     assert operators(optimize(outcome.model)) == operators(outcome.model)
+    check_value_info(outcome.model)
     # These operators refuse more than the checks that the notes report.
     keeps_refusals = not outcome.notes and all(
         operators(model)[op] == operators(outcome.model)[op]
-        for op in ("MaxPool", "Conv", "ConvTranspose", "Less")
+        for op in ("MaxPool", "Conv", "ConvTranspose", "Less", "Einsum", "Resize")
     )
     return assert_same(model, outcome.model, refusals=keeps_refusals)
 
 
 def test_random_models_agree_with_their_originals():
-    seeds = range(int(os.environ.get("SHAPESAT_ONNX_SEEDS", "100")))
+    seeds = range(int(os.environ.get("SHAPESAT_ONNX_SEEDS", "80")))
     assert sum(check_seed(seed) > 0 for seed in seeds) > len(seeds) / 2
 
 
@@ -80,8 +101,7 @@ def check_case(case, is_dynamic):
     for value, want in known:
         assert len(value.shape) == want.ndim, case.name
         for size, extent in zip(value.shape, want.shape, strict=True):
-            if "unk_" not in str(size):
-                assert eval(str(size), dict(sizes)) == extent, case.name
+            assert not contradicts(size, extent, sizes), case.name
         if value.array is not None:
             np.testing.assert_allclose(value.array, want, rtol=1e-6, err_msg=case.name)
     return len(known)

@@ -15,8 +15,11 @@ from ._sizes import Sizes
 from ._walk import axis_names
 
 #: Tried for all axes at once, and then mixed, until enough sizes have run.
-_SIZES = (1, 0, 2, 3, 7, 16, 33, 64, 224)
+_SIZES = (1, 0, 2, 3, 7, 16, 33)
 _RUNS = 8
+#: Mixed in during the later tries, for a model that has no small inputs. Fewer runs will do then.
+_LARGE_SIZES = (1, 2, 64, 224, 1000, 4001)
+_LARGE_RUNS = 3
 _TRIES = 200
 #: A size at which an input would have more elements is skipped.
 _LARGEST_INPUT = 1 << 22
@@ -56,7 +59,8 @@ def _points(
 
     for attempt in range(_TRIES):
         is_mixed = attempt % 2 == 1 or attempt >= 2 * len(_SIZES)
-        point = {a: int(rng.choice(_SIZES)) if is_mixed else _SIZES[attempt // 2] for a in axes}
+        pool = _SIZES if attempt < _TRIES // 2 else _LARGE_SIZES
+        point = {a: int(rng.choice(pool)) if is_mixed else _SIZES[attempt // 2] for a in axes}
         wishes: list[int] = []
         for name in axes if facts else ():
             wish = sizes.index(sizes.equal(variables[name], point[name]))
@@ -114,6 +118,8 @@ def compare(
     refusal = "no sizes were found"
     for point in _points(axis_names(graph), assume, dims):
         where = ", ".join(f"{name}={size}" for name, size in point.items()) or "the declared sizes"
+        if len(agreed) >= _LARGE_RUNS and max(point.values()) > max(_SIZES):
+            break
         if (feed := _feed(graph, point)) is None:
             continue
         try:

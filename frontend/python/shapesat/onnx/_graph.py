@@ -179,10 +179,13 @@ def _constant_tensor(node: onnx.NodeProto) -> TensorProto | None:
         return None
     attribute = node.attribute[0]
     if attribute.name == "value":
-        return attribute.t
+        tensor: TensorProto = attribute.t
+        return tensor
     types = {"value_int": np.int64, "value_float": np.float32}
     dtype = types.get(attribute.name.removesuffix("s"))
-    return dtype and numpy_helper.from_array(np.array(helper.get_attribute_value(attribute), dtype))
+    if dtype is None:
+        return None
+    return numpy_helper.from_array(np.array(helper.get_attribute_value(attribute), dtype))
 
 
 def read(source: onnx.GraphProto, outer: ChainMap[str, Value] | None = None) -> Graph:

@@ -71,6 +71,8 @@ def _same_size(sizes: Sizes, a: Shape, b: Sequence[Size]) -> Size:
 def _reshape(call: Call) -> list[Extents]:
     sizes, wanted = call.sizes, call.entries(1)
     copies, operand = not call.node.attribute("allowzero", 0), present(call.node.input(0)).shape
+    if any(isinstance(size, int) and size < -1 for size in wanted):
+        raise CannotRun("an entry is below -1")
     if not copies and 0 in wanted and -1 in wanted:
         raise Fragile(f"{call.node} has allowzero, and both 0 and -1 in its target")
     if operand is None or not all(size == -1 or sizes.holds(size >= 0) for size in wanted):
@@ -225,6 +227,8 @@ def _concat(call: Call) -> list[Extents]:
             result.append(sum(extents))
         elif all(sizes.same(size, extents[0]) for size in extents):
             result.append(extents[0])
+        elif len({size for size in extents if isinstance(size, int)}) > 1:
+            raise Fragile(f"{call.node} joins operands that differ on axis {index}")
         else:
             # ONNX Runtime lets an empty operand have any extents, so only a full one tells.
             full = (s[index] for s in shapes if all(sizes.holds(size > 0) for size in s))

@@ -19,8 +19,8 @@ _LONGEST_SCALE = 16
     DequantizeLinear Dropout Elu Erf Exp Floor Gelu GroupNormalization HardSigmoid HardSwish Hardmax
     InstanceNormalization IsInf IsNaN LRN LeakyRelu Log LogSoftmax LpNormalization
     MeanVarianceNormalization Mish Neg Not QuantizeLinear RMSNormalization Reciprocal Relu
-    ReverseSequence RotaryEmbedding Round ScatterElements ScatterND Selu Shrink Sigmoid Sign Sin Sinh
-    Softmax Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu Trilu"""
+    ReverseSequence RotaryEmbedding Round ScatterElements ScatterND Selu Shrink Sigmoid Sign Sin
+    Sinh Softmax Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu Trilu"""
 )
 def _like_operand(call: Call) -> list[Extents]:
     return [call.shape()]
@@ -64,10 +64,11 @@ def _matmul(call: Call) -> list[Extents]:
 
 @rule("Gemm")
 def _gemm(call: Call) -> list[Extents]:
-    rows, inner = call.shape(0)[:: -1 if call.node.attribute("transA") else 1]
+    a = call.shape(0)
+    *rows, inner = (*a[:-2], *a[-2:][::-1]) if call.node.attribute("transA") else a
     other, columns = call.shape(1)[:: -1 if call.node.attribute("transB") else 1]
     call.require_equal(inner, other)
-    return [[rows, columns]]
+    return [[*rows, columns]]
 
 
 @rule("Einsum")

@@ -12,8 +12,8 @@ from ._graph import INT64, Constants, Lanes, Node, Value
 from ._layout_rules import literal_choice
 from ._sizes import Shape, Size, Sizes, Term
 
-_OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "//": "Div", "%": "Mod"}
-_OPERATORS |= {"min": "Min", "max": "Max", "neg": "Neg", "abs": "Abs"}
+OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "//": "Div", "%": "Mod"}
+OPERATORS |= {"min": "Min", "max": "Max", "neg": "Neg", "abs": "Abs"}
 #: The right operand that changes nothing, for a lane that lacks its neighbours' operator.
 _NEUTRAL = {"+": 0, "-": 0, "*": 1, "//": 1}
 _FIRST_OPSET_WITH_SHAPE_WINDOWS = 15
@@ -184,7 +184,7 @@ class Planner:
         """One operator on all lanes at once."""
         sizes = tuple(lane[0] for lane in lanes)
         parts = [size.parts if isinstance(size, Term) else ("", ()) for size in sizes]
-        op = next((op for op, _ in parts if op in _OPERATORS), None)
+        op = next((op for op, _ in parts if op in OPERATORS), None)
         if op is None or (op not in _NEUTRAL and any(own != op for own, _ in parts)):
             return None
         rows = [
@@ -204,7 +204,7 @@ class Planner:
             rest = self._node("Mod", inputs, rests, is_scalar)
             multiples = tuple(a - r for a, r in zip(columns[0], rests, strict=True))
             inputs[0] = self._node("Sub", [inputs[0], rest], multiples, is_scalar)
-        return self._node(_OPERATORS[op], inputs, sizes, is_scalar)
+        return self._node(OPERATORS[op], inputs, sizes, is_scalar)
 
     def _operand(self, column: Shape, is_scalar: bool) -> Plan | None:
         return self._best(tuple((size,) for size in column), is_scalar)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from .._overflow import Int64
 from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
-from ._plan import Planner
-from ._sizes import Size, Sizes, Term, is_exact
+from ._plan import OPERATORS, Planner
+from ._sizes import Size, Sizes, Term
 
 #: A formula with more terms is left to the model's own nodes.
 _LARGEST_FORMULA = 40
-#: How far the model's own arithmetic is followed back, in search of extents that can be read.
-_DEEPEST_ORIGIN = 12
+#: How far a term is followed back, in search of extents that can be read.
+_DEEPEST_FORMULA = 60
+#: No tensor with an element has a longer axis. Formulas must not overflow up to here.
+_LARGEST_EXTENT = 2**48
 
 
 @dataclass
@@ -26,7 +30,9 @@ class _Request:
 
 def _request(user: Node, index: int) -> _Request | None:
     value = user.inputs[index]
-    if value is None or value.terms is None or value.dtype != INT64 or value.terms.ndim > 1:
+    if value is None or value.producer is None or value.terms is None:
+        return None
+    if value.dtype != INT64 or value.terms.ndim > 1:
         return None
     choices = [*user.choices.get(index, []), tuple((size,) for size in value.terms.flat)]
     usable = [
@@ -35,6 +41,14 @@ def _request(user: Node, index: int) -> _Request | None:
     ]
     usable = [lanes for lanes in usable if all(lanes)]
     return _Request(user, index, usable) if usable else None
+
+
+def _weight(formula: Size) -> float:
+    """How many terms it has. Infinite if the planner cannot compute it."""
+    if not isinstance(formula, Term):
+        return 0
+    is_plain = all(node[0] in OPERATORS or node[0] in ("int", "var") for node in formula.nodes)
+    return len(formula.nodes) if is_plain and formula.is_exact else math.inf
 
 
 def _reads(node: Node) -> Iterator[Node]:
@@ -102,52 +116,66 @@ class _Rebuilder:
             self._readings[size] = self._sizes.fresh()
         return self._readings[size] if isinstance(size, Term) else size
 
-    def _formula(
-        self, size: Size, user: Node, depth: int, seen: dict[Size, Size | None]
-    ) -> Size | None:
-        """`size` in terms of the readings that `user` can take."""
-        if not isinstance(size, Term):
-            return size
-        if size in self._readings and self._planner.holders(self._readings[size], user):
-            return self._readings[size]
-        if size not in seen:
-            seen[size] = None
-            origin = self._sizes.origins.get(size, size) if depth < _DEEPEST_ORIGIN else size
-            if origin != size:
-                seen[size] = self._formula(origin, user, depth + 1, seen)
-            if seen[size] is None and size.parts[1]:
-                operands = [self._formula(part, user, depth, seen) for part in size.parts[1]]
-                if None not in operands:
-                    seen[size] = self._sizes.apply(size.parts[0], *operands)
-        return seen[size]
+    def _formula(self, root: Size, user: Node, follows_model: bool) -> Size | None:
+        """`root` over the readings that `user` can take, as the model or as the core spelled it."""
+        seen: dict[Size, Size | None] = {}
+
+        def spell(size: Size, depth: int) -> Size | None:
+            if not isinstance(size, Term):
+                return size
+            if size in self._readings and self._planner.holders(self._readings[size], user):
+                return self._readings[size]
+            if size in seen or depth > _DEEPEST_FORMULA:
+                return seen.get(size)
+            seen[size], (op, parts) = None, size.parts
+            if follows_model and (origin := self._sizes.origins.get(size, size)) != size:
+                seen[size] = spell(origin, depth + 1)
+            if seen[size] is None and parts:
+                operands = [spell(part, depth + 1) for part in parts]
+                seen[size] = None if None in operands else self._sizes.apply(op, *operands)
+            return seen[size]
+
+        return spell(root, 0)
+
+    def _simplify(self, formulas: Iterable[Size | None]) -> dict[Size | None, Size]:
+        """All together. A result that could overflow where its source does not is left out."""
+        sizes, graph = self._sizes, self._sizes.graph
+        sources = [
+            formula
+            for formula in dict.fromkeys(formulas)
+            if isinstance(formula, Term) and formula.parts[1] and not graph.may_fail(formula.index)
+        ]
+        results, _ = graph.simplify([source.index for source in sources])
+        safe: dict[Size | None, Size] = {}
+        for source, result in zip(sources, results, strict=True):
+            if result != source.index:
+                limits = [
+                    sizes.variable(name) <= _LARGEST_EXTENT for name in sorted(source.variables)
+                ]
+                int64 = Int64(graph, [sizes.index(limit) for limit in limits])
+                int64.trust([source.index], [result])
+                if int64.is_safe([result]):
+                    safe[source] = sizes.wrap(result)
+        return safe
 
     def _spell(self, requests: list[_Request]) -> None:
         """Rewrites the requests over readings, with all their formulas simplified together."""
         formulas = {
-            (request.user, size): self._formula(size, request.user, 0, {})
+            (request.user, size): [self._formula(size, request.user, way) for way in (True, False)]
             for request in requests
             for lanes in request.choices
             for lane in lanes
             for size in lane
         }
-        graph = self._sizes.graph
-        compound = {
-            formula.index: None
-            for formula in formulas.values()
-            if isinstance(formula, Term) and formula.parts[1] and not graph.may_fail(formula.index)
-        }
-        simplified = dict(zip(compound, graph.simplify(list(compound))[0], strict=True))
+        simplified = self._simplify(formula for pair in formulas.values() for formula in pair)
 
         def spellings(user: Node, size: Size) -> list[Size]:
-            formula, earlier = formulas[user, size], self._spellings.setdefault(size, [])
-            if isinstance(formula, Term) and formula.index in simplified:
-                formula = self._sizes.wrap(simplified[formula.index])
-            if isinstance(formula, Term) and (
-                len(formula.nodes) > _LARGEST_FORMULA or not is_exact(formula)
-            ):
-                formula = None
-            if formula is not None and formula not in earlier:
-                earlier.insert(0, formula)
+            """The best one here, then those of earlier users, whose vectors may be shared."""
+            found = [simplified.get(formula, formula) for formula in formulas[user, size]]
+            usable = [f for f in found if f is not None and _weight(f) <= _LARGEST_FORMULA]
+            earlier = self._spellings.setdefault(size, [])
+            if usable and (best := min(usable, key=_weight)) not in earlier:
+                earlier.insert(0, best)
             return earlier
 
         for request in requests:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from functools import cache
 from typing import TypeAlias
@@ -17,6 +18,7 @@ from ._sizes import Size, Term
 Dimension: TypeAlias = onnx.TensorShapeProto.Dimension
 
 _PROBE = 5040
+_REFUSALS = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
 _BODIES = {"If": {"then_branch", "else_branch"}, "Loop": {"body"}, "Scan": {"body"}}
 #: Equal inputs do not give these equal outputs.
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
@@ -94,19 +96,30 @@ def _ask(call: Call, spell: Callable[[Term], int | str]) -> dict[str, onnx.TypeP
     types, data = {}, {}
     for name, value in zip(names, node.inputs, strict=True):
         if value is not None:
-            shape = value.shape and [spell(s) if isinstance(s, Term) else s for s in value.shape]
-            types[name] = helper.make_tensor_type_proto(value.dtype, shape)
+            shape = [spell(size) if isinstance(size, Term) else size for size in value.shape or ()]
+            is_ranked = value.shape is not None
+            types[name] = helper.make_tensor_type_proto(value.dtype, shape if is_ranked else None)
             if value.tensor is not None and value.array is not None:
                 data[name] = value.tensor
     outputs = [str(index) if value else "" for index, value in enumerate(node.outputs)]
     proto = helper.make_node(node.op, names, outputs)
     proto.attribute.extend(node.attributes.values())
+    return onnx.shape_inference.infer_node_outputs(
+        schema, proto, types, data, opset_imports=[helper.make_opsetid("", call.opset)]
+    )
+
+
+def _symbol(term: Term) -> str:
+    return f"s{term.index}"
+
+
+def refusal(call: Call) -> str | None:
+    """Why a runtime that sees the inferred shapes would not load the node."""
     try:
-        return onnx.shape_inference.infer_node_outputs(
-            schema, proto, types, data, opset_imports=[helper.make_opsetid("", call.opset)]
-        )
-    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
-        return {}
+        _ask(call, _symbol)
+    except _REFUSALS as error:
+        return str(error).splitlines()[0]
+    return None
 
 
 def infer(call: Call) -> list[tuple[int, Extents | None]]:
@@ -116,9 +129,12 @@ def infer(call: Call) -> list[tuple[int, Extents | None]]:
     number in place of each symbol.
     """
     extents = (size for value in call.node.inputs if value for size in value.shape or ())
-    symbols = {f"s{size.index}": size for size in extents if isinstance(size, Term)}
-    symbolic = _ask(call, lambda term: f"s{term.index}")
-    probed = _ask(call, lambda _: _PROBE) if symbols else symbolic
+    symbols = {_symbol(size): size for size in extents if isinstance(size, Term)}
+    symbolic: dict[str, onnx.TypeProto] = {}
+    probed: dict[str, onnx.TypeProto] = {}
+    with contextlib.suppress(*_REFUSALS):
+        symbolic = _ask(call, _symbol)
+        probed = _ask(call, lambda _: _PROBE) if symbols else symbolic
 
     def extent(dim: Dimension, probe: Dimension) -> Size | None:
         if dim.HasField("dim_value"):

@@ -9,8 +9,9 @@ import onnx
 
 from ._graph import LONGEST_VECTOR, Graph, Node, Value, read
 
-#: These make data out of sizes. For the last three, only if the sizes are what the named input holds.
+#: These make data out of sizes.
 _MAKES_DATA = ("Range", "NonZero", "EyeLike", "OneHot", "Loop", "Scan")
+#: So do these, if this input holds sizes.
 _SIZED_BY = {"ConstantOfShape": 0, "Expand": 1, "Tile": 1}
 
 

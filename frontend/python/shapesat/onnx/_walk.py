@@ -105,7 +105,10 @@ class Walker:
 
     def _find(self, old: Value) -> Value:
         if old not in self.values:
-            self.values[old] = old if old.array is None else self.constants.of(old.array, old.name)
+            # Weights keep their names, even if two are equal.
+            if old.array is None or (old.dtype != INT64 and old.array.size > 1):
+                return old
+            self.values[old] = self.constants.of(old.array, old.name)
         return self.values[old]
 
     def _visit(self, old: Node) -> Sequence[Value | None]:
@@ -145,6 +148,8 @@ class Walker:
         ]
         results = [v and self._fold(call, v, index) for index, v in enumerate(node.outputs)]
         self._fix_operands(node)
+        if self._scope and (why := _schemas.refusal(call)):
+            raise CannotRun(why)
         if is_pure:
             keys.append(self._key(node))
             if twin := self._seen.get(keys[-1]):
