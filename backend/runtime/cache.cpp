@@ -48,9 +48,9 @@ CacheEntry::CacheEntry(std::string key) : key_(std::move(key)), path_(private_fo
 }
 
 std::optional<std::string> CacheEntry::read() const {
-  std::string bytes = read_file(path_);
+  const std::string bytes = read_file(path_);
   if (bytes.size() < key_.size() + kDigestLength) return std::nullopt;
-  const std::string code = bytes.substr(0, bytes.size() - key_.size() - kDigestLength);
+  std::string code = bytes.substr(0, bytes.size() - key_.size() - kDigestLength);
   if (!bytes.ends_with(key_ + digest(code))) return std::nullopt;
   return code;
 }

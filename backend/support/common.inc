@@ -127,8 +127,9 @@ template <class Real> ANYWHERE i64 truncated(Real value) {
 
 //: minimum maximum
 // A NaN wins, as in NumPy.
-template <class T> ANYWHERE T minimum(T a, T b) { return (a < b) | (a != a) ? a : b; }
-template <class T> ANYWHERE T maximum(T a, T b) { return (a > b) | (a != a) ? a : b; }
+template <class T> ANYWHERE int is_nan(T a) { return a != a; }  // NOLINT(misc-redundant-expression)
+template <class T> ANYWHERE T minimum(T a, T b) { return ((a < b) | is_nan(a)) ? a : b; }
+template <class T> ANYWHERE T maximum(T a, T b) { return ((a > b) | is_nan(a)) ? a : b; }
 
 //: power
 template <class T> ANYWHERE T power(T base, T exponent) {
