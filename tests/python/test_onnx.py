@@ -117,6 +117,13 @@ def test_a_branch_that_cannot_run_must_still_load():
     assert "cannot run" in _optimize.run(model_of(body), [], {}).notes[0]
 
 
+def test_a_node_that_only_inference_refuses_must_still_load():
+    body = """t = Concat<axis=0>(b, s, m1) u = Slice(t, v0, big) n = Mul(s, v0) k = Add(n, v3)
+        w = Slice(u, v0, k) z = Reshape(x, w) m = Transpose<perm=[2, 1, 0]>(z)
+        r = ReduceSum<keepdims=0>(m, v2) y = Einsum<equation="...i,...ij->...j">(z, r)"""
+    assert "Einsum" in left(model_of(body), (1, 3))
+
+
 def test_a_loop_keeps_only_invariant_extents():
     body = """n = Squeeze(b, v0) z = Loop(n, yes, x) <body = l (int64 i, bool c, float[?, ?, ?] a)
         => (bool d, float[?, ?, ?] e) { d = Identity(c) e = Concat<axis=1>(a, x) }> y = Relu(z)"""

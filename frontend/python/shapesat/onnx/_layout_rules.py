@@ -227,8 +227,6 @@ def _concat(call: Call) -> list[Extents]:
             result.append(sum(extents))
         elif all(sizes.same(size, extents[0]) for size in extents):
             result.append(extents[0])
-        elif len({size for size in extents if isinstance(size, int)}) > 1:
-            raise Fragile(f"{call.node} joins operands that differ on axis {index}")
         else:
             # ONNX Runtime lets an empty operand have any extents, so only a full one tells.
             full = (s[index] for s in shapes if all(sizes.holds(size > 0) for size in s))

@@ -148,8 +148,9 @@ class Walker:
         ]
         results = [v and self._fold(call, v, index) for index, v in enumerate(node.outputs)]
         self._fix_operands(node)
-        if self._scope and (why := _schemas.refusal(call)):
-            raise CannotRun(why)
+        is_data = any(v and v.tensor is None and v.terms is None for v in results)
+        if (is_data or self._scope) and (why := _schemas.refusal(call)):
+            raise Fragile(f"with its shapes known, ONNX refuses {node}: {why}")
         if is_pure:
             keys.append(self._key(node))
             if twin := self._seen.get(keys[-1]):
