@@ -399,7 +399,10 @@ void Compiler::match_sum(Polynomial sum, Register input, int depth, bool takes_r
     return std::ranges::any_of(product.factors,
                                [&](TermId id) { return !is_free(id) && !is_bound(id); });
   });
-  const bool is_alone = sum.products.size() == 1 && sum.constant == 0 && !takes_rest;
+  const bool is_alone = sum.products.size() == 1 && !takes_rest;
+  if (is_alone && sum.constant != 0) {
+    input = emit(View::Remove, input, 1, add({.number = std::exchange(sum.constant, 0)}));
+  }
   std::vector<Product> free;
   for (const Product& product : sum.products) {
     if (const auto rest = take_product(product, input, depth, is_alone)) {
