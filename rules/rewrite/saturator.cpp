@@ -52,9 +52,9 @@ void Saturator::gather_live_nodes() {
     });
   };
   for (const Id root : roots_) reach(root);
-  for (std::size_t next = 0; next < live_.size();
-       ++next) {  // NOLINT(modernize-loop-convert): grows
-    for (const Id child : graph.children(live_[next])) reach(child);
+  std::size_t next = 0;
+  while (next < live_.size()) {
+    for (const Id child : graph.children(live_[next++])) reach(child);
   }
 }
 
