@@ -67,8 +67,11 @@ struct Executable::State {
   }
 
   frontend::RunResult run(const frontend::Arguments& arguments) {
+    const std::atomic<bool>* interrupt = simplifier.options().interrupt;
     if (device == Device::Interpreter) {
-      return {interpret(specialize(arguments), arguments), {}, {.device = "interpreter"}};
+      return {interpret(specialize(arguments), arguments, {}, interrupt),
+              {},
+              {.device = "interpreter"}};
     }
     const Signature key = signature(Access::of(source).program, arguments);
     if (!compiled.contains(key)) {
@@ -77,8 +80,7 @@ struct Executable::State {
     }
     const bool is_on_gpu = std::ranges::any_of(
         arguments, [](const auto& argument) { return argument.second.gpu().has_value(); });
-    return compiled.at(key).run(
-        arguments, {.keep_on_gpu = is_on_gpu, .interrupt = simplifier.options().interrupt});
+    return compiled.at(key).run(arguments, {.keep_on_gpu = is_on_gpu, .interrupt = interrupt});
   }
 };
 

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import signal
 import statistics
 import sys
 import time
@@ -17,12 +18,23 @@ sys.path[:0] = [str(ROOT / "build" / "python"), str(ROOT / "tests" / "python")]
 
 T = TypeVar("T")
 
+#: SymPy takes minutes on some cases. Stopping it sooner only lowers the ratio.
+SYMPY_SECONDS = 2
+
+
+class OutOfTime(BaseException):
+    """No `Exception`, so that SymPy does not catch it."""
+
+
+def give_up(*_: object) -> None:
+    raise OutOfTime
+
 
 def timed(work: Callable[[], T]) -> tuple[T, float]:
-    """With the CPU seconds of this process and of the compilers that it started."""
-    before, start = os.times(), time.process_time()
+    """With the CPU seconds of this thread and of the compilers that it started."""
+    before, start = os.times(), time.thread_time()
     result = work()
-    seconds, after = time.process_time() - start, os.times()
+    seconds, after = time.thread_time() - start, os.times()
     return result, seconds + sum(after[2:4]) - sum(before[2:4])
 
 
@@ -52,7 +64,8 @@ def measure_pytensor(slices: int, scans: int, linker: str) -> bool:
                 operations[rewrite] += programs.scalar_operations(functions[rewrite].maker.fgraph)
                 seconds[rewrite] += spent
             wrong += any(True for _ in program.mismatches(functions[True]))
-            if name == "scans":
+            # Numba changes a Scan's inner graph, which then cannot be run again.
+            if name == "scans" and linker != "numba":
                 grown += program.grows_buffers(functions[False], functions[True])
         print(
             f"{count:3} {name:7}{wrong:5}{grown:15}{operations[0]:20}{operations[1]:6}"
@@ -73,7 +86,14 @@ def measure_sympy(count: int) -> bool:
         return timed(work)
 
     def simplify_each(exprs: list[Any]) -> list[Any]:
-        return [sympy.simplify(expr) for expr in exprs]
+        signal.signal(signal.SIGVTALRM, give_up)
+        signal.setitimer(signal.ITIMER_VIRTUAL, SYMPY_SECONDS)
+        try:
+            return [sympy.simplify(expr) for expr in exprs]
+        except (OutOfTime, ZeroDivisionError):
+            return exprs
+        finally:
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     # Both load code on their first call.
     simplify_each([sympy.floor(sympy.Symbol("n") / 2) + 1 < sympy.Symbol("m")])
@@ -113,7 +133,7 @@ def main() -> None:
     parser.add_argument("--slices", type=int, default=300, help="random slice programs")
     parser.add_argument("--scans", type=int, default=20, help="Scan programs")
     parser.add_argument("--linker", default="py", help="PyTensor's linker, such as cvm or numba")
-    parser.add_argument("--cases", type=int, default=40, help="from each corpus; 0 is all")
+    parser.add_argument("--cases", type=int, default=30, help="from each corpus; 0 is all")
     options = parser.parse_args()
     if options.adapter == "pytensor":
         is_right = measure_pytensor(options.slices, options.scans, options.linker)

@@ -179,7 +179,9 @@ class Graph {
     return ids;
   }
 
-  rules::Simplifier& core() { return api::Access::of(engine_.simplifier).simplifier; }
+  [[nodiscard]] rules::Simplifier& core() const {
+    return api::Access::of(engine_.simplifier).simplifier;
+  }
 
   rules::TermBuilder builder(std::shared_ptr<const rules::Source> text) {
     return {terms_, *api::Access::of(engine_.rules).set, std::move(text)};

@@ -94,7 +94,9 @@ class Reader:
             if term is None:
                 term = self.graph.variable(self._name(expr), "bool")
             self._truths[expr] = term
-            self.origins.setdefault(term, expr)
+            # An integer that is used as a condition does not stand for its `!= 0`.
+            if is_condition(expr) or self.graph.node(term)[0] == "var":
+                self.origins.setdefault(term, expr)
         return term
 
     def _read_truth(self, expr: sympy.Basic) -> int | None:
