@@ -197,7 +197,7 @@ class Executable::State {
       result.statistics.kernels = variant.runner->plan().kernels;
       result.statistics.launches = variant.runner->launches();
     } else {
-      result.outputs = batch.arrays.empty() ? interpret(program_, arguments)
+      result.outputs = batch.arrays.empty() ? interpret(program_, arguments, {}, options.interrupt)
                                             : interpret_each(program_, arguments, batch);
       result.statistics.device = "interpreter";
     }
