@@ -19,6 +19,14 @@ using rules::Op;
 constexpr std::size_t kShownOperands = 4;
 constexpr std::size_t kShownOperators = 24;
 
+/// Drops the `#12` that sets apart the variables of one name.
+std::string without_serials(std::string text) {
+  for (std::size_t at = text.find('#'); at != std::string::npos; at = text.find('#', at)) {
+    text.erase(at, text.find_first_not_of("0123456789", at + 1) - at);
+  }
+  return text;
+}
+
 bool has_extent(const Node& node, TermId extent) {
   return node.type.shape && std::ranges::count(*node.type.shape, extent) > 0;
 }
@@ -33,7 +41,7 @@ std::string origin(const Program& program, std::vector<NodeId> operands, TermId 
     source = &program.nodes[*earlier];
     operands = source->operands;
   }
-  const std::string text = to_line(program.terms, extent, kShownOperators);
+  const std::string text = without_serials(to_line(program.terms, extent, kShownOperators));
   if (source == nullptr) return text + " arises here";
   const bool is_target = source->op == TensorOp::Input || source->op == TensorOp::Joined;
   return fmt::format("{} comes from `{}` at {}", text,
@@ -62,7 +70,7 @@ std::string Builder::describe(const Problem& problem) const {
     text += (i == 0 ? " on " : separator) + to_string((*this)[operands_[i]].type, terms());
   }
   if (operands_.size() > kShownOperands) text += ", ...";
-  return fmt::format("{}{}{}", text, text.empty() ? "" : ": ", problem.text);
+  return fmt::format("{}{}{}", without_serials(text), text.empty() ? "" : ": ", problem.text);
 }
 
 void Builder::refuse(const Problem& problem) {

@@ -160,11 +160,13 @@ Value ExpressionReader::read_unary(const Expr& expr) {
 }
 
 Value ExpressionReader::binary(Expr::Link link, const Value& a, const Value& b) {
-  if (a.is(Kind::Scalar) && b.is(Kind::Scalar)) {
+  const bool on_scalars = a.is(Kind::Scalar) && b.is(Kind::Scalar);
+  if (on_scalars && (link.op != Operator::TrueDiv || is_plain())) {
     return folded(scalars_.binary(link, a.term, b.term), {a.term, b.term});
   }
   blame(link.offset, symbol(link.op));
-  return binary_operation(builder_, link.op, a, b);
+  // A quotient of integers is written with a float, so that it reads back without any tensor.
+  return binary_operation(builder_, link.op, on_scalars ? to_float(builder_, a) : a, b);
 }
 
 Value ExpressionReader::short_circuit(Expr::Link link, const Value& left,

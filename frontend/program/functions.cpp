@@ -7,7 +7,9 @@
 #include <limits>
 #include <utility>
 
+#include "frontend/program/elements.h"
 #include "frontend/program/operations.h"
+#include "frontend/program/padding.h"
 #include "frontend/program/read.h"
 #include "rules/text/literal.h"
 #include "rules/text/term_builder.h"
@@ -75,6 +77,17 @@ Value arange(Builder& builder, Values args) {
   const TermId step = to_integer(builder, or_number(builder, args[2], 1));
   const DType dtype = to_dtype(builder, args[3]).value_or(DType::I64);
   if (dtype == DType::Bool) reject(builder, "`arange` does not make bools; use `astype`");
+  if (dtype == DType::U8 || dtype == DType::I32) {
+    // NumPy checks the first two items, and lets the others wrap.
+    const auto [low, high] = integer_range(dtype);
+    const TermId count = range_length(builder, start, stop, step);
+    for (std::int64_t i = 0; const TermId item : {start, builder.add(start, step)}) {
+      const TermId fits =
+          builder.both(builder.compare(item, Op::Ge, low), builder.compare(item, Op::Le, high));
+      builder.require(builder.either(builder.compare(count, Op::Le, i++), fits),
+                      {"the number must fit the dtype"});
+    }
+  }
   return add(builder, {.op = TensorOp::Arange, .sizes = {start, stop, step}, .dtype = dtype});
 }
 
@@ -156,15 +169,28 @@ Value elementwise(Builder& builder, Values args) {
 
 template <TensorOp kOp>
 Value reduce(Builder& builder, Values args) {
-  const NodeId operand = to_tensor(builder, args[0]);
-  if (kOp == TensorOp::Sum && builder[operand].type.element == Element{DType::U8}) {
-    builder.program().warnings.emplace_back(
-        builder.place(), "warning: this sum is i64, where NumPy gives uint64; cast it first");
-  }
   return add(builder, {.op = kOp,
-                       .operands = {operand},
+                       .operands = {to_tensor(builder, args[0])},
                        .axes = to_axes(builder, args[1]),
                        .keepdims = to_flag(builder, args[2], false)});
+}
+
+/// A sum or a mean. A `dtype` is that of the items as they are added, and of the result.
+template <TensorOp kOp>
+Value accumulate(Builder& builder, Values args) {
+  const Value operand = tensor(to_tensor(builder, args[0]));
+  const std::optional<DType> dtype = to_dtype(builder, args[2]);
+  if (!dtype) {
+    if (kOp == TensorOp::Sum && builder[operand.node].type.element == Element{DType::U8}) {
+      builder.program().warnings.emplace_back(
+          builder.place(), "warning: this sum is i64, where NumPy gives uint64; give a `dtype`");
+    }
+    return reduce<kOp>(builder, std::array{operand, args[1], args[3]});
+  }
+  if (kOp == TensorOp::Mean && !is_float(*dtype)) reject(builder, "a mean needs a float `dtype`");
+  const Value items = astype(builder, std::array{operand, args[2]});
+  const Value total = reduce<kOp>(builder, std::array{items, args[1], args[3]});
+  return astype(builder, std::array{total, args[2]});
 }
 
 template <TensorOp kOp>
@@ -204,9 +230,6 @@ Value split(Builder& builder, Values args) {
 }
 
 Value pad(Builder& builder, Values args) {
-  if (!args[2].is(Kind::None) && args[2].text != "constant") {
-    reject(builder, "`pad` supports only the mode 'constant'");
-  }
   Node node{.op = TensorOp::Pad,
             .operands = {to_tensor(builder, args[0]),
                          to_tensor(builder, or_number(builder, args[3], 0))}};
@@ -216,7 +239,10 @@ Value pad(Builder& builder, Values args) {
     if (widths.empty() || widths.size() > 2) builder.refuse({"widths come in pairs"});
     node.sizes.insert(node.sizes.end(), {widths.front(), widths.back()});
   }
-  return add(builder, std::move(node));
+  if (args[2].is(Kind::None) || args[2].text == "constant") return add(builder, std::move(node));
+  if (!args[3].is(Kind::None)) reject(builder, "only the mode 'constant' takes `constant_values`");
+  return pad_with_own_items(builder, to_array(builder, args[0], std::nullopt), node.sizes,
+                            args[2].text);
 }
 
 Value roll(Builder& builder, Values args) {
@@ -315,9 +341,7 @@ Value prod(Builder& builder, Values args) {
 
 Value as_int(Builder& builder, Values args) {
   if (!args[0].is(Kind::Tensor)) return scalar(to_integer(builder, args[0]));
-  if (builder[args[0].node].type.element == Element{DType::F64, true}) {
-    reject(builder, "no float computes a size: write `//` or `ceildiv`");
-  }
+  refuse_python_float(builder, args[0]);
   return scalar(to_item(builder, args[0].node, DType::I64));
 }
 
@@ -335,8 +359,7 @@ Value as_float(Builder& builder, Values args) {
     const std::optional<double> value = rules::float_value(args[0].text);
     if (value) return tensor(builder.add_real(*value));
   }
-  const Value number = scalar(to_integer(builder, args[0]));
-  return binary_operation(builder, rules::Operator::Mul, number, tensor(builder.add_real(1)));
+  return to_float(builder, args[0]);
 }
 
 template <bool kIsList>
@@ -378,7 +401,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"matmul", "a b", 2, elementwise<MatMul>},
     {"max", "x axis keepdims", 1, reduce<Max>},
     {"maximum", "x y", 2, elementwise<Maximum>},
-    {"mean", "a axis keepdims", 1, reduce<Mean>},
+    {"mean", "a axis dtype keepdims", 1, accumulate<Mean>},
     {"min", "x axis keepdims", 1, reduce<Min>},
     {"minimum", "x y", 2, elementwise<Minimum>},
     {"ndim", "a optimize", 1, rank},
@@ -396,7 +419,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"sqrt", "x", 1, elementwise<Sqrt>},
     {"squeeze", "a axis", 1, squeeze},
     {"stack", "arrays axis", 1, join_parts<Stack>},
-    {"sum", "a axis keepdims", 1, reduce<Sum>},
+    {"sum", "a axis dtype keepdims", 1, accumulate<Sum>},
     {"take", "a indices axis", 2, take},
     {"tanh", "x", 1, elementwise<Tanh>},
     {"tile", "a reps", 2, sized<Tile>},
@@ -468,8 +491,9 @@ Value call_function(Builder& builder, const Function& function, std::vector<Argu
   for (std::size_t i = 0; i < function.required; ++i) {
     if (!given[i]) fail(fmt::format("needs `{}`", names[i]));
   }
+  // Here alone, `None` does not mean that the argument was left out.
   if (function.name == "concatenate" && given[1] && values[1].is(Kind::None)) {
-    fail("does not support `axis=None`: flatten the parts first");
+    for (Value& part : values[0].items) part = flatten(builder, {&part, 1});
   }
   return function.apply(builder, values);
 }

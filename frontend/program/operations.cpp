@@ -142,11 +142,15 @@ Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
 }
 
 NodeId exponent(Builder& builder, NodeId base, const Value& value) {
-  if (value.is(Kind::Tensor) && builder[value.node].op == TensorOp::Real) return value.node;
+  const auto holds_floats = [&](NodeId node) {
+    return is_float(builder[node].type.element.value_or(Element{DType::I64}).dtype);
+  };
+  if (value.is(Kind::Tensor) && holds_floats(value.node)) return value.node;
   const auto power =
       value.is(Kind::Scalar) ? builder.constant(to_integer(builder, value)) : std::nullopt;
-  if (!power) reject(builder, "`**` takes a literal exponent");
-  if (*power < 0 && !is_float(builder[base].type.element.value_or(Element{DType::I64}).dtype)) {
+  if (!power && holds_floats(base)) return to_tensor(builder, value);
+  if (!power) reject(builder, "`**` takes a literal exponent, unless one side is a float");
+  if (*power < 0 && !holds_floats(base)) {
     reject(builder, "only a float has a negative power: write the exponent as one, as in `-1.0`");
   }
   return builder.add_scalar(builder.integer(*power));
@@ -262,6 +266,15 @@ Value binary_operation(Builder& builder, Operator op, const Value& a, const Valu
   const NodeId left = to_tensor(builder, a);
   const NodeId right = op == Operator::Pow ? exponent(builder, left, b) : to_tensor(builder, b);
   return tensor(builder.build({.op = *found, .operands = {left, right}}));
+}
+
+Value to_float(Builder& builder, const Value& number) {
+  if (is_python_float(builder, number)) return number;
+  const TermId value = to_integer(builder, number);
+  if (const auto known = builder.literal(value)) {
+    return tensor(builder.add_real(static_cast<double>(*known)));
+  }
+  return binary_operation(builder, Operator::Mul, scalar(value), tensor(builder.add_real(1)));
 }
 
 Value update_in_place(Builder& builder, const Value& a, const Value& result) {

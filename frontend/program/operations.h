@@ -13,6 +13,8 @@ namespace shapesat::frontend {
 [[nodiscard]] Value unary_operation(Builder& builder, rules::Operator op, const Value& a);
 [[nodiscard]] Value binary_operation(Builder& builder, rules::Operator op, const Value& a,
                                      const Value& b);
+/// What `float(number)` gives.
+[[nodiscard]] Value to_float(Builder& builder, const Value& number);
 /// What `a op= b` leaves in `a`, given `result`, which is `a op b`: NumPy keeps a tensor's type.
 [[nodiscard]] Value update_in_place(Builder& builder, const Value& a, const Value& result);
 

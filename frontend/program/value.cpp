@@ -82,6 +82,17 @@ TermId evaluated(Builder& builder, TermId term) {
   return builder.fold(term);
 }
 
+/// The value of `maximum` and `minimum` on Python integers, nested up to `depth`, or `kNoTerm`.
+TermId known_item(Builder& builder, NodeId id, int depth = 4) {
+  const Node& node = builder[id];
+  if (node.op == TensorOp::Scalar) return builder.terms().as_number(node.sizes[0]);
+  if (depth == 0 || (node.op != TensorOp::Maximum && node.op != TensorOp::Minimum)) return kNoTerm;
+  const TermId a = known_item(builder, node.operands[0], depth - 1);
+  const TermId b = known_item(builder, node.operands[1], depth - 1);
+  if (a == kNoTerm || b == kNoTerm) return kNoTerm;
+  return builder.apply(node.op == TensorOp::Maximum ? rules::Op::Max : rules::Op::Min, a, b);
+}
+
 }  // namespace
 
 void reject(const Builder& builder, std::string message) {
@@ -138,6 +149,9 @@ NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype
 }
 
 TermId to_item(Builder& builder, NodeId node, DType dtype) {
+  if (dtype == DType::I64 && builder.scope().folds()) {
+    if (const TermId known = known_item(builder, node); known != kNoTerm) return known;
+  }
   builder.require(builder.compare(builder.property(node, Probe::Kind::Size), rules::Op::Eq, 1),
                   {"a tensor that stands for a number or a condition must have one element"});
   if (builder[node].type.element != Element{dtype}) {
@@ -146,8 +160,21 @@ TermId to_item(Builder& builder, NodeId node, DType dtype) {
   return builder.property(node, Probe::Kind::Item);
 }
 
+bool is_python_float(const Builder& builder, const Value& value) {
+  return value.is(Kind::Tensor) && builder[value.node].type.element == Element{DType::F64, true};
+}
+
+void refuse_python_float(const Builder& builder, const Value& value) {
+  if (is_python_float(builder, value)) {
+    reject(builder,
+           "expected an integer, as no float computes a size: write `//` to round down, or "
+           "`ceildiv(a, b)` to round up");
+  }
+}
+
 TermId to_integer(Builder& builder, const Value& value) {
   if (value.is(Kind::Scalar)) return evaluated(builder, builder.terms().as_number(value.term));
+  refuse_python_float(builder, value);
   if (value.is(Kind::Tensor)) {
     const TensorType& type = builder[value.node].type;
     if (type.shape == Extents{} && type.element && !is_float(type.element->dtype)) {

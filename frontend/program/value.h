@@ -73,6 +73,9 @@ struct Value {
 [[nodiscard]] NodeId to_tensor(Builder& builder, const Value& value);
 /// What `array(value, dtype)` gives.
 [[nodiscard]] NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype);
+[[nodiscard]] bool is_python_float(const Builder& builder, const Value& value);
+/// Throws if it is a Python float, which must not become a size.
+void refuse_python_float(const Builder& builder, const Value& value);
 [[nodiscard]] TermId to_integer(Builder& builder, const Value& value);
 /// One integer counts as a tuple of one.
 [[nodiscard]] std::vector<TermId> to_integers(Builder& builder, const Value& value);

@@ -24,6 +24,11 @@ tuple(split(x, [1, k], axis=1))
 tuple(split(x, 2))
 pad(x, 1), pad(x, (0, 2)), pad(x, ((1, 0), (0, n)), constant_values=7)
 pad(y, k)
+pad(x, (1, 5), mode="edge"), pad(x, (7, 2), "reflect"), pad(x, 4, "symmetric"), pad(x, 5, "wrap")
+pad(x, ((0, 0), (k, 1)), mode="reflect")
+concatenate([x, y], axis=None), x[: minimum(n, 2)], x * (1 / m)
+arange(k, 3, dtype=u8)
+arange(255, 256 + k, dtype=u8)
 roll(x, k), roll(x, (1, k), axis=(0, 1)), flip(x), flip(x, 1), tile(y, (2, n))
 take(x, [0, k], axis=1)
 take(x, arange(n))
@@ -50,6 +55,8 @@ NUMBERS = """
 x + 1, x * 1.0, x / 2, x > 300, x + array(1), x * array(0.5), where(x > 0, x, 2), minimum(x, 0.5)
 abs(x), exp(x), tanh(x), sqrt(abs(x)), log(abs(x)), x.mean(), x.astype(bool), x.astype(f16)
 x + 300
+x.sum(dtype=f32), x.sum(0, bool), x.mean(dtype=f64), (x > 0).sum(dtype=u8, keepdims=True)
+2.0**x, abs(x) ** (x / 4), 10000 ** (arange(4) / 8), (-2.0) ** arange(4)
 -x, x**2, x // 3, x % 3, 0.5 * x**3
 ~x
 """.strip().splitlines()
