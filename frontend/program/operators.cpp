@@ -52,7 +52,8 @@ Typing numeric(const Node& node, Elements operands) {
 }
 
 Typing power(const Node& node, Elements operands) {
-  return numeric(node, operands[0].dtype == DType::Bool ? operands.first(1) : operands);
+  const bool gives_int8 = operands[0].dtype == DType::Bool && !is_float(operands[1].dtype);
+  return numeric(node, gives_int8 ? operands.first(1) : operands);
 }
 
 Typing bitwise(const Node& node, Elements operands) {

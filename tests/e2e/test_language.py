@@ -68,7 +68,7 @@ def with_numpy(expression, inputs):
         warnings.simplefilter("ignore")
         try:
             result = eval(expression, scope | DTYPES | inputs)
-        except (ValueError, IndexError, TypeError, OverflowError):
+        except (ValueError, IndexError, TypeError, ArithmeticError):
             return None
     return [np.asarray(value) for value in (result if isinstance(result, tuple) else [result])]
 
