@@ -6,6 +6,7 @@
 #include <map>
 
 #include "backend/kernel.h"
+#include "frontend/lower/execute.h"
 #include "frontend/program/operators.h"
 #include "tests/frontend/program_support.h"
 
@@ -308,6 +309,17 @@ RC_GTEST_PROP(RandomPrograms, OptimizingKeepsValuesAndFailures, ()) {
   const std::string error = error_of([&] { difference = find_difference(text, random, 12); });
   if (error != "no error") RC_FAIL(text + "\n" + error);
   if (!difference.empty()) RC_FAIL(difference);
+}
+
+TEST(Executable, IsInterruptedWhereItFallsBackToTheInterpreter) {
+  // The dtype changes in the loop, so no kernel can be written.
+  Executable executable(optimized("k: dim\nx = arange(3)\nfor i in range(k): x = x / 2\nreturn x"),
+                        simplifier(), DeviceChoice::Cpu);
+  const Arguments arguments{{"k", Tensor::integer(5)}};
+  std::atomic<bool> stop = false;
+  EXPECT_EQ(executable.run(arguments, {.interrupt = &stop}).statistics.device, "interpreter");
+  stop = true;
+  EXPECT_THROW(static_cast<void>(executable.run(arguments, {.interrupt = &stop})), rules::Error);
 }
 
 }  // namespace
