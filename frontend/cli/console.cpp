@@ -73,8 +73,9 @@ std::string describe(const std::vector<Bounds>& bounds) {
 void note_stop(const Result& result, Effort effort) {
   const std::string_view stop = result.stop();
   const bool by_backstop = stop == "timeout" || stop == "interrupted";
-  // The lower efforts are meant to stop early.
-  if (by_backstop || (effort >= Effort::Default && stop.ends_with("limit"))) {
+  // The lower efforts are meant to stop early, and saturation to run only a few iterations.
+  if (by_backstop ||
+      (effort >= Effort::Default && (stop == "work limit" || stop == "node limit"))) {
     print_note(fmt::format("note: stopped early ({}); this is the best result so far", stop));
   }
 }

@@ -1,14 +1,17 @@
 #include "frontend/repl/terminal.h"
 
 #include <histedit.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
+#include <cerrno>
 #include <clocale>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cwchar>
 #include <filesystem>
 #include <iostream>
 
@@ -37,11 +40,42 @@ bool is_word_byte(char c) {
   return std::isalnum(byte) != 0 || c == '_' || byte > 127;
 }
 
-/// Without SA_RESTART, so that Ctrl-C also ends the wait for a line.
 void catch_interrupts() {
   struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { interrupted = true; };
   sigaction(SIGINT, &action, nullptr);
+}
+
+/// False after Ctrl-C. The signal is let through only during the wait itself, so that one which
+/// comes between two keys is not missed.
+bool wait_for_input() {
+  sigset_t blocked;
+  sigset_t usual;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &blocked, &usual);
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  while (!interrupted && ppoll(&input, 1, nullptr, &usual) < 0 && errno == EINTR) {
+  }
+  pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+  return !interrupted;
+}
+
+/// For libedit: 1 with a character, 0 at the end of input, or -1. Invalid bytes are dropped.
+int read_character(EditLine* /*line*/, wchar_t* character) {
+  constexpr auto kInvalid = static_cast<std::size_t>(-1);
+  constexpr auto kIncomplete = static_cast<std::size_t>(-2);
+  std::mbstate_t state{};
+  while (wait_for_input()) {
+    char byte = 0;
+    const ssize_t count = read(STDIN_FILENO, &byte, 1);
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return static_cast<int>(count);
+    const std::size_t used = std::mbrtowc(character, &byte, 1, &state);
+    if (used == kInvalid) state = {};
+    if (used != kInvalid && used != kIncomplete) return 1;
+  }
+  return -1;
 }
 
 /// In the C locale, libedit drops whatever is not ASCII.
@@ -62,6 +96,7 @@ class Terminal::Editor {
     el_set(editor, EL_CLIENTDATA, this);
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
+    el_set(editor, EL_GETCFN, read_character);
     el_set(editor, EL_HIST, history, history_.get());
     el_set(editor, EL_PROMPT, +[](EditLine* line) { return owner(line).prompt_.data(); });
     el_set(
