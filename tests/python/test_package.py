@@ -155,7 +155,7 @@ def test_a_possible_typo_is_a_warning():
         (lambda: shapesat.dim(3), TypeError, "expected a name"),
         (lambda: shapesat.Expr(), TypeError, "shapesat.dim"),
         (lambda: n / 2, TypeError, "write `//`"),
-        (lambda: n + 0.5, TypeError, "unsupported operand"),
+        (lambda: n + 0.5, TypeError, "expected an integer"),
         (lambda: n + 2**63, OverflowError, "fits int64"),
         (lambda: n**m, TypeError, "exponent"),
         (lambda: n & 1, TypeError, "take conditions"),
@@ -233,3 +233,14 @@ print(shapesat.prove("a * a != 49").verdict, z3.Solver().check(z3.Int("a") > 0))
 print(sorted({{"numpy", "pytensor", "sympy"}} & set(sys.modules)))
 """
     assert python("-c", script) == "False sat\n[]"
+
+
+def test_sets_tell_apart_literals_that_hash_alike():
+    assert len({n * literal for literal in (-1, -2, 0, 2**61 - 1, 1, True, -1)}) == 6
+
+
+@pytest.mark.parametrize("number", [2.0, np.float32(2), 2j])
+def test_a_comparison_with_a_float_is_refused(number):
+    for compare in (lambda: n == number, lambda: n != number, lambda: number == n):
+        with pytest.raises(TypeError, match="expected an integer"):
+            compare()

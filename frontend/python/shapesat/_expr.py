@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import keyword
+import numbers
 import operator
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -25,6 +26,9 @@ _RESERVED = ("abs", "min", "max", "assume", "require")
 def _binary(op: str, *, reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
     def method(self: Expr, other: Operand) -> Expr:
         if not isinstance(other, Expr) and not hasattr(other, "__index__"):
+            if isinstance(other, numbers.Number):
+                # Python would answer `n == 2.0` with a plain False.
+                raise TypeError(f"expected an integer, not the {type(other).__name__} {other}")
             return NotImplemented  # type: ignore[no-any-return]
         return _apply(op, other, self) if reflected else _apply(op, self, other)
 
@@ -128,7 +132,14 @@ class Expr:
 def _node(op: str, *args: Any) -> Expr:
     expr = object.__new__(Expr)
     expr._op, expr._args = op, args
-    expr._hash = hash(args[0]) if op in ("int", "bool") else hash((op, args))
+    if op in ("int", "bool"):
+        expr._hash = hash(args[0])
+    elif op == "var":
+        expr._hash = hash(args)
+    else:
+        # Equal hashes make a set ask `==`, which raises; and -1 hashes like -2, and True like 1.
+        keys = (repr(arg._args) if arg._op in ("int", "bool") else arg._hash for arg in args)
+        expr._hash = hash((op, *keys))
     if op == "if":
         expr._is_condition = args[1]._is_condition and args[2]._is_condition
     else:
