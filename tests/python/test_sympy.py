@@ -189,3 +189,24 @@ def test_sums_and_products_are_canonical():
         assert add([(2, a), (-1, b)]) == 2 * a - b
         assert multiply([(a, 1), (b, 1)]) == a * b
         assert multiply([(a, 1), (b, -1)]) == a / b
+
+
+@pytest.mark.parametrize("big", [2**63, 2**64, 2**64 + 5, 10**40])
+def test_a_literal_beyond_int64_keeps_its_value(big):
+    top = 2**63 - 1
+    assert prove(2**n < big).verdict is None
+    assert simplify(Min(2**n, big)) == Min(2**n, big)
+    assert not prove(Max(k, big) <= Max(n, top))
+    assert not prove(Min(k, -big - 1) >= Min(n, -top - 1, evaluate=False))
+    for expr in (Min(Mod(k, big + 1), top), Max(Mod(k, -big - 2), -top - 1), Mod(k + big, 7)):
+        for value in (-1, 0, 1):
+            assert simplify(expr).subs(k, value) == expr.subs(k, value)
+
+
+@pytest.mark.parametrize("assumption", ["prime", "composite"])
+@pytest.mark.parametrize("holds", [True, False])
+def test_a_counterexample_meets_the_assumptions(assumption, holds):
+    p = sp.Symbol("p", integer=True, positive=True, **{assumption: holds})
+    for value in (4, 5):
+        is_possible = getattr(sp.Integer(value), f"is_{assumption}") == holds
+        assert prove(Ne(p, value, evaluate=False)).verdict is (False if is_possible else None)

@@ -43,7 +43,7 @@ def simplify(
         _find_parts(reader, each, parts)
     graph, sources = reader.graph, list(parts.values())
     results, _ = graph.simplify(sources, reader.facts)
-    if graph.size(results) < graph.size(sources):
+    if reader.is_faithful and graph.size(results) < graph.size(sources):
         images = dict(zip(parts, Writer(reader).write(results), strict=True))
         exprs = [_replace_parts(each, images) for each in exprs]
     return tuple(exprs) if is_list else exprs[0]
@@ -56,12 +56,19 @@ def prove(
     reader = _reader(ranges, assume, effort)
     verdict, values = reader.graph.prove([reader.truth(_condition(claim))], reader.facts)
     if verdict is not False:
-        return Proof(verdict)
+        return Proof(verdict if reader.is_faithful else None)
     point = {reader.leaves[name]: value for name, value in values}
-    # An opaque leaf, or a prime, cannot take just any value.
-    if not all(leaf.is_Symbol and not (leaf.is_prime or leaf.is_composite) for leaf in point):
-        return Proof(None)
-    return Proof(False, point)
+    return Proof(False, point) if all(map(_can_take, point, point.values())) else Proof(None)
+
+
+def _can_take(leaf: sympy.Basic, value: int) -> bool:
+    """An opaque leaf, or a symbol that is said to be prime or not, cannot take just any value."""
+    number = sympy.Integer(int(value))
+    return (
+        bool(leaf.is_Symbol)
+        and leaf.is_prime in (None, number.is_prime)
+        and leaf.is_composite in (None, number.is_composite)
+    )
 
 
 def _sympify(value: object) -> sympy.Basic:

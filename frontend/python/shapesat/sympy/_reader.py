@@ -32,6 +32,7 @@ _FOLDS = {
     "Max": "max",
 }
 _MAX_EXPONENT = 64
+_DIGIT_BASE = 2**62
 
 
 class _Fraction(NamedTuple):
@@ -80,6 +81,12 @@ class Reader:
         self.classes: dict[str, Any] = {}
         self._fractions: dict[sympy.Basic, _Fraction | None] = {}
         self._truths: dict[sympy.Basic, int] = {}
+        self._has_huge_literal = self._has_opaque_integer = False
+
+    @property
+    def is_faithful(self) -> bool:
+        """Beside a literal beyond int64, a leaf such as `2**n` cannot be taken to fit."""
+        return not (self._has_huge_literal and self._has_opaque_integer)
 
     def integer(self, expr: sympy.Basic) -> int | None:
         """None unless `expr` is known to be an integer."""
@@ -143,8 +150,7 @@ class Reader:
 
     def _read_fraction(self, expr: sympy.Basic) -> _Fraction | None:
         if expr.is_Rational:
-            fits = INT64_MIN <= expr.p <= INT64_MAX
-            return _Fraction(self.graph.integer(expr.p), expr.q) if fits else None
+            return _Fraction(self._literal(expr.p), expr.q)
         if expr.is_Add:
             return self._sum(expr.args)
         if expr.is_Mul:
@@ -156,6 +162,18 @@ class Reader:
             return self._fraction(expr.args[0])
         term = self._function(name, expr) if name and expr.args else None
         return None if term is None else _Fraction(term)
+
+    def _literal(self, number: int) -> int:
+        """One beyond int64 is computed from its digits, as a leaf would be taken to fit."""
+        graph, digits = self.graph, []
+        while not INT64_MIN <= number <= INT64_MAX:
+            number, digit = divmod(number, _DIGIT_BASE)
+            digits.append(digit)
+            self._has_huge_literal = True
+        term = graph.integer(number)
+        for digit in reversed(digits):
+            term = graph.apply("+", self._scaled(term, _DIGIT_BASE), graph.integer(digit))
+        return term
 
     def _function(self, name: str, expr: sympy.Basic) -> int | None:
         graph = self.graph
@@ -264,6 +282,7 @@ class Reader:
 
     def _leaf(self, expr: sympy.Basic) -> int:
         graph = self.graph
+        self._has_opaque_integer |= not expr.is_Symbol
         signed = expr.args[0] if _class_name(expr) == "PowByNatural" else expr
         term = graph.variable(self._name(expr), "dim" if signed.is_nonnegative else "int")
         zero = graph.integer(0)
