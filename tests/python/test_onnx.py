@@ -235,3 +235,39 @@ def test_a_wrong_assumption_is_refused(options, message):
 def test_an_invalid_model_is_refused(model, message):
     with pytest.raises(shapesat.Error, match=message):
         optimize(model)
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "Add(v1, half)",
+        "Add(v1, x)",
+        "Gather(v1, half)",
+        "Not(v1)",
+        "Reshape(x, half)",
+        "Constant<value_int=1.5>()",
+        'Constant<value_ints="a">()',
+        "Constant<value=1>()",
+        'Scan<body=g () => () {}, num_scan_inputs="a">(x)',
+    ],
+)
+def test_an_operand_or_attribute_of_the_wrong_type_is_refused(node):
+    with pytest.raises(shapesat.Error, match="invalid model"):
+        optimize(model_of(f"half = Constant<value_floats=[0.5]>() y = {node}"))
+
+
+def test_a_split_with_an_empty_list_of_sizes_is_even():
+    body = "none = Constant<value=int64[0] {}>() y, z = Split<axis=1>(x, none)"
+    assert "Split" in operators(optimize(model_of(body, opset=13)))
+
+
+def test_a_fixed_axis_must_fit_the_default_of_an_input():
+    model = parse("g (float[n] x) => (float[n] y) <float[2] x = {1, 2}> { y = Relu(x) }")
+    assert shape_of(optimize(model, dims={"n": 2}), "y") == [2]
+    with pytest.raises(shapesat.Error, match="'n' is 2 in the default"):
+        optimize(model, dims={"n": 3})
+
+
+def test_an_assumption_must_be_text():
+    with pytest.raises(TypeError, match="as text, not Expr"):
+        optimize(model_of("y = Relu(x)"), assume=[shapesat.dim("s") > 1])

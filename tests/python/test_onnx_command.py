@@ -102,3 +102,11 @@ def test_check_catches_a_wrong_result(run, tmp_path, monkeypatch):
     status, error = run("in.onnx", "out.onnx", "--check")
     assert (status, "the outputs differ at b=1, s=1" in error) == (1, True)
     assert not (tmp_path / "out.onnx").exists()
+
+
+def test_the_output_cannot_replace_the_weights_of_the_input(run, tmp_path):
+    save_external("in.onnx")
+    before = files(tmp_path)
+    status, error = run("in.onnx", "1.0.bin")
+    assert (status, files(tmp_path)) == (1, before)
+    assert "holds the external data" in error

@@ -28,4 +28,7 @@ def optimize(
     if not isinstance(model, _onnx.ModelProto):
         raise TypeError(f"expected an onnx.ModelProto, not {type(model).__name__}")
     conditions = [assume] if isinstance(assume, str) else list(assume)
+    for condition in conditions:
+        if not isinstance(condition, str):
+            raise TypeError(f"expected an assumption as text, not {type(condition).__name__}")
     return _optimize.run(model, conditions, dict(dims or {})).model

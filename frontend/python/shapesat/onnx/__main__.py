@@ -31,7 +31,7 @@ def _run(args: argparse.Namespace) -> None:
     for name, size in args.dim:
         if dims[name] != size:
             raise Error(f"--dim gives '{name}' two sizes, {size} and {dims[name]}")
-    model = _files.load(args.input)
+    model = _files.load(args.input, args.output)
     outcome = _optimize.run(model, args.assume, dims)
     notes = list(outcome.notes)
 

@@ -67,13 +67,16 @@ def _chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
             yield file.read(min(_CHUNK, length - done))
 
 
-def load(path: Path) -> onnx.ModelProto:
+def load(path: Path, target: Path) -> onnx.ModelProto:
+    """Raises if writing `target` would replace the model's external data."""
     try:
         model = onnx.load_model_from_string(path.read_bytes())
     except DecodeError:
         raise Error(f"{path} is truncated, or is no ONNX model") from None
     for tensor in _external(model):
         place = _locate(tensor, path.parent)
+        if place[0].resolve() == target.resolve():
+            raise Error(f"cannot write {target}: it holds the external data of {path}")
         if place[2] <= _LARGEST_INLINED:
             tensor.raw_data = b"".join(_chunks(*place))
             tensor.ClearField("external_data")

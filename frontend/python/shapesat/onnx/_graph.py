@@ -32,6 +32,14 @@ PLAIN_TYPES = {INT32, INT64, BOOL, TensorProto.FLOAT, TensorProto.DOUBLE}
 LARGEST_CONSTANT = 1024
 #: A tensor with more elements is data, even if it is made of sizes.
 LONGEST_VECTOR = 64
+#: The attributes of a Constant that are read. With any other, it stays a node.
+_CONSTANT_FORMS = {
+    "value": AttributeProto.TENSOR,
+    "value_int": AttributeProto.INT,
+    "value_ints": AttributeProto.INTS,
+    "value_float": AttributeProto.FLOAT,
+    "value_floats": AttributeProto.FLOATS,
+}
 
 
 @dataclass(eq=False)
@@ -178,13 +186,12 @@ def _constant_tensor(node: onnx.NodeProto) -> TensorProto | None:
     if node.op_type != "Constant" or node.domain not in ("", "ai.onnx") or not node.attribute:
         return None
     attribute = node.attribute[0]
+    if attribute.type != _CONSTANT_FORMS.get(attribute.name):
+        return None
     if attribute.name == "value":
         tensor: TensorProto = attribute.t
         return tensor
-    types = {"value_int": np.int64, "value_float": np.float32}
-    dtype = types.get(attribute.name.removesuffix("s"))
-    if dtype is None:
-        return None
+    dtype = np.int64 if attribute.name.startswith("value_int") else np.float32
     return numpy_helper.from_array(np.array(helper.get_attribute_value(attribute), dtype))
 
 

@@ -237,7 +237,8 @@ def _concat(call: Call) -> list[Extents]:
 @rule("Split")
 def _split(call: Call) -> list[Extents]:
     shape, axis, sizes, count = call.shape(), call.axis(0), call.sizes, len(call.node.outputs)
-    if call.has(1):
+    # ONNX Runtime reads an empty list of sizes as none.
+    if call.has(1) and call.entries(1):
         parts = [call.natural(part) for part in call.entries(1)]
         call.require_equal(sum(parts), shape[axis])
     elif "num_outputs" in call.node.attributes:

@@ -50,6 +50,12 @@ def _check_dims(model: onnx.ModelProto, dims: Mapping[str, int]) -> None:
             raise Error(f"no input has an axis '{name}'. The dynamic axes are: {known}")
         if type(size) is not int or not 0 <= size <= INT64_MAX:
             raise Error(f"the size of '{name}' must be an int64 that is not negative, not {size!r}")
+    defaults = {tensor.name: tensor.dims for tensor in model.graph.initializer}
+    for info in model.graph.input:
+        extents = defaults.get(info.name, ())
+        for dim, extent in zip(info.type.tensor_type.shape.dim, extents, strict=False):
+            if dims.get(dim.dim_param, extent) != extent:
+                raise Error(f"'{dim.dim_param}' is {extent} in the default of input '{info.name}'")
 
 
 def _nodes(graph: Graph) -> list[Node]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import onnx
 from onnx import TensorProto, helper
@@ -45,11 +45,34 @@ def validate(graph: Graph, model: onnx.ModelProto, opset: int) -> None:
         if node.op in _BODIES:
             if set(node.bodies) != _BODIES[node.op]:
                 raise Error(f"invalid model: {node} lacks a body")
+            formals: Any = onnx.defs.get_schema(node.op, opset).attributes
+            for name, attribute in node.attributes.items():
+                if name in formals and attribute.type != int(formals[name].type):
+                    raise Error(f"invalid model: {node}: '{name}' has the wrong type")
         elif schema_of(node.op, opset) and not node.bodies:
             try:
                 onnx.checker.check_node(node.source, context)
             except onnx.checker.ValidationError as error:
                 raise Error(f"invalid model: {node}: {str(error).splitlines()[0]}") from None
+
+
+@cache
+def type_fault(op: str, opset: int, dtypes: tuple[int, ...]) -> str | None:
+    """Why `op` does not take operands of these element types, where 0 is unknown."""
+    schema = schema_of(op, opset)
+    if schema is None or not schema.inputs:
+        return None
+    bound: dict[str, str] = {}
+    for index, dtype in enumerate(dtypes):
+        formal = schema.inputs[min(index, len(schema.inputs) - 1)]
+        if not dtype or not any(kind.startswith("tensor(") for kind in formal.types):
+            continue
+        name = TensorProto.DataType.Name(dtype).lower()
+        if f"tensor({name})" not in formal.types:
+            return f"its operand '{formal.name}' cannot be {name}"
+        if formal.is_homogeneous and bound.setdefault(formal.type_str, name) != name:
+            return f"its operands mix {bound[formal.type_str]} and {name}"
+    return None
 
 
 @cache

@@ -117,6 +117,9 @@ class Walker:
         node.scope, node.position = self._scope, next(self._positions)
         call = Call(node, self.sizes, self.opset)
         try:
+            dtypes = tuple(value.dtype if value else 0 for value in inputs)
+            if fault := _schemas.type_fault(old.op, self.opset, dtypes):
+                raise Error(f"invalid model: {old}: {fault}")
             if (branch := _flow.decided_branch(call, old)) is not None:
                 return self.inline(branch)
             return self._add(call, old)
