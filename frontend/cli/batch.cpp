@@ -25,6 +25,10 @@ using Json = nlohmann::json;
 constexpr int kMaxJsonNesting = 100;
 /// How far the threads may run ahead of one slow line.
 constexpr std::size_t kLinesAheadPerThread = 256;
+/// Lines that are already waiting go through each stage together, which keeps that stage's code
+/// in the processor's caches. A group ends at either limit.
+constexpr std::size_t kGroupLines = 32;
+constexpr std::size_t kGroupBytes = 32'768;
 constexpr std::chrono::milliseconds kProgressInterval{200};
 
 /// Prints answers in the order of their lines, and progress on a terminal.
@@ -105,9 +109,7 @@ Source read_case(const Line& line, std::string& id) {
 }
 
 /// The fields of a result after its id.
-std::string answer(Simplifier& simplifier, const Source& source, const Request& request) {
-  const Program input = simplifier.parse(source, request.assumptions);
-  const Result result = simplifier.simplify(input);
+std::string answer(const Program& input, const Result& result, const Request& request) {
   const Format format = request.format == Format::Typed ? Format::Typed : Format::Whole;
   std::string fields =
       fmt::format(R"("source": {}, "size": {}, "micros": {:.1f}, "stop": {})",
@@ -125,37 +127,82 @@ std::string answer(Simplifier& simplifier, const Source& source, const Request& 
   return fields;
 }
 
+/// One line, on its way through the stages.
+struct Case {
+  std::size_t index = 0;
+  Line line;
+  std::string id = "null";
+  std::optional<Program> input{};
+  std::optional<Result> result{};
+  std::string fields{};
+  bool failed = false;
+};
+
+/// Runs `stage` on each case that has not failed yet.
+template <class Stage>
+void run_stage(std::span<Case> group, Stage&& stage) {
+  for (Case& one : group) {
+    try {
+      if (!one.failed) stage(one);
+    } catch (const std::exception& error) {
+      one.fields = R"("error": )" + rules::json_string(describe(error));
+      one.failed = true;
+    }
+  }
+}
+
+/// Hands out lines to the threads, in groups.
+class GroupReader {
+ public:
+  GroupReader(std::istream& input, std::size_t group_lines)
+      : reader_(input), group_lines_(group_lines) {}
+
+  /// Empty at the end of the input. Waits only for its first line.
+  std::vector<Case> next() {
+    const std::scoped_lock lock(mutex_);
+    std::vector<Case> group;
+    std::size_t bytes = 0;
+    while (group.empty() ||
+           (group.size() < group_lines_ && bytes < kGroupBytes && reader_.has_more())) {
+      std::optional<Line> line = reader_.next();
+      if (!line) break;
+      bytes += line->bytes.size();
+      if (!line->is_blank) group.push_back({taken_++, std::move(*line)});
+    }
+    return group;
+  }
+
+ private:
+  LineReader reader_;
+  std::size_t group_lines_;
+  std::mutex mutex_;
+  std::size_t taken_ = 0;
+};
+
 }  // namespace
 
 bool simplify_batch(std::istream& input, const Request& request, const Rules& rules) {
   std::vector<Simplifier> simplifiers;
   simplifiers.reserve(request.jobs);
   while (simplifiers.size() < request.jobs) simplifiers.emplace_back(request.options, rules);
-  LineReader reader(input);
-  std::mutex reader_mutex;
+  // Where a line takes far longer than the caches matter, threads share the lines one by one.
+  const bool is_slow = request.options.effort == Effort::Max ||
+                       request.options.prover == Prover::Z3 || request.verify;
+  GroupReader reader(input, is_slow ? 1 : kGroupLines);
   OrderedWriter writer(kLinesAheadPerThread * request.jobs);
 
-  std::size_t lines_taken = 0;
-  const auto take_line = [&](std::size_t& index) {
-    const std::scoped_lock lock(reader_mutex);
-    std::optional<Line> line = reader.next();
-    while (line && line->is_blank) line = reader.next();
-    index = lines_taken++;
-    return line;
-  };
   const auto work = [&](Simplifier& simplifier) {
-    std::size_t index = 0;
-    while (const std::optional<Line> line = take_line(index)) {
-      std::string id = "null";
-      std::string fields;
-      bool failed = false;
-      try {
-        fields = answer(simplifier, read_case(*line, id), request);
-      } catch (const std::exception& error) {
-        fields = R"("error": )" + rules::json_string(describe(error));
-        failed = true;
+    for (std::vector<Case> group = reader.next(); !group.empty(); group = reader.next()) {
+      run_stage(group, [&](Case& one) {
+        one.input = simplifier.parse(read_case(one.line, one.id), request.assumptions);
+      });
+      run_stage(group, [&](Case& one) { one.result = simplifier.simplify(*one.input); });
+      run_stage(group, [&](Case& one) { one.fields = answer(*one.input, *one.result, request); });
+      for (const Case& one : group) {
+        if (!writer.write(one.index, fmt::format(R"({{"id": {}, {}}})", one.id, one.fields),
+                          one.failed))
+          return;
       }
-      if (!writer.write(index, fmt::format(R"({{"id": {}, {}}})", id, fields), failed)) break;
     }
   };
   {

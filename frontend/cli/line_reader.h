@@ -26,6 +26,11 @@ class LineReader {
   explicit LineReader(std::istream& stream) : bytes_(*stream.rdbuf()) {}
 
   [[nodiscard]] std::optional<Line> next();
+  /// Whether the writer has begun another line, and so is not waiting for answers to those read.
+  [[nodiscard]] bool has_more() const {
+    constexpr std::streamsize kLongestLineEnd = 4;
+    return bytes_.in_avail() > kLongestLineEnd;
+  }
 
  private:
   void read_byte_order_mark();
