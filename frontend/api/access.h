@@ -71,6 +71,17 @@ auto guarded(const Work& work) {
   }
 }
 
+/// Outputs have no place in the shape graph, so an error about one gets that of the `return`.
+template <class Work>
+auto at_return(const frontend::Program& program, const Work& work) {
+  try {
+    return work();
+  } catch (const rules::Error& error) {
+    if (error.place().source) throw;
+    throw rules::Error(program.returns_at, error.message());
+  }
+}
+
 /// `Simplifier::parse`, with all the reader's options.
 [[nodiscard]] Program parse(Simplifier& simplifier, const Source& source,
                             frontend::ReadOptions options);

@@ -62,7 +62,8 @@ struct Executable::State {
       options.arguments = &arguments;
       program = read_program(program.source, simplifier, options);
     }
-    optimize(program, simplifier);
+    api::at_return(Access::of(source).program,
+                   [&, &optimized = program] { optimize(optimized, simplifier); });
     return program;
   }
 

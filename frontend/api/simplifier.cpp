@@ -36,17 +36,9 @@ rules::Error no_outputs(const frontend::Program& program) {
   return {{program.source, program.source->text.size()}, "expected an expression or `return`"};
 }
 
-/// Outputs have no place in the shape graph, so an error about one gets that of the `return`.
 template <class Work>
-auto blaming_return(const Program& program, Work&& work) {
-  return guarded([&] {
-    try {
-      return work();
-    } catch (const rules::Error& error) {
-      if (error.place().source) throw;
-      throw rules::Error(Access::of(program).program.returns_at, error.message());
-    }
-  });
+auto blaming_return(const Program& program, const Work& work) {
+  return guarded([&] { return api::at_return(Access::of(program).program, work); });
 }
 
 /// A copy to ask about, without the tensors that are read only for their shapes.

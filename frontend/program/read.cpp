@@ -92,7 +92,10 @@ class Reader {
         throw rules::Error(statement.place,
                            "loops and early returns multiply the paths here beyond the limit");
       }
-      --readings_left_;
+      // A statement costs more the deeper it lies, as its path is part of each question about it.
+      constexpr std::size_t kLevelsPerReading = 4;
+      readings_left_ -=
+          std::min(readings_left_, 1 + static_cast<std::size_t>(depth_) / kLevelsPerReading);
       if (statement.kind == Kind::Return) return read_return(statement);
       if (statement.returns) {
         const Rest after{statements.subspan(i + 1), rest};

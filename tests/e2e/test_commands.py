@@ -190,6 +190,11 @@ def test_an_output_that_always_divides_by_zero_has_a_place(shapesat, command):
     assert done.stderr.startswith("<text>:2:1: this always divides by zero")
 
 
+def test_run_gives_that_place_too(shapesat):
+    done = shapesat("run", "-e", "zero = m - m\nreturn n // zero", "n=1", "m=2", code=1)
+    assert "<text>:2:1: this always divides by zero" in done.stderr
+
+
 def test_a_full_disk_is_an_error(program):
     with open("/dev/full", "w") as full:  # noqa: PTH123
         done = subprocess.run([program, "simplify", "-e", "n"], stdout=full, stderr=subprocess.PIPE)
