@@ -113,14 +113,18 @@ TEST(Simplifier, StaysRightWhenInterrupted) {
 TEST(Simplifier, GivesTheSameResultWhenReusedOrExplaining) {
   Simplifier reused = standard({});
   for_each_program(20, [&](RandomProgram& random) {
-    const auto text = [&](Simplifier& simplifier) {
+    // Graphs are compared, as explaining can change the order in which bindings are printed.
+    Terms common;
+    const auto graph = [&](Simplifier& simplifier) {
       Terms terms = random.terms;
       return unless_refused(random, [&] {
-        return to_source(terms, simplifier.simplify(terms, random.program).program);
+        std::vector<TermId> roots = roots_of(simplifier.simplify(terms, random.program).program);
+        for (TermId& root : roots) root = common.import(terms, root);
+        return roots;
       });
     };
     Simplifier fresh = standard({.explain = true, .statistics = true});
-    EXPECT_EQ(text(reused), text(fresh));
+    EXPECT_EQ(graph(reused), graph(fresh));
   });
 }
 
