@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <ios>
 
 namespace shapesat::cli {
 namespace {
@@ -53,6 +54,9 @@ void print_note(std::string_view text) { print(stderr, kYellow, text); }
 void print_error(std::string_view text) { print(stderr, kRed, text); }
 
 std::string describe(const std::exception& error) {
+  if (const auto* failure = dynamic_cast<const std::ios::failure*>(&error)) {
+    return "cannot read the input: " + failure->code().message();
+  }
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
 

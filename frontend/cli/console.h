@@ -18,7 +18,7 @@ void print_report(std::string_view text);
 void print_note(std::string_view text);
 void print_error(std::string_view text);
 
-/// Its message, in the user's words if memory ran out.
+/// Its message, in the user's words if memory ran out or a stream failed.
 [[nodiscard]] std::string describe(const std::exception& error);
 /// `true`, `unknown`, or `false` and a line with the counterexample.
 [[nodiscard]] std::string describe(const Proof& proof);

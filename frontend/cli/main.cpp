@@ -11,31 +11,20 @@
 #include "frontend/api/access.h"
 #include "frontend/cli/batch.h"
 #include "frontend/cli/console.h"
+#include "frontend/cli/input.h"
 #include "frontend/cli/request.h"
 #include "frontend/cli/values.h"
 #include "frontend/repl/repl.h"
 #include "rules/load/checker.h"
-#include "rules/text/source.h"
 
 namespace shapesat::cli {
 namespace {
-
-Source read_input(const Request& request) {
-  if (request.text) return {"<text>", *request.text};
-  if (request.file != "-") return read_source(*request.file);
-  return {"<stdin>", rules::read_source("<stdin>", std::cin)->text};
-}
-
-Program read_program(Simplifier& simplifier, const Request& request) {
-  Program program = simplifier.parse(read_input(request), request.assumptions);
-  for (const std::string& warning : program.warnings()) print_note(warning);
-  return program;
-}
 
 ExitCode simplify_lines(const Request& request) {
   std::istringstream text(request.text.value_or(""));
   std::ifstream file;
   std::istream* input = request.text ? &text : &std::cin;
+  if (request.file == "-") note_typed_input();
   if (request.file.value_or("-") != "-") {
     input = &file;
     file.open(*request.file, std::ios::binary);

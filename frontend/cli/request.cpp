@@ -1,54 +1,127 @@
 #include "frontend/cli/request.h"
 
+#include <fmt/core.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
 #include <functional>
 #include <utility>
+
+#include "frontend/cli/console.h"
+#include "frontend/cli/usage.h"
 
 namespace shapesat::cli {
 namespace {
 
 using Command = Request::Command;
+using Setter = std::function<void(const std::string& value)>;
 
 constexpr unsigned kMaxJobs = 256;
-constexpr double kMaxTimeoutSeconds = 1e6;
+constexpr unsigned kMaxTimeoutSeconds = 1'000'000;
+
+template <class... Parts>
+[[noreturn]] void refuse(fmt::format_string<Parts...> format, Parts&&... parts) {
+  throw CLI::ValidationError(fmt::format(format, std::forward<Parts>(parts)...));
+}
+
+/// Not a number unless all of `word` is one.
+double to_number(const std::string& word) {
+  char* end = nullptr;
+  const double number = std::strtod(word.c_str(), &end);
+  return word.empty() || *end != '\0' ? NAN : number;
+}
+
+enum class Times : std::uint8_t { Once, Many };
+
+/// Adds an option with one value. Only a TEXT can be empty or look like an option.
+CLI::Option* add_value(CLI::App& app, const std::string& names, const std::string& value_name,
+                       const Setter& set, const std::string& help, Times times = Times::Once) {
+  const auto take = [=, &app](const CLI::results_t& values) {
+    const std::string name = names.substr(names.find(',') + 1);
+    if (values.size() > 1 && times == Times::Once) refuse("{} can be given only once", name);
+    for (const std::string& value : values) {
+      const bool is_option = value.starts_with('-') && app.get_option_no_throw(value) != nullptr;
+      if ((value.empty() || is_option) && value_name != "TEXT") {
+        refuse("{} needs a value: {}", name, value_name);
+      }
+      set(value);
+    }
+    return true;
+  };
+  return app.add_option(names, CLI::callback_t(take), help)->type_name(value_name)->take_all();
+}
 
 /// Adds an option that takes one of `choices` by name.
 template <class Choice>
-CLI::Option* add_choice(CLI::App& app, const std::string& name, Choice& target,
-                        const std::vector<std::pair<std::string, Choice>>& choices,
-                        const std::string& help) {
-  std::string names;
-  for (const auto& choice : choices) (names += names.empty() ? "" : "|") += choice.first;
+void add_choice(CLI::App& app, const std::string& name, Choice& target,
+                const std::vector<std::pair<std::string_view, Choice>>& choices,
+                const std::string& help) {
+  std::string list;
+  std::vector<std::string_view> names;
+  for (const auto& choice : choices) {
+    (list += list.empty() ? "" : "|") += names.emplace_back(choice.first);
+  }
   const auto choose = [=, &target](const std::string& word) {
     for (const auto& choice : choices) {
       if (choice.first == word) return void(target = choice.second);
     }
-    throw CLI::ValidationError(name, "expected " + names + ", but found `" + word + "`");
+    refuse("{}: expected {}, but found `{}`{}", name, list, word, did_you_mean(word, names));
   };
-  return app.add_option_function<std::string>(name, choose, help)->type_name(names);
+  add_value(app, name, list, choose, help);
 }
 
-/// Adds an option that can be given many times, with one value each.
-void add_repeated(CLI::App& app, const std::string& name, const std::string& value_name,
-                  const std::function<void(std::string)>& add, const std::string& help) {
-  app.add_option(name, help)->type_name(value_name)->take_all()->each(add);
+std::string full_name(const CLI::App& app) {
+  const CLI::App* parent = app.get_parent();
+  return parent == nullptr ? app.get_name() : full_name(*parent) + ' ' + app.get_name();
+}
+
+CommandUsage usage_of(const CLI::App& app) {
+  CommandUsage usage{full_name(app), app.get_description(), app.get_footer(), {}};
+  for (const CLI::Option* option : app.get_options()) {
+    OptionUsage& described = usage.options.emplace_back();
+    for (const std::string& name : option->get_snames()) described.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) described.names.push_back("--" + name);
+    if (option->get_items_expected_max() > 0) described.value = option->get_type_name();
+    described.help = option->get_description();
+  }
+  return usage;
+}
+
+void collect_usages(const CLI::App& app, std::vector<CommandUsage>& usages) {
+  usages.push_back(usage_of(app));
+  for (const CLI::App* inner : app.get_subcommands({})) collect_usages(*inner, usages);
+}
+
+const CLI::App& called_command(const CLI::App& app) {
+  const std::vector<CLI::App*> inner = app.get_subcommands();
+  return inner.empty() ? app : called_command(*inner.front());
 }
 
 class Grammar {
  public:
   Grammar() {
-    app_.set_version_flag("--version", "shapesat " + std::string(version()));
+    app_.set_help_flag("-h,--help", "Print this help");
+    app_.set_version_flag("--version", "shapesat " + std::string(version()))
+        ->description("Print the version");
     app_.require_subcommand(0, 1);
-    app_.footer("Without a command, starts the REPL. Try: shapesat simplify -e 'x[1:-1].shape[0]'");
+    app_.footer(
+        "Without a command, shapesat starts the REPL. `shapesat COMMAND --help` and\n"
+        "`man shapesat` say more.\n\n"
+        "Example:\n  shapesat simplify -e 'x[1:-1][1:-1].shape[0]'");
     add_shared_options(app_);
     add_simplify();
-    add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown");
-    add_command(Command::Bounds, "bounds", "Print the lower and upper bound of each output");
+    add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown",
+                "--assume 'n > 0' -e 'n // 2 < n'");
+    add_command(Command::Bounds, "bounds", "Print the lower and upper bound of each output",
+                "-e 'min(k % 8, 5)'");
     add_rules_check();
-    add_choice(add_command(Command::Emit, "emit", "Print self-contained code"), "--target",
-               request_.target,
+    add_choice(add_command(Command::Emit, "emit", "Print self-contained code",
+                           "--target cpp -e 'ceildiv(n, 128)'"),
+               "--target", request_.target,
                {{"cuda", Target::Cuda}, {"ptx", Target::Ptx}, {"cpp", Target::Cpp}},
                "The language (default: cuda)");
     add_run();
@@ -58,50 +131,86 @@ class Grammar {
     try {
       app_.parse(count, arguments);
       finish();
+      return request_;
+    } catch (const CLI::CallForVersion& call) {
+      print_result(call.what());
+    } catch (const CLI::Success&) {
+      print_result(help(usage_of(called_command(app_)), usages()));
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? ExitCode::Success : ExitCode::WrongUsage;
+      print_error(mistake(error, {arguments + 1, arguments + count}));
+      print_report(fmt::format("Try `{} --help`.", full_name(called_command(app_))));
+      return ExitCode::WrongUsage;
     }
-    return request_;
+    return ExitCode::Success;
   }
 
  private:
-  void add_input(CLI::App& command, Command which, const std::string& help) {
-    command.parse_complete_callback([this, which] { request_.command = which; });
-    command.add_option("FILE", request_.file, help + ", or - for standard input")->type_name("");
-    command.add_option("-e", request_.text, "Take TEXT in place of a file");
+  [[nodiscard]] std::vector<CommandUsage> usages() const {
+    std::vector<CommandUsage> all;
+    collect_usages(app_, all);
+    return all;
   }
 
-  CLI::App& add_command(Command which, const std::string& name, const std::string& help) {
-    CLI::App& command = *app_.add_subcommand(name, help)->footer("");
-    add_input(command, which, "The program");
+  /// A misspelt word comes first, as it is the likely cause of any other error.
+  [[nodiscard]] std::string mistake(const CLI::ParseError& error,
+                                    const std::vector<std::string>& words) const {
+    const CLI::App& command = called_command(app_);
+    std::vector<std::string> unexpected = app_.remaining(true);
+    std::erase(unexpected, "--");
+    std::string found = find_misspelling(usage_of(command), usages(), words, unexpected);
+    if (!found.empty()) return found;
+    const CLI::Option* last = command.get_option_no_throw(words.back());
+    if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr && last != nullptr) {
+      return fmt::format("{} needs a value: {}", words.back(), last->get_type_name());
+    }
+    return error.what();
+  }
+
+  void add_input(CLI::App& command, Command which, const std::string& help,
+                 const std::string& example) {
+    command.callback([this, which] { request_.command = which; });
+    command.footer(fmt::format("Example:\n  {} {}", full_name(command), example));
+    const auto name_file = [this](const CLI::results_t& names) {
+      if (names.front().empty()) refuse("the name of FILE is empty");
+      request_.file = names.front();
+      return true;
+    };
+    command.add_option("FILE", CLI::callback_t(name_file), help + ", or - for standard input")
+        ->type_name("FILE");
+    add_value(
+        command, "-e", "TEXT", [this](const std::string& text) { request_.text = text; },
+        "Take TEXT in place of a file");
+  }
+
+  CLI::App& add_command(Command which, const std::string& name, const std::string& help,
+                        const std::string& example) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    add_input(command, which, "The program", example);
     add_shared_options(command);
     return command;
   }
 
   void add_shared_options(CLI::App& app) {
-    add_repeated(
+    add_value(
         app, "--assume", "COND",
-        [this](std::string text) { request_.assumptions.push_back({"--assume", std::move(text)}); },
-        "Take COND as a fact; can be repeated");
-    add_choice(app, "--effort", request_.options.effort,
-               {{"none", Effort::None},
-                {"fast", Effort::Fast},
-                {"default", Effort::Default},
-                {"max", Effort::Max}},
+        [this](const std::string& text) { request_.assumptions.push_back({"--assume", text}); },
+        "Take COND as a fact; can be repeated", Times::Many);
+    add_choice(app, "--effort", request_.options.effort, {kEfforts.begin(), kEfforts.end()},
                "How much work to spend");
     add_choice(app, "--prover", request_.options.prover,
                {{"auto", Prover::Auto}, {"z3", Prover::Z3}},
                "With z3, every side condition goes to Z3");
-    app.add_option("--timeout", timeout_, "Stop each search after this long, with its best result")
-        ->type_name("SECONDS");
+    add_value(
+        app, "--timeout", "SECONDS", [this](const std::string& word) { set_timeout(word); },
+        "Stop each search after this long, with its best result");
     add_rule_options(app);
   }
 
   void add_rule_options(CLI::App& app) {
-    add_repeated(
+    add_value(
         app, "--rules", "FILE",
-        [this](std::string file) { request_.rule_files.push_back(std::move(file)); },
-        "Add a rule file, which Z3 checks; can be repeated");
+        [this](const std::string& file) { request_.rule_files.push_back(file); },
+        "Add a rule file, which Z3 checks; can be repeated", Times::Many);
     app.add_flag_callback(
         "--trust-rules", [this] { request_.trust = Trust::Trusted; },
         "Accept rules that Z3 cannot decide");
@@ -111,7 +220,8 @@ class Grammar {
   }
 
   void add_simplify() {
-    CLI::App& command = add_command(Command::Simplify, "simplify", "Print the simplified program");
+    CLI::App& command = add_command(Command::Simplify, "simplify", "Print the simplified program",
+                                    "--assume '0 <= j < w' -e '(i * w + j) // w'");
     add_choice(command, "--format", format_,
                {{"text", Format::Text},
                 {"tree", Format::Tree},
@@ -126,69 +236,92 @@ class Grammar {
     command.add_flag("--stats", request_.options.statistics, "Show sizes, times and rule matches");
     CLI::Option* jsonl = command.add_flag(
         "--jsonl", request_.jsonl, R"(Simplify many programs: {"id", "source"} on each line)");
-    command.add_option("-j,--jobs", request_.jobs, "Use N threads (default: 1)")
-        ->type_name("N")
-        ->check(CLI::Range(1U, kMaxJobs).description(""))
+    add_value(
+        command, "-j,--jobs", "N", [this](const std::string& word) { set_jobs(word); },
+        "With --jsonl, use N threads (default: 1)")
         ->needs(jsonl);
   }
 
   void add_rules_check() {
-    CLI::App& rules = *app_.add_subcommand("rules", "Work with rule files: `rules check [FILE]`");
-    rules.require_subcommand(1)->footer("");
+    CLI::App& rules = *app_.add_subcommand("rules", "Work with rule files")->footer("");
+    rules.callback([&rules] {
+      if (rules.get_subcommands().empty()) refuse("expected `rules check`");
+    });
     CLI::App& check = *rules.add_subcommand("check", "Prove each rule with Z3");
-    add_input(check, Command::CheckRules, "A rule file (default: the standard ones)");
+    add_input(check, Command::CheckRules, "Rules (default: standard)",
+              "-e 'halves: a // 2 + (a + 1) // 2 -> a'");
     add_rule_options(check);
   }
 
   void add_run() {
-    CLI::App& command = add_command(Command::Run, "run", "Execute the program");
-    command.add_option("VALUES", request_.values, "NAME=VALUE: an integer or a .npy file")
-        ->type_name("");
+    CLI::App& command =
+        add_command(Command::Run, "run", "Execute the program", "-e 'ceildiv(n, 128)' n=1000");
+    command
+        .add_option("VALUES", request_.values, "An input: an integer, True, False or a .npy file")
+        ->type_name("NAME=VALUE...");
     add_choice(command, "--device", request_.device,
                {{"auto", Device::Auto},
                 {"cpu", Device::Cpu},
                 {"cuda", Device::Cuda},
                 {"interpreter", Device::Interpreter}},
                "Where to run (default: auto, a GPU if there is one)");
-    command.add_option("--out", request_.out, "Write output k to DIR/k.npy, not to the screen")
-        ->type_name("DIR");
+    add_value(
+        command, "--out", "DIR", [this](const std::string& folder) { request_.out = folder; },
+        "Write output k to DIR/k.npy, not to the screen");
     command.add_flag("--stats", request_.options.statistics, "Show the device, kernels and times");
+  }
+
+  void set_timeout(const std::string& word) {
+    const double seconds = to_number(word);
+    if (std::isnan(seconds) || seconds < 0 || seconds > kMaxTimeoutSeconds) {
+      refuse("--timeout: expected 0 to {} seconds, as in 2.5, but found `{}`", kMaxTimeoutSeconds,
+             word);
+    }
+    request_.options.timeout = std::chrono::duration<double>(seconds);
+  }
+
+  void set_jobs(const std::string& word) {
+    const double jobs = to_number(word);
+    if (jobs != std::floor(jobs) || jobs < 1 || jobs > kMaxJobs) {
+      refuse("--jobs: expected 1 to {}, but found `{}`", kMaxJobs, word);
+    }
+    request_.jobs = static_cast<unsigned>(jobs);
   }
 
   /// Checks what involves more than one argument.
   void finish() {
-    if (request_.command == Command::Run && request_.text && request_.file) {
-      request_.values.insert(request_.values.begin(), *std::exchange(request_.file, {}));
-    }
-    if (request_.text && request_.file) throw CLI::ValidationError("give FILE or -e, not both");
-    if (request_.jsonl && !request_.text && !request_.file) request_.file = "-";
-    const bool needs_input =
-        request_.command != Command::Repl && request_.command != Command::CheckRules;
-    if (needs_input && !request_.text && !request_.file) {
-      throw CLI::ValidationError("give a FILE, - for standard input, or -e TEXT");
-    }
+    finish_input();
     for (const std::string& value : request_.values) {
       if (value.find('=') == std::string::npos || value.starts_with('=')) {
-        throw CLI::ValidationError("expected NAME=VALUE, but found `" + value + "`");
+        refuse("expected NAME=VALUE after the program, without spaces, but found `{}`", value);
       }
     }
-    if (timeout_) {
-      const bool in_range = *timeout_ >= 0 && *timeout_ <= kMaxTimeoutSeconds;
-      if (!in_range) throw CLI::ValidationError("--timeout", "expected 0 to 1000000 seconds");
-      request_.options.timeout = std::chrono::duration<double>(*timeout_);
-    }
     if (format_ != Format::Text && (request_.options.types || request_.jsonl)) {
-      throw CLI::ValidationError("--types and --jsonl go only with --format text");
+      refuse("--types and --jsonl go only with --format text");
     }
     request_.options.keep_egraph = !format_;
     request_.format = request_.options.types ? Format::Typed : format_.value_or(Format::Text);
   }
 
-  CLI::App app_{"Simplifies tensor shape arithmetic, and runs the result.", "shapesat"};
+  void finish_input() {
+    if (request_.command == Command::Run && request_.text && request_.file) {
+      request_.values.insert(request_.values.begin(), *std::exchange(request_.file, {}));
+    }
+    if (request_.text && request_.file) {
+      refuse("found both -e and the FILE `{}`; a text with spaces needs quotes", *request_.file);
+    }
+    if (request_.text || request_.file) return;
+    if (request_.jsonl) {
+      request_.file = "-";
+    } else if (request_.command != Command::Repl && request_.command != Command::CheckRules) {
+      refuse("give a FILE, - for standard input, or -e TEXT");
+    }
+  }
+
+  CLI::App app_{"Simplify tensor shape arithmetic, and run the result", "shapesat"};
   Request request_;
   /// Nothing for the e-graph.
   std::optional<Format> format_ = Format::Text;
-  std::optional<double> timeout_;
 };
 
 }  // namespace

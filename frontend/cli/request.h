@@ -1,9 +1,12 @@
 // What the command line asks for.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -19,6 +22,13 @@ enum class ExitCode : std::uint8_t {
   Unknown = 3,
   False = 4,
 };
+
+inline constexpr std::array<std::pair<std::string_view, Effort>, 4> kEfforts{{
+    {"none", Effort::None},
+    {"fast", Effort::Fast},
+    {"default", Effort::Default},
+    {"max", Effort::Max},
+}};
 
 struct Request {
   enum class Command : std::uint8_t { Repl, Simplify, Prove, Bounds, CheckRules, Emit, Run };

@@ -1,8 +1,14 @@
 """The command line: inputs, options, formats and exit codes."""
 
 import json
+import os
+import re
+import shlex
+import signal
 import subprocess
+from pathlib import Path
 
+import pexpect
 import pytest
 import z3
 
@@ -26,6 +32,8 @@ def test_a_file_standard_input_and_text_agree(shapesat, tmp_path):
 
 def test_text_may_start_with_a_minus_sign(shapesat):
     assert shapesat("simplify", "-e", "--n").stdout == "n\n"
+    assert shapesat("simplify", "-e", "-n + 1").stdout == "1 - n\n"
+    assert shapesat("simplify", "-e", "-j").stdout == "-j\n"
 
 
 def test_assumptions_add_up(shapesat):
@@ -163,25 +171,92 @@ def test_wrong_input_exits_with_1(shapesat, arguments, message):
 
 
 @pytest.mark.parametrize(
-    "arguments",
+    ("arguments", "message"),
     [
-        "simplify",
-        "simplfy -e n",
-        "simplify a.shape -e n",
-        "simplify -e n --effort huge",
-        "simplify -e n --timeout -1",
-        "simplify -e n --timeout nan",
-        "simplify -e n -j 2",
-        "simplify --jsonl -j 0",
-        "simplify --jsonl --format dot",
-        "rules",
-        "run -e n 3",
+        ("simplify", "give a FILE"),
+        ("simplfy -e n", "did you mean `simplify`?"),
+        ("simp -e n", "did you mean `simplify`?"),
+        ("check my.rules", "did you mean `rules check`?"),
+        ("help", "did you mean `--help`?"),
+        ("a.shape", "expected a command (simplify, "),
+        ("-e n", "`-e` goes after a command"),
+        ("rules", "expected `rules check`"),
+        ("rules chek", "did you mean `check`?"),
+        ("simplify --asume n>0 -e n", "did you mean `--assume`?"),
+        ("simplify -e n --efort=max", "did you mean `--effort`?"),
+        ("simplify -e n -effort max", "did you mean `--effort`?"),
+        ("simplify -e n \N{EN DASH}verify", "did you mean `--verify`?"),
+        ("prove -e n --stats", "only of `shapesat simplify`, `shapesat run`"),
+        ("simplify a.shape -e n", "both -e and the FILE `a.shape`"),
+        ("simplify -e n + 1", "in quotes after -e"),
+        ("simplify '-n + 1'", "in quotes after -e"),
+        ("simplify ''", "empty"),
+        ("simplify -e", "-e needs a value"),
+        ("simplify --assume -e n", "--assume needs a value"),
+        ("simplify -e n -e m", "only once"),
+        ("simplify -e n --effort maxx", "did you mean `max`?"),
+        ("simplify -e n --timeout ''", "--timeout needs a value"),
+        *((f"simplify -e n --timeout {t}", "seconds") for t in ("-1", "nan", "inf", "5s", "1,5")),
+        *((f"simplify --jsonl -j {j}", "1 to 256") for j in ("0", "-1", "x", "1.5", 2**32 + 1)),
+        ("simplify -e n -j 2", "--jsonl"),
+        ("simplify --jsonl --format dot", "--format text"),
+        ("run -e n 3", "NAME=VALUE"),
+        ("run -e n n = 3", "without spaces"),
+        ("run -e n n=3 --out ''", "--out needs a value"),
     ],
 )
-def test_wrong_usage_exits_with_2(shapesat, arguments):
-    done = shapesat(*arguments.split(), code=2)
+def test_wrong_usage_exits_with_2(shapesat, arguments, message):
+    done = shapesat(*shlex.split(arguments), code=2)
     assert done.stdout == ""
+    assert message in done.stderr
     assert "--help" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("x.npy", b"\x93NUMPY\x01\x00v\x00{}", "as in `shapesat run"),
+        ("m.onnx", b"\x08\x08\x12\x07pytorch", "python -m shapesat.onnx"),
+        ("my.rules", b"mine: a + 0 -> a", "--rules"),
+        ("cases.jsonl", b'{"id": 1, "source": "n"}', "--jsonl"),
+        ("empty.shape", b"", "expected an expression"),
+    ],
+)
+def test_a_file_of_another_kind_gets_advice(shapesat, tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    assert message in shapesat("simplify", name, code=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("n // 2 + 1", "-e before a text"),
+        ("x.shape[0]", "-e before a text"),
+        ("größe", "did you mean `größe.shape`?"),
+        ("größe.shpae", "did you mean `größe.shape`?"),
+        ("no/such.shape", "No such file or directory\n"),
+        (".", "Is a directory"),
+    ],
+)
+def test_a_name_that_is_no_file_gets_advice(shapesat, tmp_path, name, message):
+    (tmp_path / "größe.shape").write_text("n")
+    assert message in shapesat("simplify", name, code=1, env={"LC_ALL": "C"}).stderr
+
+
+def test_an_option_after_the_command_overrides_one_before_it(shapesat):
+    assert shapesat("--effort", "none", "simplify", "-e", "n + 0").stdout == "n + 0\n"
+    assert shapesat("--effort", "none", "simplify", "-e", "n + 0", "--effort=max").stdout == "n\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["", "simplify", "prove", "bounds", "rules check", "emit", "run"]
+)
+def test_help_fits_a_screen_and_has_a_working_example(shapesat, root, command):
+    text = shapesat(*command.split(), "--help").stdout
+    assert max(map(len, text.splitlines())) <= 80
+    assert shapesat(*shlex.split(text.partition("Example:")[2])[1:]).stdout
+    manual = (root / "docs/commands.md").read_text()
+    assert [name for name in re.findall(r"--[a-z-]+", text) if name not in manual] == []
 
 
 @pytest.mark.parametrize("command", ["simplify", "prove", "bounds", "emit"])
@@ -195,8 +270,42 @@ def test_run_gives_that_place_too(shapesat):
     assert "<text>:2:1: this always divides by zero" in done.stderr
 
 
-def test_a_full_disk_is_an_error(program):
-    with open("/dev/full", "w") as full:  # noqa: PTH123
-        done = subprocess.run([program, "simplify", "-e", "n"], stdout=full, stderr=subprocess.PIPE)
+@pytest.mark.parametrize("arguments", ["simplify -e n", "--help", "--version", ""])
+def test_a_full_disk_is_one_error(program, arguments):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [program, *arguments.split()], input=b"n\nm\n", stdout=full, stderr=subprocess.PIPE
+        )
+    assert (done.returncode, done.stderr.count(b"cannot write")) == (1, 1)
+
+
+@pytest.mark.parametrize("arguments", ["simplify -", "simplify --jsonl", ""])
+def test_unreadable_standard_input_is_an_error(program, arguments):
+    done = subprocess.run(["sh", "-c", f'"$0" {arguments} < /', program], capture_output=True)
     assert done.returncode == 1
-    assert b"cannot write" in done.stderr
+    assert re.fullmatch(rb"cannot read .*: Is a directory\n", done.stderr)
+
+
+def test_a_closed_pipe_ends_it_quietly(program):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([program, "simplify", "-e", "n"], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
+
+
+def test_it_says_that_it_waits_for_a_terminal_and_ctrl_c_ends_it(program):
+    child = pexpect.spawn(str(program), ["simplify", "-"], timeout=30)
+    child.expect_exact("Ctrl-D ends it")
+    child.sendintr()
+    child.expect(pexpect.EOF)
+    child.close()
+    assert child.signalstatus == signal.SIGINT
+
+
+@pytest.mark.skipif("SHAPESAT_SANITIZED" in os.environ, reason="sanitizers need address space")
+def test_running_out_of_memory_is_an_error(program):
+    command = ["prlimit", "--as=200000000", program, "run", "-e", "arange(n)", f"n={2**26}"]
+    done = subprocess.run([*command, "--device", "interpreter"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "memory" in done.stderr

@@ -1,0 +1,41 @@
+// The command line as users read about it: help, and what is wrong with a call.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace shapesat::cli {
+
+struct OptionUsage {
+  /// With their dashes. A positional argument has none.
+  std::vector<std::string> names;
+  /// Such as `FILE` or `auto|z3`. A flag has none.
+  std::string value;
+  std::string help;
+};
+
+struct CommandUsage {
+  /// As it is typed, such as `shapesat rules check`.
+  std::string name;
+  std::string description;
+  std::string footer;
+  std::vector<OptionUsage> options;
+};
+
+/// `commands` are all there are, each before those below it. packaging/generate.py reads this text.
+[[nodiscard]] std::string help(const CommandUsage& command, std::span<const CommandUsage> commands);
+
+/// The mistake in a call of `command` that was refused, or nothing if it is not one of spelling.
+/// `unexpected` are those of `words` that had no place.
+[[nodiscard]] std::string find_misspelling(const CommandUsage& command,
+                                           std::span<const CommandUsage> commands,
+                                           std::span<const std::string> words,
+                                           std::span<const std::string> unexpected);
+
+/// Such as "; did you mean `max`?", if one of `known` starts with `word` or is spelt nearly as it.
+[[nodiscard]] std::string did_you_mean(std::string_view word,
+                                       std::span<const std::string_view> known);
+
+}  // namespace shapesat::cli
