@@ -4,14 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <ios>
 
 #include "frontend/api/access.h"
 #include "frontend/cli/console.h"
+#include "frontend/cli/input.h"
+#include "frontend/cli/usage.h"
 #include "frontend/program/print.h"
+#include "frontend/repl/entries.h"
 #include "frontend/repl/terminal.h"
-#include "rules/text/term_builder.h"
 
 namespace shapesat::cli {
 namespace {
@@ -20,11 +24,6 @@ using api::Access;
 
 constexpr std::string_view kSpace = " \t\n";
 constexpr std::string_view kEntryName = "<repl>";
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
 
 /// The first word, and the rest.
 std::pair<std::string_view, std::string_view> split_word(std::string_view text) {
@@ -171,13 +170,14 @@ class Session {
   }
 
   void effort(std::string_view word) {
-    constexpr std::array<std::string_view, 4> kNames{"none", "fast", "default", "max"};
-    Effort& effort = request_.options.effort;
-    if (word.empty()) return print_result(kNames[static_cast<std::size_t>(effort)]);
-    const auto* found = std::ranges::find(kNames, word);
-    if (found == kNames.end()) throw Error("expected none, fast, default or max");
-    effort = static_cast<Effort>(found - kNames.begin());
-    simplifier_.set_options(request_.options);
+    Effort& current = request_.options.effort;
+    for (const auto& [name, level] : kEfforts) {
+      if (word.empty() && level == current) return print_result(name);
+      if (word != name) continue;
+      current = level;
+      return simplifier_.set_options(request_.options);
+    }
+    throw Error("expected none, fast, default or max");
   }
 
   void help(std::string_view /*text*/) {
@@ -207,7 +207,7 @@ class Session {
 
   void load(std::string_view path) {
     if (path.ends_with(".rules")) return add_rules(path);
-    evaluate(read_source(typed_path(path)));
+    use_program_file(typed_path(path), [&](const Source& source) { evaluate(source); });
   }
   void prove(std::string_view text) { print_result(describe(simplifier_.prove(subject(text)))); }
   void bounds(std::string_view text) { print_result(describe(simplifier_.bounds(subject(text)))); }
@@ -264,7 +264,7 @@ const Session::Command& Session::find_command(std::string_view start) {
   if (std::ranges::count_if(kCommands, fits) == 1) return *std::ranges::find_if(kCommands, fits);
   std::vector<std::string_view> names(kCommands.size());
   std::ranges::transform(kCommands, names.begin(), &Command::name);
-  const std::string meant = rules::suggestion(start, names);
+  const std::string meant = did_you_mean(start, names);
   throw Error(fmt::format("unknown command `:{}`{}", start, meant.empty() ? "; try :help" : meant));
 }
 
@@ -272,6 +272,12 @@ void Session::enter(std::string_view entry) {
   entry = trimmed(entry);
   if (entry.empty()) return;
   if (entry == "exit()" || entry == "quit()") return quit({});
+  if (entry == "help()") return help({});
+  const bool may_mean_command = entry == "help" || entry == "exit" || entry == "quit";
+  if (may_mean_command && std::ranges::count(names_, entry) == 0) {
+    print_note(
+        fmt::format("note: this is a name; the command is :{}", entry == "help" ? "help" : "quit"));
+  }
   if (!entry.starts_with(':')) return evaluate({std::string(kEntryName), std::string(entry)});
   const auto [name, argument] = split_word(entry.substr(1));
   const Command& command = find_command(name);
@@ -294,7 +300,7 @@ std::vector<std::string> Session::completions(std::string_view start) const {
     words = {"list", "add", "reload"};
     for (const rules::Rule& rule : set().rules) words.push_back(rule.name);
   } else if (command == ":effort") {
-    words = {"none", "fast", "default", "max"};
+    for (const auto& [name, level] : kEfforts) words.emplace_back(name);
   } else if (start.ends_with('.')) {
     words = {"shape",   "ndim",      "size",   "dtype", "device", "is_cuda", "dim", "T",
              "reshape", "transpose", "astype", "sum",   "max",    "min",     "mean"};
@@ -306,11 +312,20 @@ std::vector<std::string> Session::completions(std::string_view start) const {
   return words;
 }
 
-/// Whether `line` belongs to the open block or bracket that `entry` holds.
-bool continues(const std::string& entry, std::string_view line) {
-  const bool in_bracket = frontend::is_unfinished(entry + '\n');
-  const std::string_view word = split_word(line).first;
-  return in_bracket || word.empty() || word == "elif" || word.starts_with("else") || word[0] == '#';
+/// Whether `work` ended without an error. An error is printed.
+template <class Work>
+bool attempt(const Work& work) {
+  try {
+    work();
+    return true;
+  } catch (const std::ios::failure&) {
+    throw;
+  } catch (const std::exception& error) {
+    // There is no use in going on without standard output.
+    if (std::ferror(stdout) != 0) throw;
+    print_error(describe(error));
+    return false;
+  }
 }
 
 }  // namespace
@@ -322,29 +337,22 @@ ExitCode run_repl(Request request) {
   if (terminal.is_interactive()) {
     print_report(fmt::format("shapesat {}. Type :help for help.", version()));
   }
-  bool failed = false;
-  std::string entry;
-  const auto finish_entry = [&] {
-    try {
-      session.enter(std::exchange(entry, {}));
-    } catch (const std::exception& error) {
-      print_error(describe(error));
-      failed = true;
-    }
+  bool succeeded = true;
+  bool input_ended = false;
+  EntryBuffer buffer;
+  const auto read_entries = [&]() -> std::vector<std::string> {
+    const auto [kind, line] = terminal.read(buffer.empty() ? ">>> " : "... ");
+    if (kind == Terminal::Input::Kind::Line) return buffer.add(line, terminal.is_being_typed());
+    input_ended = kind == Terminal::Input::Kind::End;
+    std::string unfinished = buffer.take();
+    return {input_ended ? std::move(unfinished) : ""};
   };
-  while (!session.ended()) {
-    const auto [kind, line] = terminal.read(entry.empty() ? ">>> " : "... ");
-    if (kind == Terminal::Input::Kind::End) break;
-    if (kind == Terminal::Input::Kind::Cancelled) {
-      entry.clear();
-      continue;
-    }
-    if (!entry.empty() && !continues(entry, line)) finish_entry();
-    entry += entry.empty() ? std::string(trimmed(line)) : '\n' + line;
-    if (entry.starts_with(':') || !frontend::is_unfinished(entry)) finish_entry();
+  while (!input_ended && !session.ended()) {
+    std::vector<std::string> entries;
+    succeeded &= attempt([&] { entries = read_entries(); });
+    for (const std::string& entry : entries) succeeded &= attempt([&] { session.enter(entry); });
   }
-  finish_entry();
-  return failed && !terminal.is_interactive() ? ExitCode::Failure : ExitCode::Success;
+  return succeeded || terminal.is_interactive() ? ExitCode::Success : ExitCode::Failure;
 }
 
 }  // namespace shapesat::cli

@@ -27,7 +27,7 @@ std::string history_file() {
   const char* state = std::getenv("XDG_STATE_HOME");
   const char* home = std::getenv("HOME");
   const bool has_state = state != nullptr && *state != '\0';
-  if (!has_state && home == nullptr) return {};
+  if (!has_state && (home == nullptr || *home == '\0')) return {};
   const std::filesystem::path folder =
       (has_state ? state : std::filesystem::path(home) / ".local/state") / "shapesat";
   std::error_code error;
@@ -178,6 +178,11 @@ Terminal::Terminal(Completer completer) : piped_(std::cin) {
 }
 
 Terminal::~Terminal() = default;
+
+bool Terminal::is_being_typed() const {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return is_interactive() && poll(&input, 1, 0) <= 0;
+}
 
 const std::atomic<bool>& Terminal::interrupt() { return interrupted; }
 

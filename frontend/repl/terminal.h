@@ -31,6 +31,8 @@ class Terminal {
   ~Terminal();
 
   [[nodiscard]] bool is_interactive() const { return editor_ != nullptr; }
+  /// False for a pipe, and while pasted lines are still waiting.
+  [[nodiscard]] bool is_being_typed() const;
   /// Each `read` clears it.
   [[nodiscard]] static const std::atomic<bool>& interrupt();
 

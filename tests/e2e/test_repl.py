@@ -1,6 +1,7 @@
 """The REPL, through a pseudo-terminal and through a pipe."""
 
 import os
+import textwrap
 import time
 
 import pexpect
@@ -153,3 +154,63 @@ def test_piped_input_has_no_prompt_or_colour_and_goes_on_after_an_error(shapesat
 
 def test_the_repl_takes_the_shared_options(shapesat):
     assert shapesat("--assume", "n > 3", stdin="m = 1\nmin(n, 2)\n:quit\n5\n").stdout == "2\n"
+
+
+BLOCK = "a = 0\nif n > 0:\n    a = 1\n\n    # and then\n    a = 2\nelse:\n    a = 2\na\n"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        BLOCK,
+        textwrap.indent(BLOCK, "\t"),
+        BLOCK.replace("    ", "\N{NO-BREAK SPACE}" * 2),
+        ">>> a = 0\n>>> if a < 1:\n...     a = max(2,\n... 1)\n...\n>>> a\n",
+        "if n > 0:\n    pass\nelsewhere = \\\n  2\nelsewhere\n",
+        "max(\n" + "  (1 + 1),\n" * 20_000 + ")\n",
+    ],
+    ids=["blank line", "indented", "no-break spaces", "prompts", "backslash", "long"],
+)
+def test_blocks_as_people_copy_them(shapesat, script):
+    assert shapesat(stdin=script).stdout == "2\n"
+
+
+def test_a_pasted_block_may_hold_blank_lines(screen):
+    screen.child.send(BLOCK + "40 + a\n")
+    screen.child.expect_exact("\r\n42\r\n")
+
+
+def test_a_line_that_missed_its_block_is_refused(screen):
+    screen.enter("a = 0")
+    screen.enter("if a > 0:", "... ")
+    screen.enter("    a = 1", "... ")
+    screen.enter("")
+    assert "has ended" in screen.enter("    a = 2")[0]
+    assert screen.enter("a") == ["0"]
+
+
+def test_the_body_of_an_unsupported_block_does_not_run(shapesat):
+    script = "a = 1\nwith lock:\n    a = 2\na\n"
+    assert shapesat(stdin=script, code=1).stdout == "1\n"
+
+
+def test_a_piped_line_that_is_too_long_fails_alone(shapesat):
+    done = shapesat(stdin="n" * (17 << 20) + "\n1 + 1\n", code=1)
+    assert done.stdout == "2\n"
+    assert "limit" in done.stderr
+
+
+def test_a_typed_line_may_be_longer_than_the_terminals_buffer(screen):
+    screen.child.send("1" + "+1" * 2500 + "\n")
+    screen.child.expect_exact("\r\n2501\r\n")
+
+
+def test_it_needs_no_home_or_locale(program, tmp_path):
+    screen = Screen(program, tmp_path, HOME="", XDG_STATE_HOME="", LC_ALL="C")
+    assert screen.enter("größe + 0") == ["größe"]
+    assert screen.leave() == 0
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_command_without_its_colon_gets_a_note(shapesat):
+    assert ":quit" in shapesat(stdin="exit\n").stderr
