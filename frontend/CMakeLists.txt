@@ -1,4 +1,3 @@
-include(CMakePackageConfigHelpers)
 find_package(CLI11 2.1 CONFIG REQUIRED)
 find_package(nlohmann_json 3.10 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
@@ -33,15 +32,6 @@ set_target_properties(shapesat_program PROPERTIES OUTPUT_NAME shapesat)
 target_include_directories(shapesat_program SYSTEM PRIVATE ${EDIT_INCLUDE_DIR})
 target_link_libraries(shapesat_program PRIVATE
   shapesat_api CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY} Threads::Threads)
-
-# The program and the library both look for the rules in ../share/, so these folders are fixed.
-file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
-install(FILES ${rule_files} DESTINATION share/shapesat/rules)
-install(TARGETS shapesat_program DESTINATION bin)
-install(TARGETS shapesat_library EXPORT shapesat DESTINATION lib)
-install(DIRECTORY include/shapesat DESTINATION include)
-install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
-  DESTINATION lib/cmake/shapesat)
-write_basic_package_version_file(shapesat-config-version.cmake COMPATIBILITY SameMajorVersion)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
-  DESTINATION lib/cmake/shapesat)
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT SHAPESAT_INSTALL)
+  set_target_properties(shapesat_program PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

@@ -1,0 +1,25 @@
+# What is installed where. The program and the library both look for the rules in ../share/, so
+# these folders are fixed.
+file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+install(FILES ${rule_files} DESTINATION share/shapesat/rules)
+install(TARGETS shapesat_program DESTINATION bin)
+install(TARGETS shapesat_library EXPORT shapesat DESTINATION lib)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/frontend/include/shapesat DESTINATION include)
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(shapesat-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
+  DESTINATION lib/cmake/shapesat)
+install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
+  DESTINATION lib/cmake/shapesat)
+
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shapesat)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shapesat)
+install(FILES generated/shapesat.1 DESTINATION share/man/man1)
+install(FILES generated/shapesat.bash DESTINATION share/bash-completion/completions RENAME shapesat)
+install(FILES generated/shapesat.zsh DESTINATION share/zsh/site-functions RENAME _shapesat)
+install(FILES generated/shapesat.fish DESTINATION share/fish/vendor_completions.d)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(debian/package.cmake)
+endif()
