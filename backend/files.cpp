@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdio>
 #include <fstream>
 #include <sstream>
 #include <string>
@@ -29,6 +30,10 @@ int write_all(int file, std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return 0;
+}
+
+bool exchange(const std::filesystem::path& a, const std::filesystem::path& b) {
+  return renameat2(AT_FDCWD, a.c_str(), AT_FDCWD, b.c_str(), RENAME_EXCHANGE) == 0;
 }
 
 }  // namespace
@@ -64,14 +69,24 @@ PendingFile::PendingFile(std::filesystem::path destination,
 }
 
 PendingFile::~PendingFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (state_ == State::Pending || state_ == State::Exchanged) unlink(temporary_.c_str());
 }
 
 void PendingFile::commit() {
+  if (exchange(temporary_, destination_)) {
+    state_ = State::Exchanged;
+    return;
+  }
   std::error_code error;
+  const bool existed = std::filesystem::exists(destination_, error);
   std::filesystem::rename(temporary_, destination_, error);
   if (error) cannot_write(destination_, error.value());
-  temporary_.clear();
+  state_ = existed ? State::Overwritten : State::Created;
+}
+
+void PendingFile::undo() {
+  if (state_ == State::Created) unlink(destination_.c_str());
+  if (state_ == State::Exchanged && exchange(temporary_, destination_)) state_ = State::Pending;
 }
 
 }  // namespace shapesat::backend

@@ -1,6 +1,7 @@
 // Whole files: a reader sees all of one or none of it.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <initializer_list>
 #include <string>
@@ -22,10 +23,16 @@ class PendingFile {
 
   /// Replaces the destination in one step.
   void commit();
+  /// Puts back what `commit` replaced, if it was called and the file system could keep that.
+  void undo();
 
  private:
+  enum class State : std::uint8_t { Pending, Created, Exchanged, Overwritten };
+
   std::filesystem::path destination_;
+  /// Holds the new file while it is pending, and the old one once they are exchanged.
   std::filesystem::path temporary_;
+  State state_ = State::Pending;
 };
 
 }  // namespace shapesat::backend

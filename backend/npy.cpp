@@ -8,7 +8,6 @@
 #include <cstring>
 #include <deque>
 #include <fstream>
-#include <sstream>
 #include <system_error>
 
 #include "backend/files.h"
@@ -92,10 +91,12 @@ class HeaderParser {
   }
 
   void dtype() {
-    if (accept("[")) refuse("structured arrays are not supported");
+    if (accept("[")) refuse("structured arrays are not supported: save one field");
     const std::string_view written = quoted();
     const bool has_order = written.find_first_of("<>|=") == 0;
-    const auto* found = std::ranges::find(kCodes, written.substr(has_order ? 1 : 0));
+    const std::string_view code = written.substr(has_order ? 1 : 0);
+    if (code.starts_with('O')) refuse("it holds pickled Python objects: save an array of numbers");
+    const auto* found = std::ranges::find(kCodes, code);
     if (found == kCodes.end()) {
       std::string shown(written.substr(0, 16));
       std::ranges::replace_if(shown, [](char c) { return c < ' ' || c > '~'; }, '?');
@@ -136,7 +137,11 @@ std::string take(std::istream& stream, std::size_t count) {
 Header read_header(std::istream& stream) {
   const std::string start = take(stream, kMagic.size() + 2);
   if (start.starts_with("PK")) refuse("this is a zip or .npz archive: save one array with np.save");
-  if (start.size() != kMagic.size() + 2 || !start.starts_with(kMagic)) refuse("not a .npy file");
+  if (start.starts_with('\x80')) refuse("this is a pickle: save the array with np.save");
+  if (start.empty()) refuse("not a .npy file: it is empty");
+  if (start.size() != kMagic.size() + 2 || !start.starts_with(kMagic)) {
+    refuse("not a .npy file: save the array with np.save");
+  }
   const int version = static_cast<unsigned char>(start[kMagic.size()]);
   if (version < 1 || version > 3) {
     refuse(".npy version " + std::to_string(version) + " is not supported");
@@ -182,24 +187,39 @@ Tensor to_row_major(const Tensor& stored) {
   return result;
 }
 
-Tensor read_seekable(std::istream& stream) {
-  const Header header = read_header(stream);
+/// Nothing for a pipe.
+std::optional<std::size_t> bytes_left(std::istream& stream) {
+  const std::streampos here = stream.tellg();
+  if (here == std::streampos(-1)) return std::nullopt;
+  const std::streamoff left = stream.seekg(0, std::ios::end).tellg() - here;
+  stream.seekg(here);
+  return static_cast<std::size_t>(left);
+}
+
+Tensor read_data(std::istream& stream, const Header& header) {
   const std::size_t claimed = byte_size(header.dtype, header.shape);
-  const std::streampos start = stream.tellg();
-  const auto held = static_cast<std::size_t>(stream.seekg(0, std::ios::end).tellg() - start);
-  if (held != claimed) {
+  const auto mismatch = [&](const std::string& held) {
     refuse("its header says " + describe(header.dtype, header.shape) + ", which takes " +
-           std::to_string(claimed) + " bytes, but " + std::to_string(held) + " follow");
+           std::to_string(claimed) + " bytes, but " + held + " follow");
+  };
+  if (const std::size_t held = bytes_left(stream).value_or(claimed); held != claimed) {
+    mismatch(std::to_string(held));
   }
   Tensor tensor(header.dtype, header.shape);
-  stream.seekg(start).read(static_cast<char*>(tensor.memory().get()),
-                           static_cast<std::streamsize>(claimed));
-  if (!stream) refuse("cannot read its data");
+  stream.read(static_cast<char*>(tensor.memory().get()), static_cast<std::streamsize>(claimed));
+  if (!stream) mismatch(std::to_string(stream.gcount()));
+  if (stream.peek() != std::istream::traits_type::eof()) mismatch("more");
+  return tensor;
+}
+
+Tensor read_array(std::istream& stream) {
+  const Header header = read_header(stream);
+  const Tensor tensor = read_data(stream, header);
   if (header.swapped) swap_bytes(tensor);
   if (header.dtype == DType::Bool) {
     for (std::uint8_t& value : tensor.elements<std::uint8_t>()) value = value != 0 ? 1 : 0;
   }
-  return header.fortran_order && claimed > 0 ? to_row_major(tensor) : tensor;
+  return header.fortran_order && tensor.size() > 0 ? to_row_major(tensor) : tensor;
 }
 
 std::string header_of(const Tensor& tensor) {
@@ -225,10 +245,7 @@ std::string_view bytes_of(const Tensor& tensor) {
 
 Tensor read_npy(std::istream& stream, const std::string& name) {
   try {
-    if (stream.tellg() != std::streampos(-1)) return read_seekable(stream);
-    std::stringstream whole;
-    whole << stream.rdbuf();
-    return read_seekable(whole);
+    return read_array(stream);
   } catch (const rules::Error& error) {
     refuse(name + ": " + error.message());
   }
@@ -243,10 +260,6 @@ Tensor read_npy(const std::filesystem::path& path) {
   return read_npy(stream, path.string());
 }
 
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  PendingFile(path, {header_of(tensor), bytes_of(tensor)}).commit();
-}
-
 void write_npy_folder(const std::filesystem::path& folder, std::span<const Tensor> tensors) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -257,7 +270,12 @@ void write_npy_folder(const std::filesystem::path& folder, std::span<const Tenso
     files.emplace_back(folder / (std::to_string(files.size()) + ".npy"),
                        std::initializer_list<std::string_view>{header, bytes_of(tensor)});
   }
-  for (PendingFile& file : files) file.commit();
+  try {
+    for (PendingFile& file : files) file.commit();
+  } catch (const rules::Error&) {
+    for (PendingFile& file : files) file.undo();
+    throw;
+  }
 }
 
 }  // namespace shapesat::backend

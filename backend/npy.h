@@ -11,14 +11,12 @@
 namespace shapesat::backend {
 
 /// Reads versions 1 to 3, in C or Fortran order and either byte order. A header that claims more
-/// or less data than follows it is refused before anything is allocated.
+/// or less data than follows it is refused, in a file before anything is allocated.
 [[nodiscard]] Tensor read_npy(const std::filesystem::path& path);
 /// The same from any stream, a pipe included. Errors call it `name`.
 [[nodiscard]] Tensor read_npy(std::istream& stream, const std::string& name);
 
-/// Writes a host tensor. The file appears whole or not at all.
-void write_npy(const std::filesystem::path& path, const Tensor& tensor);
-/// Writes tensor k to `folder/k.npy`, creating the folder. None appears unless all were written.
+/// Writes host tensor k to `folder/k.npy`, creating the folder. It writes all or none.
 void write_npy_folder(const std::filesystem::path& folder, std::span<const Tensor> tensors);
 
 }  // namespace shapesat::backend

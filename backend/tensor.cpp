@@ -1,6 +1,7 @@
 #include "backend/tensor.h"
 
 #include <sys/mman.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <array>
@@ -25,6 +26,12 @@ constexpr unsigned kHalfInfinity = 0x7c00;
 constexpr unsigned kHalfNan = 0x7e00;
 /// Halfway between the largest half and the next power of two.
 constexpr double kHalfOverflow = 65520;
+
+/// Where Linux is set to grant every request, it ends the process that uses too large a block.
+bool exceeds_machine(std::size_t bytes) {
+  struct sysinfo machine{};
+  return sysinfo(&machine) == 0 && bytes / machine.mem_unit > machine.totalram + machine.totalswap;
+}
 
 }  // namespace
 
@@ -87,7 +94,8 @@ std::shared_ptr<void> allocate_host(std::size_t bytes) {
   // Faulting in small pages takes longer than filling them, so large blocks ask for huge ones.
   const bool large = bytes >= 2 * kHugePage;
   void* memory = nullptr;
-  if (posix_memalign(&memory, large ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0) {
+  if ((large && exceeds_machine(bytes)) ||
+      posix_memalign(&memory, large ? kHugePage : kCacheLine, std::max(bytes, kCacheLine)) != 0) {
     throw rules::Error({}, "out of memory: cannot allocate " + std::to_string(bytes) + " bytes");
   }
 #ifdef MADV_HUGEPAGE

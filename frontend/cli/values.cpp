@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "backend/npy.h"
@@ -83,6 +84,23 @@ void append_block(std::string& text, const backend::Tensor& tensor, std::size_t 
   text += ']';
 }
 
+/// While this lives, a request to end the process waits, so that temporary files get removed.
+class Undisturbed {
+ public:
+  Undisturbed() {
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&held, signal);
+    pthread_sigmask(SIG_BLOCK, &held, &before_);
+  }
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+  ~Undisturbed() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 }  // namespace
 
 std::map<std::string, Tensor> read_inputs(std::span<const std::string> arguments) {
@@ -98,6 +116,9 @@ std::map<std::string, Tensor> read_inputs(std::span<const std::string> arguments
 void write_outputs(const std::string& folder, std::span<const Tensor> outputs) {
   std::vector<backend::Tensor> tensors;
   for (const Tensor& output : outputs) tensors.push_back(api::to_internal(output));
+  // A file beyond `ulimit -f` then fails as one on a full disk does.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
+  const Undisturbed undisturbed;
   backend::write_npy_folder(folder, tensors);
 }
 
