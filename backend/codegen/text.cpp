@@ -96,11 +96,11 @@ std::string string_literal(std::string_view text) {
 }
 
 std::string comment_text(std::string_view text) {
-  constexpr std::string_view kHarmless = " .,+-*/%[]()<>=";
+  constexpr std::string_view kHarmless = " .,-[]()=";
   std::string result(text);
   std::ranges::replace_if(
       result,
-      [&](char c) { return !is_word_character(c) && kHarmless.find(c) == std::string::npos; }, '?');
+      [&](char c) { return !is_word_character(c) && kHarmless.find(c) == std::string::npos; }, '_');
   return result;
 }
 

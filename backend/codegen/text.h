@@ -44,7 +44,7 @@ class Text {
 [[nodiscard]] std::string element_literal(DType dtype, std::int64_t integer, double real);
 /// A string literal of plain ASCII that holds exactly `text`.
 [[nodiscard]] std::string string_literal(std::string_view text);
-/// `text` with `?` for each character that could end a comment or mislead a compiler.
+/// `text` with `_` for each character that could end a comment or mislead a compiler.
 [[nodiscard]] std::string comment_text(std::string_view text);
 /// How C++ writes an arithmetic, comparing or logical operator.
 [[nodiscard]] std::string_view c_operator(Op op);

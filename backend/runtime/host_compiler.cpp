@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
-#include <iterator>
+#include <iomanip>
 #include <sstream>
 
 #include "backend/codegen/text.h"
@@ -29,9 +29,12 @@ constexpr const char* kOptions =
     "-fno-trapping-math -fno-exceptions -fPIC -shared -pipe -w";
 constexpr std::size_t kLogShown = 2000;
 
+/// Double quotes keep a word with spaces together. Nothing is expanded.
 Command words(const std::string& text) {
   std::istringstream stream(text);
-  return {std::istream_iterator<std::string>(stream), {}};
+  Command result;
+  for (std::string word; stream >> std::quoted(word);) result.push_back(word);
+  return result;
 }
 
 bool is_program(const fs::path& path) {
@@ -88,12 +91,16 @@ std::string identify_processor() {
 
 class TemporaryFolder {
  public:
+  /// Its path is absolute, so that no program takes it for an option.
   TemporaryFolder() {
-    std::error_code error;
-    const fs::path parent = fs::temp_directory_path(error);
-    std::string pattern = (error ? "/tmp" : parent) / "shapesat-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw Unavailable("cannot create " + pattern);
-    path_ = pattern;
+    std::error_code ignored;
+    for (const fs::path& parent : {fs::temp_directory_path(ignored), fs::path("/tmp")}) {
+      std::string pattern = fs::absolute(parent / "shapesat-XXXXXX", ignored);
+      if (parent.empty() || mkdtemp(pattern.data()) == nullptr) continue;
+      path_ = pattern;
+      return;
+    }
+    throw Unavailable("cannot create a folder in $TMPDIR or /tmp");
   }
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
@@ -108,11 +115,26 @@ class TemporaryFolder {
   fs::path path_;
 };
 
-/// No shell is involved. Returns whether the command succeeded.
-bool run(Command command, const fs::path& log) {
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+/// As `exec` takes them.
+std::vector<char*> pointers_to(std::vector<std::string>& texts) {
+  std::vector<char*> pointers;
+  pointers.reserve(texts.size() + 1);
+  for (std::string& text : texts) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// A compiler puts the paths of its own temporary files on the linker's command line.
+std::vector<std::string> environment_for(const TemporaryFolder& folder) {
+  std::vector<std::string> variables{"TMPDIR=" + (folder / "").string()};
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.emplace_back(*variable);
+  }
+  return variables;
+}
+
+/// No shell is involved. What the command prints goes to `log`. Returns whether it succeeded.
+bool run(Command command, std::vector<std::string> environment, const fs::path& log) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -120,7 +142,8 @@ bool run(Command command, const fs::path& log) {
                                    S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error = posix_spawn(&child, command[0].c_str(), &actions, nullptr,
+                                pointers_to(command).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return false;
   int status = 0;
@@ -147,7 +170,7 @@ HostCode compile_for_host(const std::string& source) {
   PendingFile(folder / "kernels.cpp", {source}).commit();
   command.insert(command.end(),
                  {folder / "kernels.cpp", "-o", folder / "kernels.so", "-Wl,--as-needed", "-lm"});
-  if (!run(std::move(command), folder / "log")) {
+  if (!run(std::move(command), environment_for(folder), folder / "log")) {
     throw Unavailable(compiler + " failed: " + read_file(folder / "log").substr(0, kLogShown));
   }
   // Either folder may be on a file system that does not allow code to be loaded.
