@@ -80,7 +80,7 @@ class CpuDevice final : public Device {
   void launch(const KernelCall& call) override {
     const Entry kernel = kernels_[call.number];
     support::parallel_for(call.items, call.work, cores_, [&](long long first, long long last) {
-      kernel(first, last, call.arguments.data());
+      if (call.interrupt == nullptr || !*call.interrupt) kernel(first, last, call.arguments.data());
     });
   }
 

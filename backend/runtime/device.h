@@ -1,6 +1,7 @@
 // Where a plan's kernels run and its buffers live.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -26,6 +27,8 @@ struct KernelCall {
   std::int64_t reach = 0;
   /// The address of each argument.
   std::span<void* const> arguments;
+  /// Once this is set, a device may leave the rest of the work undone.
+  const std::atomic<bool>* interrupt = nullptr;
 };
 
 /// A `Product` of floats whose extents are positive and fit an `int`.

@@ -127,8 +127,7 @@ class Runner::Run {
 
   void operator()(const While& step) {
     while (holds(step.condition, 0)) {
-      if (request_.interrupt != nullptr && request_.interrupt->load())
-        throw rules::Error({}, "interrupted");
+      stop_if_interrupted();
       run(step.body);
     }
   }
@@ -141,7 +140,9 @@ class Runner::Run {
     addresses.reserve(step.arguments.size());
     for (const Argument& argument : step.arguments)
       addresses.push_back(&words.emplace_back(word(argument)));
-    device_->launch({step.number, number(step.items), number(step.work), reach, addresses});
+    device_->launch(
+        {step.number, number(step.items), number(step.work), reach, addresses, request_.interrupt});
+    stop_if_interrupted();
     ++runner_->launches_;
   }
 
@@ -154,6 +155,10 @@ class Runner::Run {
 
   void run(const Block& block) {
     for (const Step& step : block) visit_step(*this, step);
+  }
+
+  void stop_if_interrupted() const {
+    if (request_.interrupt != nullptr && *request_.interrupt) throw rules::Error({}, "interrupted");
   }
 
   [[noreturn]] void fail(FailureId id, const std::string& detail = "") const {

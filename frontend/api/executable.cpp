@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <tuple>
 
 #include "frontend/api/access.h"
 #include "frontend/lower/execute.h"
@@ -15,8 +16,8 @@ static_assert(static_cast<int>(DType::F64) == static_cast<int>(backend::DType::F
 static_assert(static_cast<int>(Target::Cpp) == static_cast<int>(frontend::EmitTarget::Cpp));
 static_assert(static_cast<int>(Device::Cuda) == static_cast<int>(frontend::DeviceChoice::Cuda));
 
-/// The dtype and rank of each argument whose declaration leaves one of them open.
-using Signature = std::vector<std::pair<backend::DType, std::size_t>>;
+/// The name, dtype and rank of each argument whose declaration leaves its dtype or rank open.
+using Signature = std::vector<std::tuple<std::string, backend::DType, std::size_t>>;
 
 Signature signature(const frontend::Program& program, const frontend::Arguments& arguments) {
   Signature open;
@@ -25,7 +26,7 @@ Signature signature(const frontend::Program& program, const frontend::Arguments&
     if (input.value.tensor == frontend::kNoNode || argument == arguments.end()) continue;
     const frontend::TensorType& type = program.nodes[input.value.tensor].type;
     if (type.element && type.shape) continue;
-    open.emplace_back(argument->second.dtype(), argument->second.rank());
+    open.emplace_back(input.name, argument->second.dtype(), argument->second.rank());
   }
   return open;
 }
@@ -52,6 +53,7 @@ struct Executable::State {
   rules::Simplifier simplifier;
   Device device = Device::Auto;
   std::map<Signature, frontend::Executable> compiled{};
+  std::map<Signature, frontend::Program> interpreted{};
   /// Without its outputs.
   frontend::RunResult last{};
 
@@ -69,12 +71,12 @@ struct Executable::State {
 
   frontend::RunResult run(const frontend::Arguments& arguments) {
     const std::atomic<bool>* interrupt = simplifier.options().interrupt;
-    if (device == Device::Interpreter) {
-      return {interpret(specialize(arguments), arguments, {}, interrupt),
-              {},
-              {.device = "interpreter"}};
-    }
     const Signature key = signature(Access::of(source).program, arguments);
+    if (device == Device::Interpreter) {
+      if (!interpreted.contains(key)) interpreted.emplace(key, specialize(arguments));
+      return {
+          interpret(interpreted.at(key), arguments, {}, interrupt), {}, {.device = "interpreter"}};
+    }
     if (!compiled.contains(key)) {
       compiled.try_emplace(key, specialize(arguments), simplifier,
                            static_cast<frontend::DeviceChoice>(device));

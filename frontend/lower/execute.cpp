@@ -78,7 +78,7 @@ Arguments pick(const Program& program, Arguments arguments, const Batch& batch,
 }
 
 std::vector<Tensor> interpret_each(const Program& program, const Arguments& arguments,
-                                   const Batch& batch) {
+                                   const Batch& batch, const std::atomic<bool>* interrupt) {
   std::vector<Tensor> results;
   results.reserve(program.outputs.size());
   for (const Output& output : program.outputs) {
@@ -86,6 +86,7 @@ std::vector<Tensor> interpret_each(const Program& program, const Arguments& argu
                          batch.arrays[0].shape());
   }
   for (std::size_t k = 0; k < batch.arrays[0].size(); ++k) {
+    if (interrupt != nullptr && *interrupt) throw rules::Error({}, "interrupted");
     try {
       const std::vector<Tensor> values = interpret(program, pick(program, arguments, batch, k));
       for (std::size_t which = 0; which < values.size(); ++which)
@@ -197,8 +198,9 @@ class Executable::State {
       result.statistics.kernels = variant.runner->plan().kernels;
       result.statistics.launches = variant.runner->launches();
     } else {
-      result.outputs = batch.arrays.empty() ? interpret(program_, arguments, {}, options.interrupt)
-                                            : interpret_each(program_, arguments, batch);
+      result.outputs = batch.arrays.empty()
+                           ? interpret(program_, arguments, {}, options.interrupt)
+                           : interpret_each(program_, arguments, batch, options.interrupt);
       result.statistics.device = "interpreter";
     }
     result.statistics.run_seconds = seconds_since(start);

@@ -31,7 +31,7 @@ struct RunOptions {
   /// Leave tensor outputs on the GPU if the program runs there. The run then waits for the stream
   /// only if it must hear from the GPU: about a gather's indices, or a condition on data.
   bool keep_on_gpu = false;
-  /// Setting this flag stops the run at the next pass of a loop.
+  /// Setting this flag stops the run between two steps, or two pieces of a kernel on the CPU.
   const std::atomic<bool>* interrupt = nullptr;
 };
 

@@ -112,8 +112,11 @@ class Interpreter {
     for (std::size_t i = 0; i < values.size(); ++i) set(transfers[i].target, std::move(values[i]));
   }
 
+  void stop_if_interrupted() const { expect(interrupt_ == nullptr || !*interrupt_, "interrupted"); }
+
   void run(const Block& block) {
     for (const Step& step : block) {
+      stop_if_interrupted();
       place_ = &step.place;
       std::visit([&](const auto& action) { run(action); }, step.action);
     }
@@ -129,7 +132,7 @@ class Interpreter {
 
   void run(const Loop& loop) {
     const auto pass = [&] {
-      expect(interrupt_ == nullptr || !*interrupt_, "interrupted");
+      stop_if_interrupted();
       run(loop.body);
       transfer(loop.transfers, &Transfer::second);
     };

@@ -16,7 +16,7 @@ namespace shapesat::frontend {
 using Observer = std::function<void(NodeId, const backend::Tensor&, const rules::Point&)>;
 
 /// A scalar output is an `i64` or `bool` of rank 0. Throws `rules::Error` if the arguments are
-/// refused or the program fails, and at the next pass of a loop once `interrupt` is set.
+/// refused or the program fails, and at the next step once `interrupt` is set.
 [[nodiscard]] std::vector<backend::Tensor> interpret(const Program& program,
                                                      const Arguments& arguments,
                                                      const Observer& observer = {},
