@@ -89,13 +89,20 @@ TermId fold(Terms& terms, Op op, TermId a, TermId b, TermId c) {
 std::optional<std::int64_t> Expr::literal() const { return literal_of(*terms_, id_); }
 
 Expr product(Terms& terms, std::span<const TermId> factors) {
-  Expr result = integer(terms, 1);
-  for (const TermId factor : factors) result = result * Expr(terms, factor);
-  return result;
+  Expr numbers = integer(terms, 1);
+  Expr others = numbers;
+  for (const TermId factor : factors) {
+    Expr& part = literal_of(terms, factor) ? numbers : others;
+    part = part * Expr(terms, factor);
+  }
+  return numbers * others;
 }
 
 TermId fresh_variable(Terms& terms, rules::Sort sort) {
-  return terms.variable("%" + std::to_string(terms.variables().size()), sort);
+  std::string name = "%" + std::to_string(terms.variables().size());
+  // A variable that was copied from another graph may have this name.
+  while (terms.find_variable(name)) name += '%';
+  return terms.variable(name, sort);
 }
 
 void post_order(const Terms& terms, TermId root, const std::function<bool(TermId)>& done,

@@ -7,8 +7,6 @@
 namespace shapesat::backend {
 namespace {
 
-/// Only the latest facts are searched, so that planning stays linear in a program's length.
-constexpr std::size_t kFactsSearched = 64;
 /// A longer term that does not vary is abridged.
 constexpr std::size_t kMaxLength = 48;
 
@@ -109,7 +107,7 @@ void IndexSpace::add_relevant(std::span<const TermId> facts, const Kernel& kerne
   for (const TermId id : terms_->reached(roots)) {
     if ((*terms_)[id].op == Op::Var) variables.insert(id);
   }
-  for (const TermId fact : facts.last(std::min(facts.size(), kFactsSearched))) {
+  for (const TermId fact : facts) {
     const auto shared = [&](TermId id) { return variables.contains(id); };
     if (std::ranges::any_of(terms_->reached({&fact, 1}), shared)) add_fact({*terms_, fact});
   }

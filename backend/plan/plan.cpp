@@ -1,30 +1,18 @@
 #include "backend/plan/plan.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
+#include <map>
 #include <set>
 #include <utility>
 
-#include "backend/codegen/body_writer.h"
-#include "backend/codegen/exact_writer.h"
+#include "backend/codegen/text.h"
 #include "backend/plan/buffers.h"
-#include "backend/plan/simplify_kernel.h"
+#include "backend/plan/launches.h"
 
 namespace shapesat::backend {
 namespace {
-
-/// When a reduction with few results is spread over more threads, in parts.
-struct Splitting {
-  /// The fewest elements that are worth a part.
-  std::int64_t part;
-  /// The number of partial results that keeps the machine busy.
-  std::int64_t partials;
-};
-
-Splitting splitting_for(Target target, bool by_columns) {
-  if (target == Target::Cpu) return by_columns ? Splitting{1024, 1 << 16} : Splitting{1 << 14, 256};
-  return by_columns ? Splitting{32, 1 << 17} : Splitting{1 << 13, 2048};
-}
 
 Kernel product_kernel(Module& module, const Product& product) {
   Terms& terms = module.terms;
@@ -66,25 +54,26 @@ class Planner {
   /// `fact` holds inside the block.
   Block plan(Block block, TermId fact) {
     const std::size_t outer_facts = facts_.size();
-    facts_.push_back(fact);
+    learn(fact);
     Block planned;
     for (Step& step : block) add(std::move(step), planned);
     facts_.resize(outer_facts);
+    ages_.resize(outer_facts);
     return planned;
   }
 
  private:
   void add(Step step, Block& block) {
     if (auto* kernel = std::get_if<Kernel>(&step)) {
-      add_kernel(std::move(*kernel), block);
+      std::ranges::move(launches(std::move(*kernel)), std::back_inserter(block));
       return;
     }
     if (const auto* product = std::get_if<Product>(&step)) {
-      add_product(*product, block);
+      std::ranges::move(multiply(*product), std::back_inserter(block));
       return;
     }
     if (const auto* check = std::get_if<Require>(&step)) {
-      facts_.push_back(check->condition);
+      learn(check->condition);
     } else if (const auto* assign = std::get_if<Assign>(&step)) {
       for (const auto& [variable, value] : assign->variables) forget_facts_about(variable);
     } else if (auto* branch = std::get_if<Branch>(&step)) {
@@ -97,23 +86,21 @@ class Planner {
     block.push_back(std::move(step));
   }
 
+  void learn(TermId fact) {
+    facts_.push_back(fact);
+    ages_.push_back(learned_++);
+  }
+
+  /// No fact is about a variable before it is first set.
   void forget_facts_about(TermId variable) {
-    if (assigned_.insert(variable).second) return;
-    for (TermId& fact : facts_) {
-      if (std::ranges::binary_search(terms_->reached({&fact, 1}), variable))
-        fact = terms_->boolean(true);
+    const std::size_t first_set = first_set_.try_emplace(variable, learned_).first->second;
+    for (std::size_t k = facts_.size(); k-- > 0 && ages_[k] >= first_set;) {
+      if (std::ranges::binary_search(terms_->reached({&facts_[k], 1}), variable))
+        facts_[k] = terms_->boolean(true);
     }
   }
 
-  static void add_if(Expr condition, Block then, Block otherwise, Block& block) {
-    if (const auto known = condition.literal()) {
-      for (Step& step : *known != 0 ? then : otherwise) block.push_back(std::move(step));
-    } else {
-      block.emplace_back(Branch{condition.id(), std::move(then), std::move(otherwise)});
-    }
-  }
-
-  void add_product(const Product& product, Block& block) {
+  Block multiply(const Product& product) {
     Expr suits_blas(*terms_,
                     terms_->boolean(blas_ && is_float(plan_->module.buffers[product.result])));
     for (const TermId id : {product.batch, product.rows, product.columns, product.depth}) {
@@ -122,98 +109,12 @@ class Planner {
     }
     plan_->multiplies = plan_->multiplies || !suits_blas.is(0);
     Block generic;
-    if (!suits_blas.is(1)) add_kernel(product_kernel(plan_->module, product), generic);
-    add_if(suits_blas, {product}, std::move(generic), block);
+    if (!suits_blas.is(1)) generic = launches(product_kernel(plan_->module, product));
+    return branch_on(suits_blas, {product}, std::move(generic));
   }
 
-  void add_kernel(Kernel original, Block& block) {
-    std::optional<Kernel> kernel =
-        simplify_kernel(*terms_, *simplifier_, facts_, std::move(original));
-    if (!kernel) return;
-    const bool by_columns = reduces_columns(*terms_, *kernel);
-    const Expr points = product(*terms_, extents(kernel->loops));
-    const Expr parts = count_parts(*kernel, by_columns);
-    Block steps;
-    if (parts.is(1)) {
-      steps.emplace_back(write(*std::move(kernel), by_columns));
-    } else {
-      split_reduction(*std::move(kernel), by_columns, parts, steps);
-    }
-    add_if(points > 0, std::move(steps), {}, block);
-  }
-
-  /// Only a kernel that just stores one reduction is split.
-  Expr count_parts(const Kernel& kernel, bool by_columns) {
-    const std::vector<ValueId> reductions = kernel.find_all(Operation::Reduce);
-    if (reductions.size() != 1 || kernel.results() != reductions) return integer(*terms_, 1);
-    const Splitting splitting = splitting_for(plan_->target, by_columns);
-    const Expr points = product(*terms_, extents(kernel.loops));
-    const Expr by_length =
-        Expr(*terms_, kernel.values[reductions[0]].loops[0].extent) / splitting.part;
-    const Expr by_results = points.with(splitting.partials) / points.at_least(1);
-    if (by_length.literal().value_or(2) < 2 || by_results.literal().value_or(2) < 2)
-      return points.with(1);
-    return by_length.at_most(by_results).at_least(1);
-  }
-
-  /// One kernel reduces each part, and if there are several, a second one combines them.
-  void split_reduction(Kernel kernel, bool by_columns, Expr parts, Block& block) {
-    const auto [result, id] = kernel.stores[0];
-    Value& reduce = kernel.values[id];
-    const BufferId partials = plan_->module.add_buffer(reduce.dtype);
-    const Loop part{fresh_variable(*terms_), parts.id()};
-    const Loop point{fresh_variable(*terms_), product(*terms_, extents(kernel.loops)).id()};
-    const std::vector layout = by_columns ? std::vector{part, point} : std::vector{point, part};
-
-    Kernel second{.loops = {point}, .values = {}, .stores = {}};
-    const ValueId partial =
-        second.add({.operation = Operation::Load,
-                    .dtype = reduce.dtype,
-                    .term = flatten(*terms_, indices(layout), extents(layout)).id(),
-                    .guard = terms_->boolean(true),
-                    .buffer = partials});
-    second.stores = {{result, second.add({.operation = Operation::Reduce,
-                                          .dtype = reduce.dtype,
-                                          .operands = {partial},
-                                          .combine = reduce.combine,
-                                          .loops = {part}})}};
-
-    const Expr which(*terms_, part.index);
-    const Expr step(*terms_, reduce.loops[0].index);
-    const Expr length(*terms_, reduce.loops[0].extent);
-    // Neighbouring threads of a GPU should read neighbouring rows.
-    const bool interleaved = by_columns && plan_->target == Target::Cuda;
-    const Expr chunk = length.ceil_div(parts);
-    reduce.loops[0].extent =
-        (interleaved ? (length - which).ceil_div(parts) : (length - which * chunk).at_most(chunk))
-            .id();
-    kernel.map_terms(Rewriter(*terms_).replace(
-        step.id(), (interleaved ? step * parts + which : which * chunk + step).id()));
-    kernel.loops.insert(by_columns ? kernel.loops.begin() : kernel.loops.end(), part);
-    kernel.stores[0].buffer = partials;
-
-    const Launch first = write(std::move(kernel), by_columns);
-    Launch only = first;
-    std::ranges::replace(only.arguments, Argument{Argument::Kind::Destination, partials},
-                         Argument{Argument::Kind::Destination, result});
-    add_if(parts > 1,
-           {Allocate{partials, extents(layout)}, first,
-            write(std::move(second), by_columns && !interleaved)},
-           {only}, block);
-  }
-
-  Launch write(Kernel kernel, bool by_columns) {
-    if (kernel.loops.empty()) kernel.loops.push_back({fresh_variable(*terms_), terms_->integer(1)});
-    plan_->reports = plan_->reports || kernel.failure != kNoValue;
-    if (!kernel.find_all(Operation::Call).empty()) {
-      plan_->functions += write_formula(*terms_, *simplifier_, plan_->module.formula) + '\n';
-    }
-    IndexSpace space(*terms_, *simplifier_, facts_, kernel);
-    BodyWriter writer(plan_->module, space, kernel);
-    const auto write_kernel = plan_->target == Target::Cuda ? write_cuda_kernel : write_cpu_kernel;
-    KernelCode code = write_kernel(writer, plan_->kernels++, by_columns);
-    plan_->functions += code.source + '\n';
-    return std::move(code.launch);
+  Block launches(Kernel kernel) {
+    return plan_launches(*plan_, *simplifier_, facts_, std::move(kernel));
   }
 
   Plan* plan_;
@@ -221,8 +122,10 @@ class Planner {
   rules::Simplifier* simplifier_;
   bool blas_;
   std::vector<TermId> facts_;
-  /// No fact is about a variable before it is first set.
-  std::set<TermId> assigned_;
+  /// Time is told by how many facts have been learned.
+  std::size_t learned_ = 0;
+  std::vector<std::size_t> ages_;
+  std::map<TermId, std::size_t> first_set_;
 };
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "frontend/program/arithmetic.h"
 
-#include <vector>
-
 #include "backend/expr.h"
 
 namespace shapesat::frontend {
@@ -9,8 +7,7 @@ namespace shapesat::frontend {
 using rules::Op;
 
 std::optional<std::int64_t> Arithmetic::literal(TermId id) const {
-  const rules::Term& term = terms_[id];
-  return term.op == Op::Int || term.op == Op::Bool ? std::optional(term.value) : std::nullopt;
+  return backend::Expr(terms_, id).literal();
 }
 
 bool is_natural(const rules::Terms& terms, TermId id, int depth) {
@@ -62,34 +59,23 @@ TermId Arithmetic::apply(Op op, TermId a, TermId b, TermId c) {
 
 TermId Arithmetic::fold(TermId root) {
   if (arity(terms_[root].op) == 0) return root;
-  std::vector<TermId> stack{root};
-  while (!stack.empty()) {
-    const TermId id = stack.back();
+  const auto is_done = [this](TermId id) {
+    return arity(terms_[id].op) == 0 || folded_.contains(id);
+  };
+  backend::post_order(terms_, root, is_done, [this](TermId id) {
     rules::Term term = terms_[id];
     for (TermId& operand : std::span(term.args).first(arity(term.op))) {
-      if (const auto known = folded_.find(operand); known != folded_.end()) {
-        operand = known->second;
-      } else if (arity(terms_[operand].op) > 0) {
-        stack.push_back(operand);
-      }
+      if (arity(terms_[operand].op) > 0) operand = folded_.at(operand);
     }
-    if (stack.back() != id) continue;
-    stack.pop_back();
     const TermId result = apply(term.op, term.args[0], term.args[1], term.args[2]);
     folded_.emplace(id, result);
     folded_.emplace(result, result);
-  }
+  });
   return folded_.at(root);
 }
 
 TermId Arithmetic::product(std::span<const TermId> factors) {
-  TermId numbers = integer(1);
-  TermId others = numbers;
-  for (const TermId factor : factors) {
-    TermId& part = literal(factor) ? numbers : others;
-    part = mul(part, factor);
-  }
-  return mul(numbers, others);
+  return backend::product(terms_, factors).id();
 }
 
 }  // namespace shapesat::frontend

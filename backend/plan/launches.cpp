@@ -1,0 +1,205 @@
+#include "backend/plan/launches.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "backend/codegen/body_writer.h"
+#include "backend/codegen/exact_writer.h"
+#include "backend/plan/simplify_kernel.h"
+
+namespace shapesat::backend {
+namespace {
+
+/// Only the latest facts are searched, so that planning stays linear in a program's length.
+constexpr std::size_t kFactsSearched = 64;
+
+/// When a reduction with few results is spread over more threads, in parts.
+struct Splitting {
+  /// The fewest elements that are worth a part.
+  std::int64_t part;
+  /// The number of partial results that keeps the machine busy.
+  std::int64_t partials;
+};
+
+Splitting splitting_for(Target target, bool by_columns) {
+  if (target == Target::Cpu) return by_columns ? Splitting{1024, 1 << 16} : Splitting{1 << 14, 256};
+  return by_columns ? Splitting{32, 1 << 17} : Splitting{1 << 13, 2048};
+}
+
+/// The fields that hold terms.
+using Fields = std::vector<TermId*>;
+
+void add_fields(Kernel& kernel, Fields& fields) {
+  const auto add_loops = [&](std::vector<Loop>& loops) {
+    for (Loop& loop : loops) fields.insert(fields.end(), {&loop.index, &loop.extent});
+  };
+  add_loops(kernel.loops);
+  for (Value& value : kernel.values) {
+    add_loops(value.loops);
+    if (value.term != kNoTerm) fields.push_back(&value.term);
+    if (value.guard != kNoTerm) fields.push_back(&value.guard);
+  }
+}
+
+/// Of the steps that this file makes.
+void add_fields(Block& block, Fields& fields) {
+  for (Step& step : block) {
+    if (auto* branch = std::get_if<Branch>(&step)) {
+      fields.push_back(&branch->condition);
+      add_fields(branch->then, fields);
+      add_fields(branch->otherwise, fields);
+    } else if (auto* allocate = std::get_if<Allocate>(&step)) {
+      for (TermId& extent : allocate->shape) fields.push_back(&extent);
+    } else {
+      auto& launch = std::get<Launch>(step);
+      fields.insert(fields.end(), {&launch.items, &launch.work, &launch.reach});
+      for (Argument& argument : launch.arguments) {
+        if (argument.kind > Argument::Kind::Status) fields.push_back(&argument.id);
+      }
+    }
+  }
+}
+
+/// Makes `fields` refer to copies of their terms. Variables go by name.
+void move_terms(const Fields& fields, const Terms& from, Terms& to) {
+  std::vector<TermId> roots;
+  for (const TermId* field : fields) roots.push_back(*field);
+  std::unordered_map<TermId, TermId> copies{{kNoTerm, kNoTerm}};
+  for (const TermId id : from.reached(roots)) {
+    const auto [a, b, c] = from[id].args;
+    const TermId copy =
+        a == kNoTerm ? to.import(from, id) : to.apply(from[id].op, copies[a], copies[b], copies[c]);
+    copies.emplace(id, copy);
+  }
+  for (TermId* field : fields) *field = copies[*field];
+}
+
+/// Works in a graph of its own, since each new reasoner takes time in proportion to its graph.
+class LaunchPlanner {
+ public:
+  LaunchPlanner(Plan& plan, rules::Simplifier& simplifier, std::span<const TermId> facts)
+      : plan_(&plan), simplifier_(&simplifier), facts_(facts.begin(), facts.end()) {}
+
+  Block run(Kernel kernel) {
+    Fields given;
+    for (TermId& fact : facts_) given.push_back(&fact);
+    add_fields(kernel, given);
+    move_terms(given, plan_->module.terms, terms_);
+    Block steps = plan(std::move(kernel));
+    Fields made;
+    add_fields(steps, made);
+    move_terms(made, terms_, plan_->module.terms);
+    return steps;
+  }
+
+ private:
+  Block plan(Kernel original) {
+    std::optional<Kernel> kernel =
+        simplify_kernel(terms_, *simplifier_, facts_, std::move(original));
+    if (!kernel) return {};
+    const bool by_columns = reduces_columns(terms_, *kernel);
+    const Expr points = product(terms_, extents(kernel->loops));
+    const Expr parts = count_parts(*kernel, by_columns);
+    Block steps = parts.is(1) ? Block{write(*std::move(kernel), by_columns)}
+                              : split_reduction(*std::move(kernel), by_columns, parts);
+    return branch_on(points > 0, std::move(steps), {});
+  }
+
+  /// Only a kernel that just stores one reduction is split.
+  Expr count_parts(const Kernel& kernel, bool by_columns) {
+    const std::vector<ValueId> reductions = kernel.find_all(Operation::Reduce);
+    if (reductions.size() != 1 || kernel.results() != reductions) return integer(terms_, 1);
+    const Splitting splitting = splitting_for(plan_->target, by_columns);
+    const Expr points = product(terms_, extents(kernel.loops));
+    const Expr by_length =
+        Expr(terms_, kernel.values[reductions[0]].loops[0].extent) / splitting.part;
+    const Expr by_results = points.with(splitting.partials) / points.at_least(1);
+    if (by_length.literal().value_or(2) < 2 || by_results.literal().value_or(2) < 2)
+      return points.with(1);
+    return by_length.at_most(by_results).at_least(1);
+  }
+
+  /// One kernel reduces each part, and if there are several, a second one combines them.
+  Block split_reduction(Kernel kernel, bool by_columns, Expr parts) {
+    const auto [result, id] = kernel.stores[0];
+    Value& reduce = kernel.values[id];
+    const BufferId partials = plan_->module.add_buffer(reduce.dtype);
+    const Loop part{fresh_variable(terms_), parts.id()};
+    const Loop point{fresh_variable(terms_), product(terms_, extents(kernel.loops)).id()};
+    const std::vector layout = by_columns ? std::vector{part, point} : std::vector{point, part};
+
+    Kernel second{.loops = {point}, .values = {}, .stores = {}};
+    const ValueId partial =
+        second.add({.operation = Operation::Load,
+                    .dtype = reduce.dtype,
+                    .term = flatten(terms_, indices(layout), extents(layout)).id(),
+                    .guard = terms_.boolean(true),
+                    .buffer = partials});
+    second.stores = {{result, second.add({.operation = Operation::Reduce,
+                                          .dtype = reduce.dtype,
+                                          .operands = {partial},
+                                          .combine = reduce.combine,
+                                          .loops = {part}})}};
+
+    const Expr which(terms_, part.index);
+    const Expr step(terms_, reduce.loops[0].index);
+    const Expr length(terms_, reduce.loops[0].extent);
+    // Neighbouring threads of a GPU should read neighbouring rows.
+    const bool interleaved = by_columns && plan_->target == Target::Cuda;
+    const Expr chunk = length.ceil_div(parts);
+    reduce.loops[0].extent =
+        (interleaved ? (length - which).ceil_div(parts) : (length - which * chunk).at_most(chunk))
+            .id();
+    kernel.map_terms(Rewriter(terms_).replace(
+        step.id(), (interleaved ? step * parts + which : which * chunk + step).id()));
+    kernel.loops.insert(by_columns ? kernel.loops.begin() : kernel.loops.end(), part);
+    kernel.stores[0].buffer = partials;
+
+    const Launch first = write(std::move(kernel), by_columns);
+    Launch only = first;
+    std::ranges::replace(only.arguments, Argument{Argument::Kind::Destination, partials},
+                         Argument{Argument::Kind::Destination, result});
+    return branch_on(parts > 1,
+                     {Allocate{partials, extents(layout)}, first,
+                      write(std::move(second), by_columns && !interleaved)},
+                     {only});
+  }
+
+  Launch write(Kernel kernel, bool by_columns) {
+    if (kernel.loops.empty()) kernel.loops.push_back({fresh_variable(terms_), terms_.integer(1)});
+    plan_->reports = plan_->reports || kernel.failure != kNoValue;
+    if (!kernel.find_all(Operation::Call).empty()) {
+      plan_->functions +=
+          write_formula(plan_->module.terms, *simplifier_, plan_->module.formula) + '\n';
+    }
+    IndexSpace space(terms_, *simplifier_, facts_, kernel);
+    BodyWriter writer(plan_->module, space, kernel);
+    const auto write_kernel = plan_->target == Target::Cuda ? write_cuda_kernel : write_cpu_kernel;
+    KernelCode code = write_kernel(writer, plan_->kernels++, by_columns);
+    plan_->functions += code.source + '\n';
+    return std::move(code.launch);
+  }
+
+  Plan* plan_;
+  rules::Simplifier* simplifier_;
+  Terms terms_;
+  std::vector<TermId> facts_;
+};
+
+}  // namespace
+
+Block plan_launches(Plan& plan, rules::Simplifier& simplifier, std::span<const TermId> facts,
+                    Kernel kernel) {
+  return LaunchPlanner(plan, simplifier, facts.last(std::min(facts.size(), kFactsSearched)))
+      .run(std::move(kernel));
+}
+
+Block branch_on(Expr condition, Block then, Block otherwise) {
+  if (const auto known = condition.literal()) return std::move(*known != 0 ? then : otherwise);
+  Block steps;
+  steps.emplace_back(Branch{condition.id(), std::move(then), std::move(otherwise)});
+  return steps;
+}
+
+}  // namespace shapesat::backend

@@ -1,0 +1,17 @@
+// Turns one kernel into source code and the host's steps that launch it.
+#pragma once
+
+#include <span>
+
+#include "backend/plan/plan.h"
+
+namespace shapesat::backend {
+
+/// Adds the functions to `plan`, and gives the steps. `facts` are true whenever those are reached.
+[[nodiscard]] Block plan_launches(Plan& plan, rules::Simplifier& simplifier,
+                                  std::span<const TermId> facts, Kernel kernel);
+
+/// A branch, or the steps of one side if `condition` is a literal.
+[[nodiscard]] Block branch_on(Expr condition, Block then, Block otherwise);
+
+}  // namespace shapesat::backend
