@@ -78,7 +78,7 @@ class Regrouper {
                       [&](Expr x, Expr y) { return Expr(*terms_, a).choose(x, y); });
     }
     if (term.op == Op::Mod && !space_->varies(b)) {
-      if (auto wrapped = wrap_once(sum_of(a), {*terms_, b})) return *std::move(wrapped);
+      return remainder(with_shifts_outside(sum_of(a)), {*terms_, b});
     }
     auto args = term.args;
     for (std::size_t k = 0; k < rules::arity(term.op); ++k) args[k] = (*this)(args[k]);
@@ -86,12 +86,38 @@ class Regrouper {
     return {{atom, terms_->integer(1)}};
   }
 
-  /// `(i + shift) % n` needs no division where `0 <= i < n`: the sum wraps at most once.
-  std::optional<Sum> wrap_once(Sum sum, Expr n) {
+  /// Writes each `(i + shift) // d` as `(i + shift % d) // d + shift // d`.
+  Sum with_shifts_outside(const Sum& sum) {
+    Sum result;
+    const auto add = [&](TermId atom, Expr factor) {
+      const TermId total = (coefficient(result, atom) + factor).id();
+      result[atom] = total;
+    };
+    for (const auto& [atom, factor] : sum) {
+      const rules::Term term = atom == kNoTerm ? rules::Term{} : (*terms_)[atom];
+      if (term.op != Op::Div || space_->varies(term.args[1])) {
+        add(atom, {*terms_, factor});
+        continue;
+      }
+      const Expr d(*terms_, term.args[1]);
+      Sum dividend = sum_of(term.args[0]);
+      const Expr shift = coefficient(dividend, kNoTerm);
+      dividend[kNoTerm] = (shift % d).id();
+      add((rebuild(dividend) / d).id(), {*terms_, factor});
+      add(kNoTerm, shift / d * Expr(*terms_, factor));
+    }
+    return result;
+  }
+
+  /// The host reduces the shift of `(i + shift) % n`, so that a huge one cannot overflow. Where
+  /// `0 <= i < n` no division is left, as the sum wraps at most once.
+  Sum remainder(Sum sum, Expr n) {
     const Expr shift = coefficient(sum, kNoTerm) % n;
     sum.erase(kNoTerm);
     const Expr i = rebuild(sum);
-    if (!space_->proves(i >= 0) || !space_->proves(i < n)) return std::nullopt;
+    if (!space_->proves(i >= 0) || !space_->proves(i < n)) {
+      return {{((i + shift) % n).id(), terms_->integer(1)}};
+    }
     const Expr offset = (i < n - shift).choose(shift, shift - n);
     return combined(sum, {{offset.id(), terms_->integer(1)}}, [](Expr x, Expr y) { return x + y; });
   }

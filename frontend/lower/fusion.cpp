@@ -102,7 +102,7 @@ ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
     case Pattern::Source:
       return cast(source(node, index), dtype);
     case Pattern::Move:
-      return move(node, reads(node, index), 0, guard);
+      return move(node, reads(node, index), guard);
     case Pattern::Elementwise:
       return elementwise(node, index, guard);
     case Pattern::Gather:
@@ -121,7 +121,7 @@ ValueId Fusion::load(backend::BufferId buffer, DType dtype, const Index& index,
                      const Extents& shape, TermId guard) {
   return kernel_.add({.operation = Operation::Load,
                       .dtype = dtype,
-                      .term = flatten(math_, index, shape),
+                      .term = backend::flatten(*terms_, index, shape).id(),
                       .guard = guard,
                       .buffer = buffer});
 }
@@ -167,9 +167,9 @@ ValueId Fusion::apply(Operation operation, std::vector<ValueId> operands) {
 
 /// In the operator table, a read is in range as soon as its own condition holds and that of the
 /// read before it does not.
-ValueId Fusion::move(const Node& node, std::span<const Read> reads, std::size_t first, TermId guard,
-                     ValueId otherwise) {
-  for (std::size_t k = reads.size(); k-- > first;) {
+ValueId Fusion::move(const Node& node, std::span<const Read> reads, TermId guard) {
+  ValueId otherwise = backend::kNoValue;
+  for (std::size_t k = reads.size(); k-- > 0;) {
     const Read& read = reads[k];
     TermId chosen = k == 0 ? guard : math_.both(guard, math_.negate(reads[k - 1].when));
     if (read.when != kNoTerm) chosen = math_.both(chosen, read.when);
@@ -179,16 +179,6 @@ ValueId Fusion::move(const Node& node, std::span<const Read> reads, std::size_t 
                     : apply(Operation::Select, {number(read.when), value, otherwise});
   }
   return otherwise;
-}
-
-ValueId Fusion::partial_element(NodeId node, std::size_t first, std::size_t last,
-                                std::optional<backend::BufferId> rest) {
-  const Node& self = program_->nodes[node];
-  const TermId always = math_.boolean(true);
-  const std::vector<Read> all = reads(self, point_);
-  return move(
-      self, std::span(all).first(last), first, always,
-      rest ? load(*rest, known_dtype(self), point_, known_shape(self), always) : backend::kNoValue);
 }
 
 ValueId Fusion::operand(const Node& node, std::size_t k) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -33,10 +32,6 @@ class Fusion {
 
   /// The element of `node` at `index`, which must be in range where `guard` is true.
   backend::ValueId element(NodeId node, const Index& index, TermId guard = kNoTerm);
-  /// The element at `point` of a node with very many reads, where one of those from `first` to
-  /// just before `last` gives it, and else that of `rest`.
-  backend::ValueId partial_element(NodeId node, std::size_t first, std::size_t last,
-                                   std::optional<backend::BufferId> rest);
   /// The total of `reduction` at `point`.
   backend::ValueId total(NodeId reduction);
   /// What read number `k` of `node` gives at `point`.
@@ -52,8 +47,7 @@ class Fusion {
   backend::ValueId load(backend::BufferId buffer, DType dtype, const Index& index,
                         const Extents& shape, TermId guard);
   backend::ValueId source(const Node& node, const Index& index);
-  backend::ValueId move(const Node& node, std::span<const Read> reads, std::size_t first,
-                        TermId guard, backend::ValueId otherwise = backend::kNoValue);
+  backend::ValueId move(const Node& node, std::span<const Read> reads, TermId guard);
   backend::ValueId elementwise(const Node& node, const Index& index, TermId guard);
   backend::ValueId gather(const Node& node, const Index& index, TermId guard);
   backend::ValueId reduction(NodeId id, const Index& index, TermId guard);

@@ -1,5 +1,6 @@
 #include "frontend/lower/lower.h"
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <utility>
@@ -13,26 +14,29 @@ using backend::Expr;
 using backend::Operation;
 using backend::ValueId;
 
+/// The most operands of a concatenation or a stack that one kernel reads.
+constexpr std::size_t kMaxParts = 24;
+
 class Lowering {
  public:
-  Lowering(const Program& program, std::optional<int> gpu) : program_(&program), gpu_(gpu) {
+  Lowering(const Program& program, std::optional<int> gpu) : program_(program), gpu_(gpu) {
     module_.terms = program.terms;
     for (const Probe& probe : program.probes) probes_.emplace(probe.node, probe);
   }
 
   backend::Module run() {
     storage_.open_block();
-    for (const Input& input : program_->inputs) declare(input);
-    for (const Input& input : program_->inputs) measure(input.value.tensor);
-    for (const backend::Require& check : lower_checks(module_, *program_)) storage_.emit(check);
-    for (const Step& step : program_->body) lower(step);
-    for (const Output& output : program_->outputs) module_.outputs.push_back(lower(output));
+    for (const Input& input : program_.inputs) declare(input);
+    for (const Input& input : program_.inputs) measure(input.value.tensor);
+    for (const backend::Require& check : lower_checks(module_, program_)) storage_.emit(check);
+    for (const Step& step : program_.body) lower(step);
+    for (const Output& output : program_.outputs) module_.outputs.push_back(lower(output));
     module_.steps = storage_.close_block();
     return std::move(module_);
   }
 
  private:
-  [[nodiscard]] const Node& node(NodeId id) const { return program_->nodes[id]; }
+  [[nodiscard]] const Node& node(NodeId id) const { return program_.nodes[id]; }
   Expr expr(TermId id) { return {module_.terms, id}; }
 
   void declare(const Input& input) {
@@ -139,10 +143,14 @@ class Lowering {
       lowered.condition = module_.terms.as_condition(loop.condition);
     } else {
       const Expr counter = expr(loop.counter);
+      const Expr stop = expr(loop.stop);
+      const Expr next = counter + expr(loop.step);
+      const Expr rises = expr(loop.step) > 0;
       start.variables = {{loop.counter, loop.start}};
-      advance.variables = {{loop.counter, (counter + expr(loop.step)).id()}};
-      lowered.condition =
-          (expr(loop.step) > 0).choose(counter<expr(loop.stop), counter> expr(loop.stop)).id();
+      // A step past the end could leave int64.
+      advance.variables = {
+          {loop.counter, rises.choose(next.at_most(stop), next.at_least(stop)).id()}};
+      lowered.condition = rises.choose(stop > counter, counter > stop).id();
     }
     transfer(loop.transfers, &Transfer::first, std::move(start));
     lowered.body =
@@ -177,7 +185,7 @@ class Lowering {
 
   backend::Output lower(const Output& output) {
     if (!output.text.empty())
-      throw NotCompilable(program_->returns_at, "an output is neither a number nor a tensor");
+      throw NotCompilable(program_.returns_at, "an output is neither a number nor a tensor");
     const NodeId id = output.value.tensor;
     if (id == kNoNode) return {.scalar = output.value.scalar};
     return {storage_.claim(id), known_shape(node(id))};
@@ -192,8 +200,35 @@ class Lowering {
           self.place, "whether this is valid depends on types that are not known until it runs");
     }
     if (self.may_fail) check_indices(self);
+    while (node(id).operands.size() > kMaxParts) group_parts(id);
     storage_.define(id);
     measure(id);
+  }
+
+  /// Makes a concatenation or a stack join fewer operands, each of which joins some of its own.
+  void group_parts(NodeId id) {
+    Node whole = node(id);
+    const std::size_t axis = axes_of(whole, known_shape(whole).size())[0];
+    const std::vector<NodeId> parts = std::exchange(whole.operands, {});
+    std::vector<NodeId> groups;
+    for (std::size_t first = 0; first < parts.size(); first += kMaxParts) {
+      Node group = whole;
+      Expr length = backend::integer(module_.terms, 0);
+      for (const NodeId part :
+           std::span(parts).subspan(first, std::min(kMaxParts, parts.size() - first))) {
+        group.operands.push_back(part);
+        length =
+            whole.op == TensorOp::Stack ? length + 1 : length + expr(known_shape(node(part))[axis]);
+      }
+      Extents shape = known_shape(whole);
+      shape[axis] = length.id();
+      group.type.shape = std::move(shape);
+      groups.push_back(static_cast<NodeId>(program_.nodes.size()));
+      program_.nodes.push_back(std::move(group));
+      storage_.define(groups.back());
+    }
+    program_.nodes[id].op = TensorOp::Concatenate;
+    program_.nodes[id].operands = std::move(groups);
   }
 
   /// A kernel of its own looks at every index, since a fused gather may read only some of them.
@@ -207,7 +242,7 @@ class Lowering {
     const Expr size = backend::product(module_.terms, known_shape(take));
     storage_.emit(backend::Require{(extent > 0 || size.equals(0)).id(), failure});
 
-    Fusion fusion(*program_, module_.terms, storage_, known_shape(node(take.operands[1])));
+    Fusion fusion(program_, module_.terms, storage_, known_shape(node(take.operands[1])));
     const ValueId index = fusion.cast(fusion.element(take.operands[1], fusion.point()), DType::I64);
     const ValueId below = fusion.apply(Operation::Lt, {index, fusion.number((-extent).id())});
     const ValueId above = fusion.apply(Operation::Ge, {index, fusion.number(extent.id())});
@@ -221,10 +256,11 @@ class Lowering {
     storage_.emit(backend::Branch{looks.id(), {std::move(kernel)}, {}});
   }
 
-  const Program* program_;
+  /// A copy, which gets more nodes.
+  Program program_;
   std::optional<int> gpu_;
   backend::Module module_;
-  Storage storage_{*program_, module_};
+  Storage storage_{program_, module_};
   std::multimap<NodeId, Probe> probes_;
 };
 

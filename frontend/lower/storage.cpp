@@ -14,8 +14,6 @@ using backend::BufferId;
 /// to compile it, and keeps its parameters within CUDA's 4 KiB.
 constexpr std::size_t kMaxFused = 160;
 constexpr std::size_t kLoadWeight = 5;
-/// A concatenation of more operands is made in several passes.
-constexpr std::size_t kMaxReads = 24;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   const std::uint64_t product = (a ^ (a >> 29U)) * 0x9e3779b97f4a7c15;
@@ -69,7 +67,7 @@ Storage::Footprint Storage::footprint(NodeId id) const {
 /// Stores the node's largest operands until the rest fits one kernel.
 void Storage::limit_footprint(NodeId id) {
   const Node& self = node(id);
-  if (self.op == TensorOp::MatMul || self.operands.size() > kMaxReads) return;
+  if (self.op == TensorOp::MatMul) return;
   const bool elementwise = operator_of(self.op).pattern == Pattern::Elementwise;
   std::vector<NodeId> operands = self.operands;
   std::ranges::stable_sort(operands, {},
@@ -93,8 +91,7 @@ void Storage::limit_footprint(NodeId id) {
 std::optional<BufferId> Storage::stored(NodeId id) {
   const Node& self = node(id);
   const bool is_table = self.op == TensorOp::Constant && self.constant->size() > 1;
-  const bool too_large = self.op == TensorOp::MatMul || self.operands.size() > kMaxReads;
-  if (buffers_.contains(id) || is_table || too_large) return materialize(id);
+  if (buffers_.contains(id) || is_table || self.op == TensorOp::MatMul) return materialize(id);
   return std::nullopt;
 }
 
@@ -131,7 +128,6 @@ BufferId Storage::compute(NodeId id) {
     return buffer;
   }
   if (self.op == TensorOp::MatMul) return multiply(id);
-  if (self.operands.size() > kMaxReads) return compute_in_passes(id);
   const bool is_total = operator_of(self.op).pattern == Pattern::Reduce &&
                         self.op != TensorOp::Mean && total_dtype(self) == dtype;
   return is_total ? totals(id) : convert(id, dtype);
@@ -157,22 +153,6 @@ BufferId Storage::allocate(NodeId owner, DType dtype, const Extents& shape) {
   block_of(owner).emplace_back(backend::Allocate{buffer, shape});
   unclaimed_.insert(buffer);
   return buffer;
-}
-
-BufferId Storage::compute_in_passes(NodeId id) {
-  const std::vector<NodeId>& operands = node(id).operands;
-  for (const NodeId operand : operands) {
-    if (footprint(operand).size() > 2 * kLoadWeight) materialize(operand);
-  }
-  std::optional<BufferId> rest;
-  for (std::size_t last = operands.size();; last -= kMaxReads) {
-    const std::size_t first = last - std::min(last, kMaxReads);
-    const BufferId pass = fill(id, known_shape(node(id)), [&](Fusion& fusion) {
-      return fusion.partial_element(id, first, last, rest);
-    });
-    if (first == 0) return pass;
-    rest = pass;
-  }
 }
 
 BufferId Storage::multiply(NodeId id) {

@@ -54,7 +54,6 @@ class Storage {
   [[nodiscard]] Footprint footprint(NodeId id) const;
   void limit_footprint(NodeId id);
   backend::BufferId compute(NodeId id);
-  backend::BufferId compute_in_passes(NodeId id);
   backend::BufferId fill(NodeId owner, const Extents& shape, const Element& element);
   backend::BufferId allocate(NodeId owner, DType dtype, const Extents& shape);
   backend::BufferId multiply(NodeId id);

@@ -35,6 +35,15 @@ Index stretch(Arithmetic& math, View index, View to, View from) {
   return result;
 }
 
+/// The step of a slice with `length` items. Only one with a single item can have a huge step, which
+/// would overflow at an index that a guard rules out.
+TermId stride(Arithmetic& math, TermId step, TermId length) {
+  constexpr std::int64_t kModest = 1 << 20;
+  if (step == kNoTerm) return math.integer(1);
+  if (const auto value = math.literal(step); value > -kModest && value < kModest) return step;
+  return math.choose(math.compare(length, Op::Gt, 1), step, math.integer(0));
+}
+
 /// The product of `extents` as a term that does not depend on how it is grouped.
 TermId sorted_product(Arithmetic& math, View extents) {
   constexpr std::size_t kMaxFactors = 64;
@@ -65,10 +74,6 @@ std::pair<std::size_t, std::size_t> leading_group(Arithmetic& math, View a, View
 }
 
 }  // namespace
-
-TermId flatten(Arithmetic& math, View index, View shape) {
-  return backend::flatten(math.terms(), index, shape).id();
-}
 
 Extents inner_extents(const Program& program, const Node& node) {
   const Pattern pattern = operator_of(node.op).pattern;
@@ -111,7 +116,7 @@ std::vector<Read> index(Arithmetic& math, const Site& site) {
   for (const Subscript& item : expand_subscripts(site.node.subscripts, site.node.firsts.size())) {
     if (item.kind != Subscript::Kind::NewAxis) read.push_back(site.node.firsts[read.size()]);
     if (item.kind == Subscript::Kind::Slice) {
-      const TermId step = item.step == kNoTerm ? math.integer(1) : item.step;
+      const TermId step = stride(math, item.step, shape_of(site.node)[axis]);
       read.back() = math.add(read.back(), math.mul(site.index[axis], step));
     }
     if (item.kind != Subscript::Kind::At) ++axis;
@@ -125,7 +130,8 @@ std::vector<Read> reshape(Arithmetic& math, const Site& site) {
   Index read;
   while (!from.empty()) {
     const auto [taken, given] = leading_group(math, from, to);
-    const TermId position = flatten(math, site.index.last(to.size()), to.first(given));
+    const TermId position =
+        backend::flatten(math.terms(), site.index.last(to.size()), to.first(given)).id();
     append(read, backend::unflatten(math.terms(), position, from.first(taken)));
     from = from.subspan(taken);
     to = to.subspan(given);
@@ -186,7 +192,8 @@ std::vector<Read> pad(Arithmetic& math, const Site& site) {
 std::vector<Read> roll(Arithmetic& math, const Site& site) {
   const Extents& shape = operand_shape(site);
   if (!site.node.axes) {
-    const TermId position = math.sub(flatten(math, site.index, shape), site.node.sizes[0]);
+    const TermId position =
+        math.sub(backend::flatten(math.terms(), site.index, shape).id(), site.node.sizes[0]);
     return read_first(
         site, backend::unflatten(math.terms(), math.mod(position, math.product(shape)), shape));
   }
