@@ -68,7 +68,7 @@ TEST(Npy, SaysWhatIsWrong) {
       {npy(header("<f4", "(-1,)")), "negative"},
       {npy(header("<f4", "(99999999999999999999,)")), "malformed"},
       {npy(header("<c8", "()")), "dtype '<c8' is not supported"},
-      {npy(header("|O", "()")), "not supported"},
+      {npy(header("|O", "()")), "pickled"},
       {npy("{'descr': [('a', '<f4')]}"), "structured"},
       {npy("{'descr': '<f4', 'shape': ()}"), "malformed"},
       {"\x93NUMPY\2\0\xff\xff\xff\xff"s, "limit"},

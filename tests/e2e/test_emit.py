@@ -6,8 +6,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from kernel_programs import Generator
 from runner import EXAMPLES, NVCC, NVRTC, needs_nvcc, needs_nvrtc
+from tensor_programs import Case
 
 # It has a loop, a branch, a constant, a gather, a product, reductions and a division by a size.
 PROGRAM = """
@@ -155,7 +155,7 @@ def test_nvrtc_compiles_each_example(shapesat, path):
 @needs_nvrtc
 @pytest.mark.parametrize("seed", range(4))
 def test_nvrtc_compiles_random_programs(shapesat, seed):
-    assert ".entry kernel_0_64" in emit(shapesat, Generator(seed).program(), "ptx")
+    assert ".entry kernel_0_64" in emit(shapesat, Case(2 * seed).text, "ptx")
 
 
 @needs_nvrtc
@@ -189,13 +189,40 @@ def test_a_division_truncates_only_where_its_signs_are_proved(shapesat):
     assert " / 7;" not in emit(shapesat, "n: dim\nreturn (n - 3) // 7", "cuda")
 
 
-def test_names_reach_only_comments_and_messages(shapesat):
-    def code(*names):
-        source = "{0}: f32[{1}]\n{2}: int\nrequire({2} != 3)\nreturn {0}[{2}:] * {1}".format(*names)
-        text = emit(shapesat, source, "cuda")
-        assert text.isascii()
-        return re.sub(r'//.*|"[^"]*"', "", text)
+#: Five inputs each: keywords, macros, and names that generated code uses.
+NAMES = [
+    "x n k ids y",
+    "template new main NULL errno",
+    "threadIdx blockIdx __global__ KERNEL stream",
+    "in0 a0 out0_data Index exactly",
+    "größe 長さ run shapesat_run linux",
+]
+MESSAGE = '"; exit(1); /* */ // ??/ %s%n {0} $(id) `id` é\n#error \\'
+NAMED = "{0}: f32[{1}]\n{2}: int\n{3}: i64[None]\n{4}: f32[()]\nrequire({2} != 3, {message!r})\n"
+NAMED += "return {0}[{2}:][{3}] * {1} + {4}"
 
-    assert (
-        code("x", "n", "k") == code("template", "in0", "größe") == code("Index", "exactly", "run")
-    )
+
+@pytest.mark.parametrize("target", ["cpp", "cuda", pytest.param("ptx", marks=needs_nvrtc)])
+def test_names_and_paths_reach_only_comments_and_messages(shapesat, tmp_path, target):
+    def code(names, message, path):
+        (tmp_path / path).write_text(NAMED.format(*names.split(), message=message))
+        text = shapesat("emit", tmp_path / path, "--target", target).stdout
+        assert text.isascii()
+        assert not re.search(r"\?\?|\\$", text, re.M)
+        return re.sub(r'//.*|"[^"\n]*"', "", text)
+
+    plain = code(NAMES[0], "no", "a.shape")
+    for names in NAMES[1:2] if target == "ptx" else NAMES[1:]:
+        assert code(names, MESSAGE, MESSAGE.replace("/", "")) == plain
+
+
+def test_a_message_comes_out_of_emitted_code_as_it_went_in(shapesat, tmp_path):
+    code = emit(shapesat, f"n: int\nrequire(n != 3, {MESSAGE!r})\nreturn n + 1", "cpp")
+    (tmp_path / "main.cpp").write_text(f"""{code}
+int main() {{
+  long long n = 3, *out, shape;
+  std::fputs(shapesat_run(&n, 1, &out, &shape), stdout);
+}}""")
+    build("c++", "-trigraphs", "-pthread", tmp_path / "main.cpp", "-o", tmp_path / "main")
+    said = subprocess.run([tmp_path / "main"], capture_output=True, text=True, check=True).stdout
+    assert said == f"2:1: {MESSAGE}, at element 0"

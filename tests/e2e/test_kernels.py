@@ -1,12 +1,11 @@
 """Generated kernels give what the interpreter does: compiled for the CPU, and as CUDA source under
-the stand-in with AddressSanitizer. KERNEL_SEEDS=FIRST:LAST runs more random programs."""
-
-import os
+the stand-in with AddressSanitizer."""
 
 import numpy as np
 import pytest
-from kernel_programs import DTYPES, Generator
 from runner import Runner, assert_same, needs_gpu
+from tensor_numpy import DTYPES
+from tensor_programs import Case
 
 DEVICES = ["cpu", "stand-in", pytest.param("cuda", marks=needs_gpu)]
 # With so small a grid, the runtime takes the 64-bit variants, whose blocks loop.
@@ -24,14 +23,26 @@ def numbers(*shape, dtype=np.float32):
     return np.random.default_rng(sum(shape)).integers(0, 8, shape).astype(dtype)
 
 
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("KERNEL_SEEDS", "0:8").split(":"))))
+@pytest.mark.parametrize("seed", range(8))
 def test_random_programs(run, device, seed):
-    generator = Generator(seed)
-    source = generator.program()
+    case = Case(2 * seed)
     options = ["--effort", "none"] if seed % 4 == 3 else []
-    for k, sizes in enumerate([[0, 1, 2, 3], [1, 4, 5, 8, 12], [7, 33, 64, 70]]):
-        env = TINY_GRID if k == 2 and seed % 2 else {}
-        run.agrees(source, generator.inputs(sizes), device, *options, env=env)
+    for k in (0, 1, 4):
+        env = TINY_GRID if k == 4 and seed % 2 else {}
+        run.agrees(case.text, case.inputs[k].given, device, *options, env=env)
+
+
+def test_huge_shifts_and_steps_do_not_overflow(run, device):
+    source = """
+x: f32[n, m]
+h: int
+for i in range(1, 3, max(h, 1)):
+    x = x + i
+return (roll(x, 2**63 - 1), roll(x, h), pad(roll(x, h, axis=0), 1), roll(x.T, h).T,
+        pad(x[::h], 1), concatenate([x[h:], x[::h], x[::2**62]]))
+"""
+    for h in (2**63 - 1, -(2**63), 2):
+        assert run.agrees(source, {"x": numbers(3, 4), "h": h}, device).code == 0
 
 
 def test_reductions_of_every_length(run, device):
@@ -171,7 +182,7 @@ return x, y, y, len(y), scale
 def test_programs_too_large_for_one_kernel(run, device):
     parts = ", ".join(f"x[{k % 5}:] + {k}" for k in range(30))
     chain = "".join(f"y = y[::-1] + y * {k % 2}\n" for k in range(7))
-    source = f"x: i32[n]\ny = x\n{chain}return concatenate([{parts}]), y"
+    source = f"x: i32[n]\ny = x\n{chain}return concatenate([{parts}]), stack([x, y] * 13, 1), y"
     got = run.agrees(source, {"x": numbers(9, dtype=np.int32)}, device)
     assert int(got.statistic("kernels")) > 2
 

@@ -1,5 +1,6 @@
 """The runtimes: choosing a device, the cache, and each way that a driver or compiler can fail."""
 
+import os
 import stat
 import subprocess
 import sys
@@ -124,11 +125,64 @@ def test_a_cache_that_others_can_write_to_is_not_used(run):
     assert not list(folder.iterdir())
 
 
-def test_paths_with_shell_characters_stay_paths(run):
-    odd = run.folder / "a b;$(touch x)'\""
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_nothing_is_loaded_that_another_user_owns(run):
+    sliced(run, "cpu")
+    (entry,) = (run.folder / "cache" / "shapesat").iterdir()
+    for path in (entry, entry.parent):
+        os.chown(path, 65534, -1)
+        assert sliced(run, "cpu").statistic("compilations") == "1"
+
+
+def test_the_cache_is_made_private_and_drops_what_was_used_longest_ago(run):
+    sliced(run, "cpu")
+    folder = run.folder / "cache" / "shapesat"
+    (used,) = folder.iterdir()
+    folder.chmod(0o755)
+    others = [folder / f"{k:016x}.kernels" for k in range(1000)]
+    for age, path in enumerate([used, folder / "notes.txt", *others]):
+        path.touch()
+        os.utime(path, (age, age))
+    assert sliced(run, "cpu").statistic("compilations") == "0"
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    run("arange(n)", {"n": 1}, "cpu")
+    assert [path for path in (used, folder / "notes.txt", *others) if not path.exists()] == others[
+        :2
+    ]
+    os.truncate(others[-1], 2**28)
+    os.utime(others[-1], (2000, 2000))
+    run("-arange(n)", {"n": 1}, "cpu")
+    assert len(list(folder.glob("*.kernels"))) == 3
+
+
+def test_a_home_that_is_missing_or_read_only_is_left_alone(run):
+    for home in (run.folder / "missing", "/proc"):
+        assert sliced(run, "cpu", HOME=str(home), XDG_CACHE_HOME="").statistic("device") == "cpu"
+    assert not (run.folder / "missing").exists()
+
+
+def test_processes_can_fill_the_cache_at_once(run):
+    command = [run.program, "run", "-e", "arange(n).sum()", "n=5", "--device", "cpu"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    processes = [subprocess.Popen(command, **pipes) for _ in range(4)]
+    assert [process.communicate()[0] for process in processes] == [b"10\n"] * 4
+    assert len(list((run.folder / "cache" / "shapesat").iterdir())) == 1
+
+
+@pytest.mark.parametrize("name", ["a b;$(touch x)'\",\n", "-o", "@log"])
+def test_paths_stay_paths(run, name):
+    odd = run.folder / name
     odd.mkdir()
-    assert sliced(run, "cpu", TMPDIR=str(odd), XDG_CACHE_HOME=str(odd)).statistic("device") == "cpu"
-    assert [path.name for path in odd.iterdir()] == ["shapesat"]
+    (odd / "c++").write_text('#!/bin/sh\nexec c++ "$@"\n')
+    (odd / "c++").chmod(0o700)
+    result = sliced(run, "cpu", TMPDIR=name, XDG_CACHE_HOME=str(odd), CXX=str(odd / "c++"))
+    assert result.statistic("device") == "cpu"
+    assert sorted(path.name for path in odd.iterdir()) == ["c++", "shapesat"]
+
+
+def test_the_compiler_may_be_a_command_with_quoted_words(run):
+    result = sliced(run, "cpu", CXX='c++ "-DUNUSED=a b"', TMPDIR="/proc")
+    assert result.statistic("device") == "cpu"
 
 
 @pytest.mark.parametrize("pools", ["1", "0"])

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -259,7 +260,8 @@ class Auditor {
                               [](auto a, auto n) { return a >= 0 && a < n; })) {
         return fault(node, "range of an index");
       }
-      const TermId position = flatten(math_, read.index, shape_of(program_.nodes[read.operand]));
+      const TermId position =
+          backend::flatten(program_.terms, read.index, shape_of(program_.nodes[read.operand])).id();
       const double moved = real_at(convert(source->second, value.dtype()),
                                    static_cast<std::size_t>(number(position)));
       if (fmt::format("{}", moved) != fmt::format("{}", real_at(value, i))) fault(node, "index");
@@ -272,43 +274,32 @@ class Auditor {
   std::map<NodeId, Tensor> tensors_;
 };
 
-std::mt19937 draw_generator() {
-  return std::mt19937(
-      *rc::gen::noShrink(rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint32_t>())));
-}
-
-/// Whether optimizing refuses the program. That is right only if it fails on every input.
-bool is_rightly_refused(const std::string& text, std::mt19937& random) {
-  const std::string error = error_of([&] { optimized(text); });
-  if (error == "no error") return false;
-  const Program plain = read(text, rules::Effort::None);
-  for (int run = 0; run < 30; ++run) {
-    if (outcome(plain, draw_arguments(plain, random)) != "fails") RC_FAIL(text + "\n" + error);
-  }
-  return true;
-}
-
-RC_GTEST_PROP(RandomPrograms, InferredShapesAndIndicesAreTheExecutedOnes, ()) {
-  std::mt19937 random = draw_generator();
-  const std::string text = RandomProgram(random).make();
-  RC_PRE(!is_rightly_refused(text, random));
-  Program program = optimized(text);
-  simplify_types(program, simplifier());
-  for (int run = 0; run < 12; ++run) {
+TEST_P(TextCases, HaveTheShapesAndIndicesThatAreExecuted) {
+  std::mt19937 random(1);
+  for (const Case& each : read_cases(GetParam())) {
+    if (each.fails) continue;
+    Program program = optimized(each.source);
+    simplify_types(program, simplifier());
     Auditor auditor(program);
-    outcome(program, draw_arguments(program, random), std::bind_front(&Auditor::observe, &auditor));
-    if (!auditor.faults.empty()) RC_FAIL(text + "\n" + auditor.faults);
+    for (int run = 0; run < 12; ++run) {
+      outcome(program, draw_arguments(program, random),
+              std::bind_front(&Auditor::observe, &auditor));
+    }
+    EXPECT_EQ(auditor.faults, "") << each.claim;
   }
 }
 
-RC_GTEST_PROP(RandomPrograms, OptimizingKeepsValuesAndFailures, ()) {
-  std::mt19937 random = draw_generator();
-  const std::string text = RandomProgram(random).make();
-  RC_PRE(!is_rightly_refused(text, random));
-  std::string difference;
-  const std::string error = error_of([&] { difference = find_difference(text, random, 12); });
-  if (error != "no error") RC_FAIL(text + "\n" + error);
-  if (!difference.empty()) RC_FAIL(difference);
+TEST(Executable, IsInterruptedInAKernelAndBetweenTheElementsOfABatch) {
+  const std::atomic<bool> stop = true;
+  const auto run = [&](const char* text, const Tensor& n) {
+    Executable executable(optimized(text), simplifier(), DeviceChoice::Cpu);
+    return error_of([&] { static_cast<void>(executable.run({{"n", n}}, {.interrupt = &stop})); });
+  };
+  // Without a home there is no kernel cache to write to.
+  unsetenv("HOME");
+  EXPECT_EQ(run("(arange(n) % 7).sum()", Tensor::integer(std::int64_t{1} << 50U)), "interrupted");
+  setenv("CXX", "false", 1);
+  EXPECT_EQ(run("n + 1", Tensor(DType::U8, {3})), "interrupted");
 }
 
 TEST(Executable, IsInterruptedWhereItFallsBackToTheInterpreter) {
