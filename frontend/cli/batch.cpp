@@ -1,6 +1,7 @@
 #include "frontend/cli/batch.h"
 
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <map>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <system_error>
 #include <thread>
 
 #include "frontend/cli/console.h"
@@ -23,6 +25,11 @@ using Clock = std::chrono::steady_clock;
 using Json = nlohmann::json;
 
 constexpr int kMaxJsonNesting = 100;
+constexpr int kMaxIdValues = 20'000;
+/// The address space of a thread: its stack, its heap, and room for Z3.
+constexpr rlim_t kBytesPerThread = rlim_t{300} << 20U;
+/// So many threads are allowed on any machine.
+constexpr unsigned kFewThreads = 8;
 /// How far the threads may run ahead of one slow line.
 constexpr std::size_t kLinesAheadPerThread = 256;
 /// Lines that are already waiting go through each stage together, which keeps that stage's code
@@ -42,17 +49,20 @@ class OrderedWriter {
     advanced_.wait(lock, [&] { return index < written_ + lines_ahead_ || fault_; });
     failures_ += failed ? 1 : 0;
     waiting_.emplace(index, std::move(answer));
-    try {
-      while (const auto ready = waiting_.extract(written_)) {
-        print_result(ready.mapped());
-        ++written_;
-      }
-    } catch (const Error&) {
-      fault_ = std::current_exception();
+    while (const auto ready = waiting_.extract(written_)) {
+      print_result(ready.mapped());
+      ++written_;
     }
     show_progress();
     advanced_.notify_all();
     return !fault_;
+  }
+
+  /// Ends the batch with the exception that is being handled.
+  void abandon() {
+    const std::scoped_lock lock(mutex_);
+    if (!fault_) fault_ = std::current_exception();
+    advanced_.notify_all();
   }
 
   /// Call it once the threads have ended. Returns whether every line succeeded.
@@ -91,11 +101,20 @@ Source read_case(const Line& line, std::string& id) {
   };
   Json object;
   try {
-    const auto limit_nesting = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-      if (depth <= kMaxJsonNesting) return true;
-      throw fail(fmt::format("JSON is nested more than {} deep", kMaxJsonNesting));
+    int values = 0;
+    // Other fields are dropped as they are read, so no line can fill the memory with them.
+    const auto keeps = [&, is_wanted = false](int depth, Json::parse_event_t event,
+                                              Json& value) mutable {
+      if (depth > kMaxJsonNesting)
+        throw fail(fmt::format("JSON is nested more than {} deep", kMaxJsonNesting));
+      if (depth == 0) return event != Json::parse_event_t::array_start;
+      if (depth == 1 && event == Json::parse_event_t::key)
+        is_wanted = value == "id" || value == "source";
+      if (is_wanted && ++values > kMaxIdValues)
+        throw fail(fmt::format("the id holds more than {} values", kMaxIdValues));
+      return is_wanted;
     };
-    object = Json::parse(line.text(), limit_nesting);
+    object = Json::parse(line.text(), keeps);
   } catch (const Json::parse_error& error) {
     throw fail(fmt::format("not valid JSON at byte {}; each line must be one object", error.byte));
   } catch (const Json::out_of_range&) {
@@ -179,39 +198,55 @@ class GroupReader {
   std::size_t taken_ = 0;
 };
 
+/// More would gain nothing, or not fit under `ulimit -v`.
+unsigned most_threads() {
+  rlimit space{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &space);
+  const unsigned useful = std::max(std::thread::hardware_concurrency(), kFewThreads);
+  return static_cast<unsigned>(std::clamp<rlim_t>(space.rlim_cur / kBytesPerThread, 1, useful));
+}
+
+/// Answers lines until the input ends, or the batch is abandoned.
+void work(GroupReader& reader, OrderedWriter& writer, Simplifier& simplifier,
+          const Request& request) try {
+  for (std::vector<Case> group = reader.next(); !group.empty(); group = reader.next()) {
+    run_stage(group, [&](Case& one) {
+      one.input = simplifier.parse(read_case(one.line, one.id), request.assumptions);
+    });
+    run_stage(group, [&](Case& one) { one.result = simplifier.simplify(*one.input); });
+    run_stage(group, [&](Case& one) { one.fields = answer(*one.input, *one.result, request); });
+    for (const Case& one : group) {
+      std::string text = fmt::format(R"({{"id": {}, {}}})", one.id, one.fields);
+      if (!writer.write(one.index, std::move(text), one.failed)) return;
+    }
+  }
+} catch (const std::exception&) {
+  writer.abandon();
+}
+
 }  // namespace
 
 bool simplify_batch(std::istream& input, const Request& request, const Rules& rules) {
+  const unsigned jobs = std::min(request.jobs, most_threads());
   std::vector<Simplifier> simplifiers;
-  simplifiers.reserve(request.jobs);
-  while (simplifiers.size() < request.jobs) simplifiers.emplace_back(request.options, rules);
+  simplifiers.reserve(jobs);
+  while (simplifiers.size() < jobs) simplifiers.emplace_back(request.options, rules);
   // Where a line takes far longer than the caches matter, threads share the lines one by one.
   const bool is_slow = request.options.effort == Effort::Max ||
                        request.options.prover == Prover::Z3 || request.verify;
   GroupReader reader(input, is_slow ? 1 : kGroupLines);
-  OrderedWriter writer(kLinesAheadPerThread * request.jobs);
+  OrderedWriter writer(kLinesAheadPerThread * jobs);
 
-  const auto work = [&](Simplifier& simplifier) {
-    for (std::vector<Case> group = reader.next(); !group.empty(); group = reader.next()) {
-      run_stage(group, [&](Case& one) {
-        one.input = simplifier.parse(read_case(one.line, one.id), request.assumptions);
-      });
-      run_stage(group, [&](Case& one) { one.result = simplifier.simplify(*one.input); });
-      run_stage(group, [&](Case& one) { one.fields = answer(*one.input, *one.result, request); });
-      for (const Case& one : group) {
-        if (!writer.write(one.index, fmt::format(R"({{"id": {}, {}}})", one.id, one.fields),
-                          one.failed))
-          return;
-      }
+  std::vector<std::jthread> threads;
+  for (Simplifier& other : std::span(simplifiers).subspan(1)) {
+    try {
+      threads.emplace_back([&] { work(reader, writer, other, request); });
+    } catch (const std::system_error&) {
+      break;  // Those that did start share the lines.
     }
-  };
-  {
-    std::vector<std::jthread> threads;
-    for (Simplifier& other : std::span(simplifiers).subspan(1)) {
-      threads.emplace_back(work, std::ref(other));
-    }
-    work(simplifiers.front());
   }
+  work(reader, writer, simplifiers.front(), request);
+  threads.clear();
   return writer.finish();
 }
 

@@ -16,6 +16,11 @@ void LineReader::read_byte_order_mark() {
   const std::streamsize length = first == 0xEF ? 3 : first >= 0xFE ? 2 : 0;
   mark_.resize(static_cast<std::size_t>(length));
   bytes_.sgetn(mark_.data(), length);
+  if (length > 0 || bytes_.in_avail() < 2) return;
+  // Without a mark, UTF-16 shows by the zero byte in its first character.
+  const int second = bytes_.snextc();
+  bytes_.sungetc();
+  if ((first == 0) != (second == 0)) mark_ = first == 0 ? "\xFE\xFF" : "\xFF\xFE";
 }
 
 std::optional<Line> LineReader::next() {

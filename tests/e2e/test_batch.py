@@ -65,11 +65,11 @@ def test_threads_and_order_change_nothing(shapesat):
     assert answers(done.stdout) == expected[::-1]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-def test_files_as_people_save_them(shapesat, tmp_path, encoding, line_end):
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_files_as_people_save_them(shapesat, tmp_path, encoding, line_end, mark):
     text = '{"id": "é", "source": "größe + 0"}\n \n{"id": 2, "source": "n"} '
-    mark = "\ufeff" if "16" in encoding else ""
     (tmp_path / "a.jsonl").write_bytes((mark + text.replace("\n", line_end)).encode(encoding))
     rows = answers(shapesat("simplify", "--jsonl", "a.jsonl").stdout)
     assert [(row["id"], row["source"].split()[-1]) for row in rows] == [("é", "größe"), (2, "n")]
