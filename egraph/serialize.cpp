@@ -16,15 +16,19 @@ std::vector<std::string> names(std::span<const Id> ids) {
 }  // namespace
 
 std::string to_json(std::span<const SerializedNode> nodes, std::span<const Id> root_classes) {
-  nlohmann::json document = {{"nodes", nlohmann::json::object()},
-                             {"root_eclasses", names(root_classes)}};
+  // One node at a time: a whole document takes ten times the memory of its text.
+  std::string text = R"({"nodes": {)";
   for (const SerializedNode& node : nodes) {
-    document["nodes"][std::to_string(node.id)] = {{"op", node.label.op},
-                                                  {"children", names(node.children)},
-                                                  {"eclass", std::to_string(node.eclass)},
-                                                  {"cost", node.label.cost}};
+    const nlohmann::json fields = {{"op", node.label.op},
+                                   {"children", names(node.children)},
+                                   {"eclass", std::to_string(node.eclass)},
+                                   {"cost", node.label.cost}};
+    text += &node == nodes.data() ? "\n  \"" : ",\n  \"";
+    text += std::to_string(node.id) + "\": ";
+    text += fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   }
-  return document.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+  text += "},\n \"root_eclasses\": " + nlohmann::json(names(root_classes)).dump() + '}';
+  return text;
 }
 
 }  // namespace shapesat::egraph
