@@ -2,8 +2,15 @@
 
 #include <algorithm>
 
+#include "rules/term_size.h"
+
 namespace shapesat::rules {
 namespace {
+
+/// Each search of a check reads all its terms, though it may share them with the checks before.
+/// So checks of more than `kSmallCheck` operators are searched only up to a total size.
+constexpr std::size_t kSmallCheck = 64;
+constexpr std::size_t kLargeChecksInAll = 10'000;
 
 /// The variable and its range, if the term compares a variable with a literal.
 std::optional<std::pair<TermId, Interval>> as_bound(const Terms& terms, const Term& term) {
@@ -106,19 +113,32 @@ class Learner {
     }
   }
 
+  /// An equal term with fewer operators that divides by no zero, if one is found.
+  std::optional<TermId> smaller_than(TermId subject) {
+    const bool has_room = size_searched_ < kLargeChecksInAll;
+    const std::size_t size = size_up_to(terms_, subject, has_room ? SIZE_MAX : kSmallCheck + 1);
+    if (size > kSmallCheck) size_searched_ += size;
+    TermId simplified = kNoTerm;
+    const std::int64_t steps = workspace_.budget.left();
+    if (has_room || size <= kSmallCheck) {
+      workspace_.shrink({&subject, 1}, {&simplified, 1});
+    } else {
+      simplified = workspace_.spell(subject);
+    }
+    workspace_.budget.refill(steps);
+    if (size_up_to(terms_, simplified, size) < size && workspace_.is_defined(simplified))
+      return simplified;
+    return std::nullopt;
+  }
+
   void learn_requirement(Check check, bool is_obligation) {
     const TermId original = terms_.as_condition(check.term);
     if (!is_obligation && workspace_.decide(original) == Verdict::Holds) return;
     // A divisor is simplified by itself, so that the check still reads `d != 0`.
     const bool is_divisor = is_obligation && terms_[original].op == Op::Ne;
     const TermId subject = is_divisor ? terms_[original].args[0] : original;
-    TermId simplified = kNoTerm;
-    const std::int64_t steps = workspace_.budget.left();
-    workspace_.shrink({&subject, 1}, {&simplified, 1});
-    workspace_.budget.refill(steps);
-    const bool is_better = terms_.size({&simplified, 1}) < terms_.size({&subject, 1}) &&
-                           workspace_.is_defined(simplified);
-    check.term = is_better ? terms_.as_condition(simplified) : original;
+    const std::optional<TermId> simplified = smaller_than(subject);
+    check.term = simplified ? terms_.as_condition(*simplified) : original;
 
     const Id condition = workspace_.inserter.insert(original);
     if (is_impossible(condition) || !workspace_.add_fact(condition)) {
@@ -135,6 +155,7 @@ class Learner {
   const ScalarProgram& program_;
   std::vector<TermId> obligations_;
   std::vector<OpenCheck> open_;
+  std::size_t size_searched_ = 0;
 };
 
 }  // namespace

@@ -1,17 +1,27 @@
 // What each effort may spend. A step is about ten nanoseconds of work.
 #pragma once
 
+#include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "egraph/runner.h"
 #include "rules/options.h"
 
 namespace shapesat::rules {
 
+/// All that Z3 may spend on the side conditions of a program, in its own steps.
+inline constexpr std::int64_t kZ3StepsPerProgram = 5'000'000;
+inline constexpr std::int64_t kZ3StepsPerTerm = 200;
+
 struct Limits {
   /// The budget of the bottom-up pass, and then again of the search after it.
   std::int64_t steps = 0;
+  /// For each of the first terms, and on top of that for each term. The second is low at every
+  /// effort, which bounds the memory that a hopeless search can fill.
+  std::int64_t steps_per_early_term = 0;
   std::int64_t steps_per_term = 0;
 
   /// Sample points for refuting side conditions, and for testing proposals.
@@ -44,14 +54,16 @@ struct Limits {
     case Effort::None:
     case Effort::Fast:
       return {.steps = 50'000,
-              .steps_per_term = 3'000,
+              .steps_per_early_term = 3'000,
+              .steps_per_term = 750,
               .samples = 8,
               .monotone_steps = 150,
               .linear_steps = 1'000,
               .patience = 10'000};
     case Effort::Default:
       return {.steps = 300'000,
-              .steps_per_term = 5'000,
+              .steps_per_early_term = 5'000,
+              .steps_per_term = 1'250,
               .samples = 12,
               .proposal_samples = 32,
               .monotone_steps = 3'000,
@@ -67,7 +79,8 @@ struct Limits {
       break;
   }
   return {.steps = 20'000'000,
-          .steps_per_term = 20'000,
+          .steps_per_early_term = 24'000,
+          .steps_per_term = 1'250,
           .samples = 24,
           .proposal_samples = 44,
           .monotone_steps = 20'000,
@@ -80,6 +93,15 @@ struct Limits {
           .searches = true,
           .proposal_nodes = 600,
           .saturation = {.iterations = 6, .nodes = 6'000, .matches = 200, .ban_length = 1}};
+}
+
+/// When a call that starts now runs into `Options::timeout`.
+[[nodiscard]] inline std::optional<egraph::Budget::Clock::time_point> deadline_after(
+    std::optional<std::chrono::duration<double>> timeout) {
+  using Clock = egraph::Budget::Clock;
+  constexpr std::chrono::duration<double> kLongest = std::chrono::hours(24 * 365);
+  if (!timeout) return std::nullopt;
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(std::min(*timeout, kLongest));
 }
 
 }  // namespace shapesat::rules

@@ -1,6 +1,7 @@
 #include "rules/simplifier.h"
 
 #include <algorithm>
+#include <mutex>
 
 #include "rules/checks.h"
 #include "rules/evaluate.h"
@@ -9,6 +10,19 @@
 
 namespace shapesat::rules {
 namespace {
+
+/// Compiling takes milliseconds, so simplifiers that live at the same time share the result.
+std::shared_ptr<const Rulebook> rulebook_of(std::shared_ptr<const RuleSet> rules) {
+  static std::mutex mutex;
+  static std::weak_ptr<const Rulebook> latest;
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<const Rulebook> book = latest.lock();
+  if (book == nullptr || &book->rules() != rules.get()) {
+    book = std::make_shared<const Rulebook>(std::move(rules));
+    latest = book;
+  }
+  return book;
+}
 
 /// Whether the results divide by zero nowhere that the facts hold.
 bool are_defined(Workspace& workspace, std::span<const TermId> results) {
@@ -65,8 +79,7 @@ TermId as_theorem(Workspace& workspace, const ScalarProgram& program) {
 }  // namespace
 
 Simplifier::Simplifier(std::shared_ptr<const RuleSet> rules, Options options)
-    : workspace_(std::make_unique<Workspace>(std::make_shared<const Rulebook>(std::move(rules)),
-                                             options)) {}
+    : workspace_(std::make_unique<Workspace>(rulebook_of(std::move(rules)), options)) {}
 Simplifier::Simplifier(Simplifier&&) noexcept = default;
 Simplifier& Simplifier::operator=(Simplifier&&) noexcept = default;
 Simplifier::~Simplifier() = default;
@@ -130,11 +143,15 @@ std::vector<Interval> Simplifier::bounds(Terms& terms, const ScalarProgram& prog
   workspace.start(terms, std::max(workspace.options.effort, Effort::Fast), nullptr, false);
   workspace.refill(size);
   static_cast<void>(learn_checks(workspace, program));
+  workspace.refill(size);
+  std::vector<Id> roots;
+  roots.reserve(program.outputs.size());
+  for (const TermId output : program.outputs)
+    roots.push_back(workspace.inserter.insert(terms.as_number(output)));
   std::vector<Interval> ranges;
-  for (const TermId output : program.outputs) {
-    workspace.refill(size);
-    const Id id = workspace.inserter.insert(terms.as_number(output));
-    ranges.push_back(search_range(workspace.algebra, workspace.prover, id));
+  for (const Id root : roots) {
+    workspace.refill(size / roots.size());
+    ranges.push_back(search_range(workspace.algebra, workspace.prover, root));
   }
   return ranges;
 }

@@ -4,13 +4,15 @@
 #include <functional>
 #include <limits>
 
+#include "rules/term_size.h"
+
 namespace shapesat::rules {
 namespace {
 
 std::uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>{}(name); }
 
-/// Visits each term below `roots` once. Marks are reused, so the cost follows what is reached and
-/// not the size of the graph.
+/// Visits each term below `roots` once, while `visit` returns true. Marks are reused, so the cost
+/// follows what is reached and not the size of the graph.
 template <class Visit>
 void walk(const Terms& terms, std::span<const TermId> roots, Visit&& visit) {
   thread_local std::vector<std::uint64_t> marks;
@@ -24,7 +26,7 @@ void walk(const Terms& terms, std::span<const TermId> roots, Visit&& visit) {
     stack.pop_back();
     if (marks[id] == round) continue;
     marks[id] = round;
-    visit(id);
+    if (!visit(id)) return;
     for (const TermId operand : terms[id].operands()) stack.push_back(operand);
   }
 }
@@ -114,15 +116,30 @@ TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
 
 std::vector<TermId> Terms::reached(std::span<const TermId> roots) const {
   std::vector<TermId> found;
-  walk(*this, roots, [&](TermId id) { found.push_back(id); });
+  walk(*this, roots, [&](TermId id) {
+    found.push_back(id);
+    return true;
+  });
   std::ranges::sort(found);
   return found;
 }
 
 std::size_t Terms::size(std::span<const TermId> roots) const {
   std::size_t operators = 0;
-  walk(*this, roots, [&](TermId id) { operators += arity(terms_[id].op) > 0 ? 1 : 0; });
+  walk(*this, roots, [&](TermId id) {
+    operators += arity(terms_[id].op) > 0 ? 1 : 0;
+    return true;
+  });
   return operators;
+}
+
+std::size_t size_up_to(const Terms& terms, TermId root, std::size_t most) {
+  std::size_t operators = 0;
+  walk(terms, {&root, 1}, [&](TermId id) {
+    operators += arity(terms[id].op) > 0 ? 1 : 0;
+    return operators < most;
+  });
+  return std::min(operators, most);
 }
 
 TermId Terms::import(const Terms& from, TermId root, std::span<const TermId> replacements) {

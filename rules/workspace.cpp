@@ -31,14 +31,7 @@ Workspace::Workspace(std::shared_ptr<const Rulebook> book, const Options& chosen
     : rulebook(std::move(book)), options(chosen) {}
 
 void Workspace::start(Terms& terms, Effort effort, Journal* journal, bool int64_variables) {
-  std::optional<egraph::Budget::Clock::time_point> deadline;
-  if (options.timeout) {
-    constexpr std::chrono::duration<double> kLongest = std::chrono::hours(24 * 365);
-    deadline =
-        egraph::Budget::Clock::now() + std::chrono::duration_cast<egraph::Budget::Clock::duration>(
-                                           std::min(*options.timeout, kLongest));
-  }
-  budget = egraph::Budget(0, deadline, options.interrupt);
+  budget = egraph::Budget(0, deadline_after(options.timeout), options.interrupt);
   effort_ = effort;
   limits = limits_of(effort);
   int64_variables_ = int64_variables;
@@ -64,12 +57,11 @@ void Workspace::restart() {
 }
 
 void Workspace::refill(std::size_t terms) {
-  // Past the first terms the rate falls, which bounds the memory that a hopeless search can fill.
-  constexpr std::size_t kTermsAtFullRate = 500;
-  constexpr std::size_t kLaterTermsPerShare = 4;
-  const std::size_t shares = std::min(terms, kTermsAtFullRate) + terms / kLaterTermsPerShare;
-  budget.refill(limits.steps + limits.steps_per_term * static_cast<std::int64_t>(shares));
-  prover.regain_patience();
+  constexpr std::int64_t kEarlyTerms = 500;
+  const auto count = static_cast<std::int64_t>(terms);
+  budget.refill(limits.steps + limits.steps_per_early_term * std::min(count, kEarlyTerms) +
+                limits.steps_per_term * count);
+  prover.refill(terms);
 }
 
 /// Of `difference == 0`: makes one summand stand for the others, so that the rules see it.

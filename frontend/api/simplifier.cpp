@@ -4,6 +4,7 @@
 #include "frontend/api/access.h"
 #include "frontend/program/optimize.h"
 #include "rules/evaluate.h"
+#include "rules/limits.h"
 #include "rules/load/loader.h"
 
 namespace shapesat {
@@ -63,11 +64,8 @@ Bounds to_public(const rules::Interval& range) {
 }  // namespace
 
 egraph::Budget api::backstops(const Options& options) {
-  std::optional<Clock::time_point> deadline;
-  if (options.timeout) {
-    deadline = Clock::now() + std::chrono::duration_cast<Clock::duration>(*options.timeout);
-  }
-  return egraph::Budget(std::numeric_limits<std::int64_t>::max(), deadline, options.interrupt);
+  return egraph::Budget(std::numeric_limits<std::int64_t>::max(),
+                        rules::deadline_after(options.timeout), options.interrupt);
 }
 
 Proof api::to_public(const rules::Decision& decision, const rules::Terms& terms,

@@ -55,6 +55,7 @@ void Algebra::reset(Terms& terms, bool int64_variables) {
   terms_ = &terms;
   leaves_.clear();
   work_ = 0;
+  words_ = 0;
 }
 
 Id Algebra::leaf(TermId term) {

@@ -129,11 +129,21 @@ class Algebra {
 
  private:
   static constexpr std::int64_t kStepsPerNode = 4;
+  static constexpr std::int64_t kWordsPerNode = 64;
+  static constexpr std::int64_t kFreeWords = 8'000'000;
 
   Id node(Kind kind, std::int64_t number, std::span<const Id> operands,
           std::span<const std::int64_t> factors = {}) {
     work_ += kStepsPerNode + static_cast<std::int64_t>(operands.size());
-    return graph_.add({static_cast<egraph::Symbol>(kind), number, operands, factors});
+    const Id fresh = graph_.node_count();
+    const Id id = graph_.add({static_cast<egraph::Symbol>(kind), number, operands, factors});
+    if (id == fresh) pay_for_memory(operands.size() + 2 * factors.size());
+    return id;
+  }
+  /// In a large graph, each word that a node takes costs a step, so budgets bound memory too.
+  void pay_for_memory(std::size_t operand_words) {
+    const std::int64_t words = kWordsPerNode + static_cast<std::int64_t>(operand_words);
+    if ((words_ += words) > kFreeWords) work_ += words;
   }
 
   Id tidy_sum(const Linear& linear);
@@ -145,6 +155,7 @@ class Algebra {
   Terms* terms_ = nullptr;
   std::vector<Id> leaves_;
   std::int64_t work_ = 0;
+  std::int64_t words_ = 0;
 };
 
 }  // namespace shapesat::rules

@@ -78,13 +78,6 @@ Explanation explain(const Terms& terms, const RuleSet& rules, const ScalarProgra
   return explanation;
 }
 
-std::string_view name(Rung rung) {
-  constexpr std::array<std::string_view, 6> kNames = {"analysis", "samples", "piecewise",
-                                                      "monotone", "linear",  "z3"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Rung::Z3) + 1);
-  return kNames[static_cast<std::size_t>(rung)];
-}
-
 std::span<const Variable> bound_variables(const RuleSet& rules, const Step& step) {
   const Rule* rule = step.reason == Step::Reason::Rule ? rules.find_rule(step.name) : nullptr;
   if (rule == nullptr) return {};

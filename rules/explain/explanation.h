@@ -52,8 +52,6 @@ struct Explanation {
 /// Complete, and on one line. docs/explanations.md describes it.
 [[nodiscard]] std::string to_json(const Explanation& explanation);
 
-[[nodiscard]] std::string_view name(Rung rung);
-
 /// The variables of the rule that a step applied, which its bindings are for. Empty for other
 /// steps.
 [[nodiscard]] std::span<const Variable> bound_variables(const RuleSet& rules, const Step& step);

@@ -71,7 +71,7 @@ class JsonWriter {
     }
     const std::string conditions = json_array(step.conditions, [&](const ProvedCondition& proved) {
       return fmt::format(R"({{"claim": {}, "prover": "{}"}})", numbers_[proved.claim],
-                         name(proved.rung));
+                         to_string(proved.rung));
     });
     return fmt::format(R"({{"reason": "{}", "name": {}, "before": {}, "after": {}, )"
                        R"("bindings": {{{}}}, "conditions": {}}})",

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "rules/explain/explanation.h"
+#include "rules/term_size.h"
 #include "rules/text/printer.h"
 
 namespace shapesat::rules {
@@ -132,6 +133,7 @@ class TextWriter {
  private:
   /// A larger input is not repeated: the user has it.
   static constexpr std::size_t kOperatorsOfInput = 16;
+  static constexpr std::size_t kOperatorsCounted = 1'000;
 
   void write_goal(const Goal& goal) {
     if (goal.kind == Goal::Kind::Output) {
@@ -139,9 +141,10 @@ class TextWriter {
     } else {
       text_ += goal.kind == Goal::Kind::Check ? "require" : "extent";
     }
-    const std::size_t size = explanation_.terms.size({&goal.from, 1});
+    const std::size_t size = size_up_to(explanation_.terms, goal.from, kOperatorsCounted);
+    const char* const unit = size < kOperatorsCounted ? " operators\n" : " operators or more\n";
     text_ += size <= kOperatorsOfInput ? ": " + to_line(explanation_.terms, goal.from) + '\n'
-                                       : ": " + std::to_string(size) + " operators\n";
+                                       : ": " + std::to_string(size) + unit;
     if (goal.from == goal.to) return add("  unchanged\n");
     const bool all_shown_above = next_reason_ == goal.reasons_end;
     std::size_t quiet = 0;
@@ -180,7 +183,7 @@ class TextWriter {
       lines += indent;
       if (step.reason == Step::Reason::Rule)
         lines += "when " + names_.in_full(condition.claim) + ", ";
-      lines += "proved by " + std::string(name(condition.rung)) + '\n';
+      lines += "proved by " + std::string(to_string(condition.rung)) + '\n';
     }
     add(lines);
   }

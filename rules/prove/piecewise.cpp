@@ -292,15 +292,14 @@ Profile Piecewise::compute(Id id) {
 
 std::optional<Profile> Piecewise::profile(Id id) {
   if (!is_one_leaf(algebra_.known(id).leaves)) return std::nullopt;
-  profiles_.resize(algebra_.graph().node_count(), kUntried);
   algebra_.post_order(
       id, [&](Id node) { return profiles_[node].period != 0 || algebra_.is_literal(node); },
       [&](Id node) {
         try {
-          profiles_[node] = compute(node);
+          profiles_.set(node, compute(node));
         } catch (const Overflow&) {
           building_.clear();
-          profiles_[node] = kTooComplex;
+          profiles_.set(node, kTooComplex);
         }
       });
   if (profiles_[id].period < 0) return std::nullopt;

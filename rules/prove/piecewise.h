@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "egraph/id_map.h"
 #include "rules/algebra/algebra.h"
 
 namespace shapesat::rules {
@@ -80,7 +81,7 @@ class Piecewise {
   Profile finish(std::int64_t period);
 
   const Algebra& algebra_;
-  std::vector<Profile> profiles_;
+  egraph::IdMap<Profile> profiles_{kUntried};
   std::vector<Piece> building_;
   egraph::StableStore<Piece> store_;
   std::size_t piece_count_ = 0;

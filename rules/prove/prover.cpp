@@ -7,7 +7,9 @@
 namespace shapesat::rules {
 namespace {
 
+/// These bound the memory of the two evaluating rungs.
 constexpr std::size_t kMostPiecesHeld = 1U << 20U;
+constexpr std::size_t kMostRowsHeld = 1U << 17U;
 /// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
 constexpr std::uint32_t kLargeTerm = 24;
 constexpr std::int64_t kProofsPerPatience = 4;
@@ -39,6 +41,7 @@ void Prover::reset(const Limits& limits, const Options& options) {
   solver_.reset();
   patience_ = limits.patience;
   z3_calls_ = 0;
+  z3_steps_left_ = kZ3StepsPerProgram;
   facts_told_ = 0;
   leaves_told_.clear();
 }
@@ -53,6 +56,11 @@ void Prover::catch_up() {
 
 Samples& Prover::samples() {
   catch_up();
+  if (samples_.row_count() > kMostRowsHeld) {
+    samples_.reset();
+    // Large terms would only fill it again.
+    patience_ = 0;
+  }
   samples_.draw(limits_.samples);
   return samples_;
 }
@@ -140,12 +148,12 @@ Finding Prover::screen(Id claim) {
 }
 
 bool Prover::is_worth_trying(std::uint32_t size) const {
-  return size <= kLargeTerm || patience_ > 0;
+  return size <= kLargeTerm || (patience_ > 0 && !budget_.exhausted());
 }
 
 Finding Prover::decide(Id claim) {
   catch_up();
-  if (claim < searched_.size() && searched_[claim]) return *searched_[claim];
+  if (const std::optional<Finding> earlier = searched_[claim]) return *earlier;
   Finding found = screen(claim);
   const std::uint32_t size = algebra_.known(claim).size;
   if (found.verdict != Verdict::Unknown || budget_.exhausted() || !is_worth_trying(size))
@@ -154,8 +162,7 @@ Finding Prover::decide(Id claim) {
   found = search(claim);
   if (size > kLargeTerm)
     patience_ += found.holds() ? limits_.patience / kProofsPerPatience : budget_.left() - before;
-  searched_.resize(algebra_.graph().node_count());
-  searched_[claim] = found;
+  searched_.set(claim, found);
   return found;
 }
 
@@ -214,10 +221,12 @@ void Prover::tell_z3_the_facts() {
 }
 
 Verdict Prover::by_z3(Id claim) {
+  if (z3_steps_left_ <= 0) return Verdict::Unknown;
   ++z3_calls_;
   if (!solver_) solver_.emplace(algebra_.terms());
   tell_z3_the_facts();
   const Decision decision = solver_->decide(plain_.write(claim), limits_.z3_steps, budget_);
+  z3_steps_left_ -= solver_->steps_used() + std::ssize(algebra_.leaves());
   if (decision.verdict != Verdict::Fails) return decision.verdict;
   SmallVector<Assignment> point;
   for (const Id leaf : algebra_.leaves()) {

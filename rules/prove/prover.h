@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "egraph/id_map.h"
 #include "rules/algebra/plain.h"
 #include "rules/limits.h"
 #include "rules/prove/facts.h"
@@ -32,8 +33,11 @@ class Prover {
   /// Call when the algebra is reset.
   void reset(const Limits& limits, const Options& options);
 
-  /// For a new piece of work; see `Limits::patience`.
-  void regain_patience() { patience_ = limits_.patience; }
+  /// For a new piece of work on this many terms; see `Limits::patience` and `kZ3StepsPerTerm`.
+  void refill(std::size_t terms) {
+    patience_ = limits_.patience;
+    z3_steps_left_ += kZ3StepsPerTerm * static_cast<std::int64_t>(terms);
+  }
 
   /// Whether `claim` is true wherever the facts are.
   [[nodiscard]] Finding decide(Id claim);
@@ -83,9 +87,10 @@ class Prover {
   bool metered_ = false;
   std::uint32_t version_ = 0;
   /// By claim: what the search found, since the facts last changed.
-  std::vector<std::optional<Finding>> searched_;
+  egraph::IdMap<std::optional<Finding>> searched_;
   std::int64_t patience_ = 0;
   int z3_calls_ = 0;
+  std::int64_t z3_steps_left_ = 0;
   std::size_t facts_told_ = 0;
   std::vector<Knowledge> leaves_told_;
   std::array<Tally, kRungs> tallies_;

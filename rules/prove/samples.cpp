@@ -25,8 +25,10 @@ Lanes lane_if(bool condition, std::size_t lane) { return Lanes{condition ? 1U : 
 }  // namespace
 
 void Samples::reset() {
-  rows_.clear();
+  for (const Id id : computed_) rows_[id] = {};
+  for (const Id id : drawn_) rows_[id] = {};
   computed_.clear();
+  drawn_.clear();
   store_.clear();
   count_ = 0;
   usable_ = 0;
@@ -96,7 +98,7 @@ void Samples::fill(Id id) {
   const Kind kind = algebra_.kind(id);
   if (row.at == nullptr) {
     row.at = store_.allocate(kMostLanes).data();
-    if (kind != Kind::Leaf) computed_.push_back(id);
+    (kind == Kind::Leaf ? drawn_ : computed_).push_back(id);
   }
   const std::size_t from = std::exchange(row.filled, count_);
   const std::span<const Id> children = algebra_.children(id);

@@ -47,6 +47,8 @@ class Samples {
   [[nodiscard]] Lanes where_negative(const Linear& sum);
   [[nodiscard]] Lanes where_different(Id a, Id b);
 
+  /// How many terms have values, which only `reset` lowers.
+  [[nodiscard]] std::size_t row_count() const { return computed_.size() + drawn_.size(); }
   /// The number of values computed since the last call.
   [[nodiscard]] std::int64_t take_work() { return std::exchange(work_, 0); }
 
@@ -75,6 +77,8 @@ class Samples {
   std::vector<Row> rows_;
   /// The terms, leaves aside, that have a row.
   std::vector<Id> computed_;
+  /// The leaves that have one.
+  std::vector<Id> drawn_;
   egraph::StableStore<std::int64_t> store_;
   std::size_t count_ = 0;
   Lanes usable_ = 0;

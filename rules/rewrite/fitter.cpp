@@ -44,10 +44,7 @@ bool Fitter::try_form(const Form& form, Id id) {
   try {
     const Id fitted = instance(form, prover_.piecewise().leaf_of(id), *unknowns);
     if (fitted == id) return true;
-    const Finding found = prover_.decide(algebra_.apply(Op::Eq, id, fitted));
-    if (!found.holds()) return false;
-    recorder_.proved(Step::Reason::Proposal, form.origin->name, id, fitted, found.rung);
-    rewriter_.unite(id, fitted);
+    if (!confirm(id, fitted, form.origin->name)) return false;
   } catch (const Overflow&) {
     return false;
   }

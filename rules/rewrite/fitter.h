@@ -5,20 +5,13 @@
 #include <vector>
 
 #include "rules/rewrite/form_solver.h"
-#include "rules/rewrite/rewriter.h"
+#include "rules/rewrite/guesser.h"
 
 namespace shapesat::rules {
 
-class Fitter {
+class Fitter : public Guesser {
  public:
-  /// All must outlive the fitter.
-  Fitter(Algebra& algebra, Prover& prover, Rewriter& rewriter, Recorder& recorder,
-         egraph::Budget& budget)
-      : algebra_(algebra),
-        prover_(prover),
-        rewriter_(rewriter),
-        recorder_(recorder),
-        budget_(budget) {}
+  using Guesser::Guesser;
 
   void reset(Effort effort, bool statistics);
 
@@ -40,11 +33,6 @@ class Fitter {
   void try_forms(Id id, std::size_t size);
   bool try_form(const Form& form, Id id);
 
-  Algebra& algebra_;
-  Prover& prover_;
-  Rewriter& rewriter_;
-  Recorder& recorder_;
-  egraph::Budget& budget_;
   FormSolver solver_;
   Effort effort_ = Effort::Default;
   std::vector<bool> tried_;

@@ -9,6 +9,8 @@ namespace {
 /// A term in one variable is fitted as soon as it grows past this size.
 constexpr std::uint32_t kLargestUnfitted = 40;
 constexpr std::size_t kLargestFittedRegion = 256;
+/// A part that more sums absorb gets a class, so that each longer sum does not read it again.
+constexpr std::uint8_t kMostAbsorptions = 8;
 
 using Operands = std::array<std::uint32_t, 3>;
 
@@ -61,6 +63,7 @@ bool can_absorb(const Terms& terms, const Term& parent, const Term& child) {
 void Inserter::reset() {
   for (const TermId id : inserted_) classes_[id] = kNoId;
   inserted_.clear();
+  walks_at_reset_ = walks_;
 }
 
 /// Lists in `order_`, operands first, the terms below `roots`: all, or those that have no class.
@@ -75,8 +78,12 @@ void Inserter::walk(std::span<const TermId> roots, bool whole) {
   order_.clear();
   stack_.clear();
   const auto enter = [&](TermId id, bool absorbable) {
-    const bool is_first_use = visits_[id].walk != walks_;
-    visits_[id] = {walks_, is_first_use && absorbable && classes_[id] == kNoId};
+    Visit& visit = visits_[id];
+    if (visit.walk <= walks_at_reset_) visit.absorptions = 0;
+    const bool is_first_use = std::exchange(visit.walk, walks_) != walks_;
+    visit.absorbed =
+        is_first_use && absorbable && classes_[id] == kNoId && visit.absorptions < kMostAbsorptions;
+    if (visit.absorbed) ++visit.absorptions;
     if (is_first_use && (whole || classes_[id] == kNoId)) stack_.emplace_back(id, 0);
   };
   for (const TermId root : roots) {

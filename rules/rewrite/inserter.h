@@ -35,6 +35,8 @@ class Inserter {
     std::uint64_t walk = 0;
     /// Whether its only use is as a part of a longer sum, `and` or `or`.
     bool absorbed = false;
+    /// How many walks over this program have absorbed it.
+    std::uint8_t absorptions = 0;
   };
 
   void walk(std::span<const TermId> roots, bool whole);
@@ -59,6 +61,7 @@ class Inserter {
   std::vector<TermId> inserted_;
   std::vector<Visit> visits_;
   std::uint64_t walks_ = 0;
+  std::uint64_t walks_at_reset_ = 0;
   std::vector<TermId> order_;
   std::vector<std::pair<TermId, std::int64_t>> stack_;
   /// By term: the lowest term that it is a function of, or `kNoTerm` for a constant.

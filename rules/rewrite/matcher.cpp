@@ -10,6 +10,9 @@ namespace {
 using egraph::Instruction;
 using Form = Binding::Form;
 
+constexpr std::size_t kFewOperands = 32;
+constexpr std::size_t kOperandsPerStep = 4;
+
 /// The views of pattern.h. Each returns true as soon as `next()` does.
 class Views {
  public:
@@ -46,6 +49,12 @@ class Views {
     return bindings_[step.output + index];
   }
   static RecipeId recipe(const Instruction& step) { return static_cast<RecipeId>(step.argument); }
+
+  /// What follows the choice of one operand may read all the others, without building a node.
+  bool pay_for_others(std::size_t operands) {
+    return operands < kFewOperands ||
+           budget_.spend(static_cast<std::int64_t>(operands / kOperandsPerStep));
+  }
 
   /// The input if it is a node of this kind, or else `kNoId`.
   Id node_of_kind(const Instruction& step, Kind kind) {
@@ -110,7 +119,7 @@ class Views {
     const std::span<const Id> all = algebra_.children(id);
     const std::size_t places = view == View::OperandOrRest && all.size() > 2 ? 2 : 1;
     for (std::size_t place = 0; place < places; ++place) {
-      for (std::uint32_t i = 0; i < all.size(); ++i) {
+      for (std::uint32_t i = 0; i < all.size() && pay_for_others(all.size()); ++i) {
         output(step, place) = Binding::node(all[i]);
         output(step, 1 - place) =
             all.size() == 2 ? Binding::node(all[1 - i]) : Binding{Form::OtherOperands, i, id, 0};
@@ -127,7 +136,7 @@ class Views {
     const Id id = bindings_.term(step.input);
     if (algebra_.kind(id) != Kind::Sum) return visit(id, 1, Binding::literal(0));
     const std::span<const Id> terms = algebra_.children(id);
-    for (std::uint32_t i = 0; i < terms.size(); ++i) {
+    for (std::uint32_t i = 0; i < terms.size() && pay_for_others(terms.size()); ++i) {
       const Binding rest = terms.size() == 1 ? Binding::literal(algebra_.value(id))
                                              : Binding{Form::OtherSummands, i, id, 0};
       if (visit(terms[i], algebra_.weights(id)[i], rest)) return true;

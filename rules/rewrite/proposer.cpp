@@ -31,7 +31,7 @@ class Proposer::Attempt final : public MatchListener {
 
 bool Proposer::gather_cone(std::span<const Id> roots, std::size_t most) {
   cone_.clear();
-  places_.assign(algebra_.graph().node_count(), kNoId);
+  places_.clear();
   for (const Id root : roots) {
     algebra_.post_order(
         root,
@@ -39,7 +39,7 @@ bool Proposer::gather_cone(std::span<const Id> roots, std::size_t most) {
           return places_[id] != kNoId || algebra_.children(id).empty() || cone_.size() > most;
         },
         [&](Id id) {
-          places_[id] = static_cast<Id>(cone_.size());
+          places_.set(id, static_cast<Id>(cone_.size()));
           cone_.push_back(id);
         });
   }
@@ -49,10 +49,7 @@ bool Proposer::gather_cone(std::span<const Id> roots, std::size_t most) {
 bool Proposer::settle(Id before, Id after, const Rule& rule) {
   if (prover_.samples().where_different(before, after) != 0) return false;
   if (algebra_.find(before) == algebra_.find(after)) return true;
-  const Finding found = prover_.decide(algebra_.apply(Op::Eq, before, after));
-  if (!found.holds()) return false;
-  recorder_.proved(Step::Reason::Proposal, rule.name, before, after, found.rung);
-  rewriter_.unite(before, after);
+  if (!confirm(before, after, rule.name)) return false;
   improved_ |= algebra_.find(before) != before;
   return true;
 }

@@ -3,23 +3,17 @@
 
 #include <vector>
 
-#include "rules/rewrite/rewriter.h"
+#include "egraph/id_map.h"
+#include "rules/rewrite/guesser.h"
 
 namespace shapesat::rules {
 
 /// A proposal changes a subterm's value, as dropping an operand of `max` does. Samples find the
 /// nearest term above it whose value seems to stay the same, and the prover confirms that. This
 /// uses a branch's condition, or an enclosing clamp, without putting either in the e-graph.
-class Proposer {
+class Proposer : public Guesser {
  public:
-  /// All must outlive the proposer.
-  Proposer(Algebra& algebra, Prover& prover, Rewriter& rewriter, Recorder& recorder,
-           egraph::Budget& budget)
-      : algebra_(algebra),
-        prover_(prover),
-        rewriter_(rewriter),
-        recorder_(recorder),
-        budget_(budget) {}
+  using Guesser::Guesser;
 
   /// Updates `roots` to the best terms found.
   void run(std::span<Id> roots, const Limits& limits);
@@ -36,14 +30,9 @@ class Proposer {
   /// Whether the two were proved equal, and so merged.
   bool settle(Id before, Id after, const Rule& rule);
 
-  Algebra& algebra_;
-  Prover& prover_;
-  Rewriter& rewriter_;
-  Recorder& recorder_;
-  egraph::Budget& budget_;
   std::vector<Id> cone_;
   /// By node: its place in the cone.
-  std::vector<Id> places_;
+  egraph::IdMap<Id> places_{kNoId};
   /// By place: what the node has become.
   std::vector<Id> images_;
   bool improved_ = false;

@@ -175,11 +175,11 @@ bool Rewriter::unite(Id a, Id b) {
 
 Id Rewriter::refresh(Id id) {
   Graph& graph = algebra_.graph();
-  std::vector<bool> seen(graph.node_count());
+  refreshed_.clear();
   algebra_.post_order(
-      graph.find(id), [&](Id node) { return seen[node]; },
+      graph.find(id), [&](Id node) { return refreshed_[node]; },
       [&](Id node) {
-        seen[node] = true;
+        refreshed_.set(node, true);
         const Id rebuilt = rewrite(over_rewritten_children(node, 0));
         if (graph.find(node) == rebuilt) return;
         if (graph.find(node) == node) {

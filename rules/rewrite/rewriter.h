@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "egraph/id_map.h"
 #include "rules/meter.h"
 #include "rules/prove/prover.h"
 #include "rules/rewrite/recorder.h"
@@ -64,6 +65,7 @@ class Rewriter {
   int depth_ = 0;
   /// By rule: the huge terms since it last fired on one.
   std::vector<std::uint32_t> misses_;
+  egraph::IdMap<bool> refreshed_;
   std::vector<Tally> tallies_;
   Meter* innermost_ = nullptr;
 };

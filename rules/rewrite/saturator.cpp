@@ -41,11 +41,11 @@ class Saturator::Collector final : public MatchListener {
 void Saturator::gather_live_nodes() {
   const Graph& graph = algebra_.graph();
   live_.clear();
-  reached_.assign(graph.node_count(), false);
+  reached_.clear();
   const auto reach = [&](Id id) {
     id = graph.find(id);
     if (reached_[id] || graph.children(id).empty() || live_.size() >= most_live_) return;
-    reached_[id] = true;
+    reached_.set(id, true);
     graph.any_member(id, [&](Id member) {
       live_.push_back(member);
       return false;

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "egraph/id_map.h"
 #include "egraph/runner.h"
 #include "rules/rewrite/rewriter.h"
 
@@ -50,7 +51,7 @@ class Saturator {
   /// The nodes to search, nearest the outputs first.
   std::vector<Id> live_;
   std::size_t most_live_ = 0;
-  std::vector<bool> reached_;
+  egraph::IdMap<bool> reached_;
   /// By rule.
   std::vector<std::vector<Equality>> matches_;
 };

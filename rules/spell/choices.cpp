@@ -2,11 +2,15 @@
 
 #include <utility>
 
+#include "rules/term_size.h"
+
 namespace shapesat::rules {
 namespace {
 
 /// In a longer list a choice may be repeated, which is harmless.
 constexpr int kMostCompared = 128;
+/// An opaque term costs what it takes to write, but is not counted further than this.
+constexpr std::size_t kDearestLeaf = 256;
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::Eq ||
@@ -93,7 +97,7 @@ ChoiceId Choices::offer(Id node, Op op, Id a, Id b, Id c) {
   }
   if (op == Op::Var) {
     const auto term = static_cast<TermId>(algebra_.value(node));
-    choice.cost = static_cast<int>(algebra_.terms().size({&term, 1}));
+    choice.cost = static_cast<int>(size_up_to(algebra_.terms(), term, kDearestLeaf));
   }
   const ChoiceId id = add(owner, choice);
   if (owner == decomposing_ && classes_[owner].natural == kNoChoice) classes_[owner].natural = id;

@@ -37,6 +37,7 @@ class Encoder {
   void pop();
 
   [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] std::size_t term_count() const { return encoded_.size(); }
   [[nodiscard]] const Outline& outline() const { return outline_; }
 
  private:

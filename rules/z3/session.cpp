@@ -11,6 +11,7 @@
 #include <new>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -18,6 +19,10 @@ namespace shapesat::rules::smt {
 namespace {
 
 constexpr std::chrono::milliseconds kBackstopPollPeriod{5};
+/// With this many unknowns, Z3's tableau can fill in, and steps no longer bound time or memory.
+constexpr std::size_t kLargeProblem = 500;
+constexpr std::uint64_t kMaxBytesPerCheck = std::uint64_t{200} << 20U;
+constexpr std::chrono::seconds kMaxTimePerCheck{10};
 
 /// Nine tenths of what a context costs is page faults in its two 8 MB hash tables, whose memory
 /// glibc gives back to the system each time. Once it has seen a larger block freed, it keeps them.
@@ -36,13 +41,20 @@ Z3_context make_context() {
   Z3_context context = Z3_mk_context(config);
   Z3_del_config(config);
   if (context == nullptr) throw std::bad_alloc();
-  Z3_set_error_handler(context, nullptr);
+  // Z3 would go on with null terms after running out of memory.
+  Z3_set_error_handler(context, [](Z3_context /*context*/, Z3_error_code code) {
+    if (code == Z3_MEMOUT_FAIL) throw std::bad_alloc();
+  });
   return context;
 }
 
-/// Runs until it is destroyed. A flag that a signal handler sets cannot be waited for, so it polls.
-std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& backstops) {
-  if (!backstops.deadline() && backstops.interrupt() == nullptr) return {};
+/// Stops Z3 at a backstop, until it is destroyed. A flag that a signal handler sets cannot be
+/// waited for, so it polls.
+std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& backstops,
+                   bool is_large) try {
+  if (!is_large && !backstops.deadline() && backstops.interrupt() == nullptr) return {};
+  const std::uint64_t most_bytes = Z3_get_estimated_alloc_size() + kMaxBytesPerCheck;
+  const auto end = egraph::Budget::Clock::now() + kMaxTimePerCheck;
   return std::jthread([=](const std::stop_token& stop) {
     egraph::Budget budget(0, backstops.deadline(), backstops.interrupt());
     std::mutex mutex;
@@ -51,9 +63,13 @@ std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& b
     while (
         !never.wait_for(lock, stop, kBackstopPollPeriod, [&] { return stop.stop_requested(); })) {
       budget.poll();
-      if (budget.exhausted()) Z3_solver_interrupt(context, solver);
+      const bool is_runaway = is_large && (Z3_get_estimated_alloc_size() > most_bytes ||
+                                           egraph::Budget::Clock::now() > end);
+      if (is_runaway || budget.exhausted()) Z3_solver_interrupt(context, solver);
     }
   });
+} catch (const std::system_error&) {
+  throw std::bad_alloc();  // There is no room for the thread's stack.
 }
 
 }  // namespace
@@ -158,7 +174,7 @@ Answer Session::check(std::int64_t& steps, const egraph::Budget& backstops) {
   Z3_update_param_value(context_, "rlimit", std::to_string(limit).c_str());
   Z3_lbool result = Z3_L_UNDEF;
   {
-    const std::jthread watcher = watch(context_, solver_, backstops);
+    const std::jthread watcher = watch(context_, solver_, backstops, names_.size() > kLargeProblem);
     result = Z3_solver_check(context_, solver_);
   }
   steps -= count_new_steps();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "rules/evaluate.h"
+#include "rules/term_size.h"
 #include "rules/z3/encoder.h"
 #include "rules/z3/products.h"
 #include "rules/z3/session.h"
@@ -18,6 +19,8 @@ using smt::Polynomial;
 
 /// What it takes to encode a term and hand it to Z3, which does not count that work itself.
 constexpr std::int64_t kStepsPerTerm = 20;
+/// The same for starting a check. Each term of the facts adds one.
+constexpr std::int64_t kStepsPerClaim = 200;
 /// Every check costs time for every fact, so those beyond this are kept from Z3. A counterexample
 /// is still tested against them.
 constexpr std::size_t kMaxFactTerms = 20'000;
@@ -43,9 +46,13 @@ class Solver::State {
     used_ = 0;
     backstops.poll();
     if (backstops.exhausted()) return {};
-    left_ = steps - (kStepsPerTerm * static_cast<std::int64_t>(terms_.size({&claim, 1})));
+    const std::size_t size =
+        size_up_to(terms_, claim, static_cast<std::size_t>(steps / kStepsPerTerm) + 1);
+    used_ = static_cast<std::int64_t>(size);
+    left_ = steps - (kStepsPerTerm * used_);
     if (left_ <= 0) return {};
     encode_facts();
+    const std::size_t fact_terms = encoder_->term_count();
     encoder_->push();
     session_->add(session_->negation(encoder_->encode(claim)));
     cut_short_ = false;
@@ -57,7 +64,7 @@ class Solver::State {
     } else {
       encoder_->pop();
     }
-    used_ = steps - left_;
+    used_ = steps - left_ + kStepsPerClaim + static_cast<std::int64_t>(fact_terms);
     return decision;
   }
 

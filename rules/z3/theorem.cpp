@@ -22,6 +22,9 @@ constexpr std::int64_t kOrderedEvaluations = 20'000;
 constexpr std::array kStrategies{Strategy{20'000, 0, 400'000}, Strategy{2'000'000, 1, 400'000},
                                  Strategy{0, 2, 1'000'000}, Strategy{0, 3, 3'000'000}};
 
+/// Another order seldom settles a statement of more operators, and each try takes seconds.
+constexpr std::size_t kLargestRetried = 2'000;
+
 /// Looks for a counterexample with the evaluator alone.
 class PointSearch {
  public:
@@ -109,10 +112,12 @@ Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermI
   if (points.find_in_order(kOrderedEvaluations)) return {Verdict::Fails, points.point()};
   budget.refill(0);
   Terms graph = terms;
+  const bool is_large = terms.size(roots) > kLargestRetried;
   for (const Strategy& strategy : kStrategies) {
     if (&strategy == &kStrategies[1])
       claim = merge_equal_factors(graph, facts, claim, domain, budget);
     if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
+    if (is_large && &strategy != &kStrategies.front() && &strategy != &kStrategies.back()) continue;
     Solver solver(graph, domain, strategy.seed);
     for (const TermId fact : facts) solver.add_fact(fact);
     Decision decision = solver.decide(claim, strategy.steps, budget);

@@ -7,6 +7,31 @@
 #include "rules/z3/theorem.h"
 
 namespace shapesat::rules {
+namespace {
+
+constexpr std::size_t kFewClaims = 8;
+/// A theorem costs as much as the whole program, so only this many outputs get one each.
+constexpr std::size_t kMostHardClaims = 32;
+constexpr unsigned kStepsPerEasyClaim = 50'000;
+/// For the easy claims together.
+constexpr std::int64_t kEasySteps = 2'000'000;
+constexpr std::int64_t kEasyStepsPerClaim = 1'000;
+
+/// Removes the claims that one solver, which is told the facts once, proves quickly.
+void drop_easy_claims(const Terms& terms, std::span<const TermId> facts,
+                      std::vector<TermId>& claims, egraph::Budget budget) {
+  Solver solver(terms);
+  for (const TermId fact : facts) solver.add_fact(fact);
+  std::int64_t steps = kEasySteps + kEasyStepsPerClaim * std::ssize(claims);
+  std::erase_if(claims, [&](TermId claim) {
+    if (steps <= 0) return false;
+    const Verdict verdict = solver.decide(claim, kStepsPerEasyClaim, budget).verdict;
+    steps -= solver.steps_used();
+    return verdict == Verdict::Holds;
+  });
+}
+
+}  // namespace
 
 Decision verify(const Terms& terms, const ScalarProgram& before, const ScalarProgram& after,
                 egraph::Budget budget) {
@@ -30,18 +55,19 @@ Decision verify(const Terms& terms, const ScalarProgram& before, const ScalarPro
     return overall;
   }
   facts.push_back(was.accepted);
-  // Once Z3 has given up on one, only a counterexample matters: the rest are asked at once.
+  std::vector<TermId> claims;
   for (std::size_t i = 0; i < before.outputs.size(); ++i) {
-    if (before.outputs[i] == after.outputs[i]) continue;
-    if (overall.verdict == Verdict::Unknown) {
-      TermId rest = graph.boolean(true);
-      for (; i < before.outputs.size(); ++i) {
-        rest = graph.apply(Op::And, rest, graph.apply(Op::Eq, before.outputs[i], after.outputs[i]));
-      }
-      is_refuted(rest);
-    } else if (is_refuted(graph.apply(Op::Eq, before.outputs[i], after.outputs[i]))) {
-      break;
+    if (before.outputs[i] != after.outputs[i])
+      claims.push_back(graph.apply(Op::Eq, before.outputs[i], after.outputs[i]));
+  }
+  if (claims.size() > kFewClaims) drop_easy_claims(graph, facts, claims, budget);
+  // Once Z3 has given up on one, only a counterexample matters: the rest are asked at once.
+  for (std::size_t i = 0; i < claims.size(); ++i) {
+    TermId claim = claims[i];
+    if (overall.verdict == Verdict::Unknown || i == kMostHardClaims) {
+      while (++i < claims.size()) claim = graph.apply(Op::And, claim, claims[i]);
     }
+    if (is_refuted(claim)) break;
   }
   return overall;
 }
