@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "frontend/program/prune.h"
+#include "rules/hidden_calls.h"
+#include "rules/hoist.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -100,6 +102,8 @@ rules::Simplified optimize_scalars(Program& program, rules::Simplifier& simplifi
   for (const Output& output : program.outputs) graph.outputs.push_back(output.value.scalar);
   graph.checks.swap(program.checks);
   rules::Simplified result = simplify(program.terms, graph, simplifier);
+  avoid_hidden_calls(program.terms, graph, result.program);
+  hoist_divisions(simplifier, program.terms, graph, result.program);
   graph.checks.swap(program.checks);
   program.checks = result.program.checks;
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {

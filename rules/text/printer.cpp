@@ -20,8 +20,6 @@ constexpr std::size_t kNestingDepth = 8;
 constexpr std::size_t kBindingDepth = 256;
 /// What cannot be bound may go this deep: 150 brackets, of the 200 that Python reads.
 constexpr std::size_t kMaxDepth = 1200;
-/// What cannot be bound may be repeated until the statement has this many more operators.
-constexpr std::size_t kMaxRepeatedOperators = 20'000;
 /// Up to this many operators are easier to read again than to look up in an earlier statement.
 constexpr std::size_t kShortOperators = 4;
 
@@ -192,6 +190,14 @@ class Printer::Layout {
   [[nodiscard]] const Node& operator[](TermId id) const { return nodes_.at(id); }
   /// Whether what cannot be bound is small enough to be written out.
   [[nodiscard]] bool fits() const { return fits_; }
+  /// How many more operators the text has than the graph, if it fits.
+  [[nodiscard]] std::size_t repeats(std::span<const TermId> roots) const {
+    std::size_t in_text = written_;
+    for (const TermId root : roots)
+      in_text += nodes_.at(root).bound ? 0 : nodes_.at(root).operators;
+    const auto leaves = std::ranges::count_if(order_, [&](TermId id) { return is_leaf(id); });
+    return in_text + static_cast<std::size_t>(leaves) - order_.size();
+  }
   [[nodiscard]] bool is_leaf(TermId id) const {
     return arity(term(id).op) == 0 || printer_.names_.contains(id);
   }
@@ -312,6 +318,7 @@ void Printer::close_block() {
 
 Printer::Statement Printer::print(std::span<const TermId> roots) {
   const Layout layout(*this, roots);
+  repeats_ += layout.fits() ? layout.repeats(roots) : kMaxRepeatedOperators + 1;
   if (!layout.fits()) return print_made_total(layout, roots);
   Statement statement;
   for (const TermId id : layout.order()) {
@@ -448,6 +455,17 @@ std::string to_source(const Terms& terms, const ScalarProgram& program) {
   for (const Printed& value : values) (last += &value == values.data() ? " " : ", ") += value.text;
   lines.push_back(std::move(last));
   return join(lines);
+}
+
+bool repeats_more_than(const Terms& terms, const ScalarProgram& program, std::size_t operators) {
+  Printer printer(terms);
+  for (const TermId root : roots_of(program)) printer.expect(root);
+  for (const Check& check : program.checks) {
+    static_cast<void>(printer.print(check));
+    if (printer.repeats() > operators) return true;
+  }
+  static_cast<void>(printer.print(program.outputs));
+  return printer.repeats() > operators;
 }
 
 std::string to_text(const Terms& terms, TermId root) {

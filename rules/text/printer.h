@@ -22,6 +22,9 @@ enum class Precedence : std::uint8_t {
   // clang-format on
 };
 
+/// What cannot be bound may be repeated until a statement has this many more operators.
+inline constexpr std::size_t kMaxRepeatedOperators = 20'000;
+
 struct Printed {
   std::string text;
   Precedence precedence = Precedence::Atom;
@@ -66,6 +69,10 @@ class Printer {
   void open_block();
   void close_block();
 
+  /// How many operators the statements so far have repeated because they could not be bound. Over
+  /// `kMaxRepeatedOperators` once the graph has had to change.
+  [[nodiscard]] std::size_t repeats() const { return repeats_; }
+
  private:
   class Layout;
 
@@ -88,12 +95,16 @@ class Printer {
   std::unordered_set<std::string> reserved_;
   std::size_t variables_reserved_ = 0;
   std::size_t next_name_ = 0;
+  std::size_t repeats_ = 0;
 };
 
 /// A whole program: the declarations of the names that it uses, its checks, and a `return`.
 /// The last line has no line end.
 [[nodiscard]] std::string to_source(const Terms& terms, const ScalarProgram& program);
 
+/// Whether `Printer::repeats` passes `operators` in writing that text.
+[[nodiscard]] bool repeats_more_than(const Terms& terms, const ScalarProgram& program,
+                                     std::size_t operators);
 /// The expression alone, after a line for each binding that it needs.
 [[nodiscard]] std::string to_text(const Terms& terms, TermId root);
 
