@@ -36,7 +36,9 @@ bool starts_with_keyword(std::string_view line, std::initializer_list<std::strin
 
 /// Python's other blocks count too, so that the body of one is refused with it.
 bool opens_block(std::string_view line) {
-  return starts_with_keyword(line, {"if", "for", "while", "def", "class", "with", "try"});
+  return starts_with_keyword(line, {"if", "for", "while"}) ||
+         (starts_with_keyword(line, {"def", "class", "with", "try"}) &&
+          line.find(':') != line.npos);
 }
 
 bool continues_block(std::string_view line) {
