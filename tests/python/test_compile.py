@@ -84,6 +84,17 @@ def test_a_failed_check_has_its_place():
     assert raised.value.line == 2
 
 
+def test_any_byte_but_zero_is_true():
+    count = shapesat.compile("x: bool[n]\nreturn x.sum()", device="interpreter")
+    assert count(np.uint8([255, 0, 2]).view(bool)) == 2
+
+
+@pytest.mark.parametrize("source", ["a - b", shapesat.integer("a") - shapesat.integer("b")])
+@pytest.mark.parametrize("assume", ["b > 0", shapesat.integer("b") > 0])
+def test_an_assumption_keeps_the_order_of_the_parameters(source, assume):
+    assert shapesat.compile(source, assume=assume, device="interpreter")(5, 2) == 3
+
+
 def test_an_unknown_device():
     with pytest.raises(ValueError, match="expected the device"):
         shapesat.compile(SOURCE, device="gpu")

@@ -1,11 +1,13 @@
 """`import shapesat`: text, expressions, options, errors, threads and signals."""
 
 import copy
+import itertools
 import pickle
 import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -105,6 +107,32 @@ def test_assumptions_of_either_form_apply_to_both(assume):
     assert simplifier.simplify(n // 8) == 0
 
 
+def test_an_assumption_cannot_name_a_shared_term():
+    shared = [(k + m) // 8, (k + m) % 8]
+    names = [f"0 <= {prefix}{index} < 8" for prefix in ("t", "t_") for index in range(3)]
+    assert simplify(shared, assume=names) == simplify(shared)
+
+
+@pytest.mark.parametrize("name", ["t0", "ceildiv", "range", "len", "dim", "f32", "_", "é", "名"])
+def test_a_name_means_nothing_else(name):
+    size = shapesat.dim(name)
+    results = simplify([(size + m) * (size + m) + size - size, maximum(size, 0)])
+    assert results[1] == size and prove(results[0] == (size + m) ** 2)
+    assert prove(size != 3).counterexample == {name: 3}
+
+
+def test_text_and_paths_as_people_save_them(tmp_path):
+    file = tmp_path / "règles d'été.rules"
+    file.write_text("def twice(a) = a + a\r\n", encoding="utf-16")
+    simplifier = Simplifier(rules=file, assume="\ufeffn < 8\r\n")
+    assert simplifier.simplify("\ufeffn: dim\r\nreturn twice(n) // 16\r\n").endswith("return 0")
+
+
+def test_numpys_scalars_are_operands():
+    assert simplify([(n >= 0) & np.True_, np.False_ | (n < 0), np.int32(3)]) == (True, False, 3)
+    assert Simplifier(timeout=np.float32(60)).prove(np.True_)
+
+
 def test_effort():
     assert repr(simplify(n + 0, effort="none")) == "n + 0"
     assert simplify(n + 0, effort="max") == n
@@ -138,7 +166,15 @@ def test_a_possible_typo_is_a_warning():
     ("mistake", "kind", "says"),
     [
         (lambda: simplify(1.5), TypeError, "expected source text"),
-        (lambda: simplify(b"n"), TypeError, "expected source text"),
+        (lambda: simplify(b"n"), TypeError, "expected source text.*decode"),
+        (lambda: simplify(Path("a.shape")), TypeError, "expected source text.*read_text"),
+        (lambda: simplify("n", assume=b"n > 0"), TypeError, "not bytes"),
+        (lambda: simplify("n", assume=sum([n] * 2000) > 0), shapesat.Error, "1,000 operators"),
+        (lambda: Simplifier(rules=None), TypeError, "path of a rule file"),
+        (lambda: Simplifier(rules="/dev/null\0.rules"), shapesat.Error, "null character"),
+        (lambda: shapesat.dim("\uff49\uff46"), ValueError, "not reserved"),
+        (lambda: n + 10**5000, OverflowError, "fits int64"),
+        (lambda: n**10**5000, TypeError, "exponent"),
         (lambda: simplify(["n"]), TypeError, "expected a shapesat.Expr"),
         (lambda: simplify([]), ValueError, "at least one"),
         (lambda: simplify("\ud800"), ValueError, "surrogates"),
@@ -183,6 +219,59 @@ def test_deep_and_shared_expressions_take_linear_time():
         shared = maximum(shared, shared)
     assert simplify(pickle.loads(pickle.dumps([deep, shared]))) == (n + 10_000, n)
     assert len(repr(deep) + repr(shared)) < 10_000
+
+
+def test_outputs_share_their_walk():
+    sums = list(itertools.accumulate([n] + [1] * 10_000))
+    assert len(simplify(sums, effort="none")) == len(sums)
+
+
+def test_a_thread_with_a_small_stack(python):
+    script = """
+import concurrent.futures, threading, shapesat
+threading.stack_size(64 << 10)
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    print(pool.submit(shapesat.simplify, "(" * 990 + "n" + ")" * 990).result())
+"""
+    assert python("-c", script) == "n"
+
+
+def test_the_interpreter_ends_while_a_daemon_works(python):
+    script = """
+import threading, time, shapesat
+def work():
+    while True:
+        shapesat.simplify("n + 0")
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.05)
+print("ended")
+"""
+    assert python("-c", script) == "ended"
+
+
+def test_a_wait_for_another_thread_ends_at_a_fork_or_ctrl_c(python):
+    script = f"""
+import os, signal, threading, time, shapesat
+signal.signal(signal.SIGINT, signal.default_int_handler)
+endless = shapesat.compile({ENDLESS!r}, device="interpreter")
+endless(0)
+threading.Thread(target=endless, args=[1], daemon=True).start()
+time.sleep(0.2)
+if os.fork() == 0:
+    try:
+        endless(0)
+    except RuntimeError as error:
+        print("forked" in str(error), shapesat.simplify("n + 0"), flush=True)
+    os._exit(0)
+os.wait()
+threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    endless(0)
+except KeyboardInterrupt:
+    print("stopped", flush=True)
+os._exit(0)
+"""
+    assert python("-c", script) == "True n\nstopped"
 
 
 def test_threads_may_share_a_simplifier():

@@ -3,40 +3,14 @@
 
 #include <nanobind/nanobind.h>
 
-#include <atomic>
-#include <functional>
-#include <mutex>
 #include <optional>
-#include <utility>
 
+#include "frontend/python/binding/worker.h"
 #include "shapesat/shapesat.h"
 
 namespace shapesat::python {
 
 namespace nb = nanobind;
-
-/// Runs long work without the GIL, one thread at a time, and lets Ctrl-C stop it.
-class Worker {
- public:
-  /// What the work must watch.
-  [[nodiscard]] const std::atomic<bool>* interrupt() const { return &interrupted_; }
-
-  /// After a Ctrl-C, Python's handler runs. If that raises nothing, `work` starts again, so a
-  /// result is never one that was cut short.
-  void run(const std::function<void()>& work);
-
-  /// `run`, for work that gives a value.
-  template <class Work>
-  auto compute(const Work& work) {
-    std::optional<decltype(work())> result;
-    run([&] { result.emplace(work()); });
-    return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access)
-  }
-
- private:
-  std::mutex mutex_;
-  std::atomic<bool> interrupted_ = false;
-};
 
 /// A simplifier that Python's threads can share. Use `simplifier` only through `worker`.
 struct Engine {

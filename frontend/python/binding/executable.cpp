@@ -8,7 +8,6 @@
 #include <array>
 
 #include "backend/runtime/driver.h"
-#include "frontend/api/access.h"
 #include "frontend/python/binding/engine.h"
 
 namespace shapesat::python {
@@ -81,17 +80,7 @@ class Function {
   /// `engine` must be used by nothing else, as its runs take the engine's turn.
   Function(Engine& engine, const Program& program, Device device)
       : worker_(engine.worker),
-        program_(program),
         executable_(worker_.compute([&] { return engine.simplifier.compile(program, device); })) {}
-
-  /// The inputs that can be given by position.
-  [[nodiscard]] std::vector<std::string> parameters() const {
-    std::vector<std::string> names;
-    for (const frontend::Input& input : api::Access::of(program_).program.inputs) {
-      if (input.origin != frontend::Input::Origin::Implied) names.push_back(input.name);
-    }
-    return names;
-  }
 
   nb::list run(const std::vector<std::pair<std::string, Array>>& arrays) {
     std::map<std::string, Tensor> inputs;
@@ -117,7 +106,6 @@ class Function {
 
  private:
   Worker& worker_;
-  Program program_;
   Executable executable_;
 };
 
@@ -131,7 +119,6 @@ void bind_executable(nb::module_& module) {
       .value("interpreter", Device::Interpreter);
   nb::class_<Function>(module, "Executable")
       .def(nb::init<Engine&, const Program&, Device>(), nb::keep_alive<1, 2>())
-      .def("parameters", &Function::parameters)
       .def("run", &Function::run)
       .def("notes", &Function::notes);
 }

@@ -91,24 +91,14 @@ class Graph {
   }
 
   TermId parse(const std::string& text, const std::string& name) {
-    rules::Parser parser(api::decode({name, text}));
-    const rules::Expr expr = parser.expression();
-    if (!parser.at_end()) parser.expect_newline();
-    if (!parser.at_end()) parser.fail_expected("the end of the expression");
-    return builder(parser.source()).read(expr, [&](const rules::Expr& word) {
-      if (const auto known = terms_.find_variable(word.text)) return *known;
-      std::vector<std::string_view> names;
-      for (const rules::Variable& other : terms_.variables()) names.emplace_back(other.name);
-      parser.fail(word.offset, "unknown name `" + std::string(word.text) + '`' +
-                                   rules::suggestion(word.text, names));
-    });
+    return with_large_stack([&] { return read(text, name); });
   }
 
   std::pair<Ids, Ids> adopt(const Program& program) {
-    const frontend::Program& read = api::Access::of(program).program;
-    const rules::ScalarProgram scalars = scalar_program(read);
+    const frontend::Program& whole = api::Access::of(program).program;
+    const rules::ScalarProgram scalars = scalar_program(whole);
     if (terms_.count() != 0) throw nb::value_error("expected an empty graph");
-    terms_ = read.terms;
+    terms_ = whole.terms;
     return results_of(scalars);
   }
 
@@ -142,11 +132,14 @@ class Graph {
   [[nodiscard]] bool may_fail(TermId id) const { return terms_[check(id)].may_fail; }
   [[nodiscard]] std::size_t size(const Ids& roots) const { return terms_.size(check(roots)); }
   [[nodiscard]] std::string line(TermId id, std::size_t operators) const {
-    return to_line(terms_, check(id), std::min<std::size_t>(operators, rules::kMaxNesting));
+    return with_large_stack([&, root = check(id)] {
+      return to_line(terms_, root, std::min<std::size_t>(operators, rules::kMaxNesting));
+    });
   }
   [[nodiscard]] std::string source(const Ids& outputs, const Ids& assume,
                                    const Ids& require) const {
-    return to_source(terms_, program_of(outputs, assume, require));
+    const rules::ScalarProgram program = program_of(outputs, assume, require);
+    return with_large_stack([&] { return to_source(terms_, program); });
   }
 
   std::pair<Ids, Ids> simplify(const Ids& outputs, const Ids& assume, const Ids& require) {
@@ -177,6 +170,20 @@ class Graph {
   std::span<const TermId> check(std::span<const TermId> ids) const {
     for (const TermId id : ids) static_cast<void>(check(id));
     return ids;
+  }
+
+  TermId read(const std::string& text, const std::string& name) {
+    rules::Parser parser(api::decode({name, text}));
+    const rules::Expr expr = parser.expression();
+    if (!parser.at_end()) parser.expect_newline();
+    if (!parser.at_end()) parser.fail_expected("the end of the expression");
+    return builder(parser.source()).read(expr, [&](const rules::Expr& word) {
+      if (const auto known = terms_.find_variable(word.text)) return *known;
+      std::vector<std::string_view> names;
+      for (const rules::Variable& other : terms_.variables()) names.emplace_back(other.name);
+      parser.fail(word.offset, "unknown name `" + std::string(word.text) + '`' +
+                                   rules::suggestion(word.text, names));
+    });
   }
 
   [[nodiscard]] rules::Simplifier& core() const {
@@ -223,12 +230,19 @@ class Reasoner {
  public:
   explicit Reasoner(Graph& graph) : graph_(graph), core_(graph.reasoner()) {}
 
-  bool add_fact(TermId condition) { return core_->add_fact(graph_.check(condition)); }
-  std::optional<bool> decide(TermId claim) {
-    return python::to_python(static_cast<Verdict>(core_->decide(graph_.check(claim))));
+  bool add_fact(TermId condition) {
+    return with_large_stack([&, id = graph_.check(condition)] { return core_->add_fact(id); });
   }
-  TermId simplify(TermId term) { return core_->simplify(graph_.check(term)); }
-  nb::tuple range(TermId term) { return to_python(core_->range(graph_.check(term))); }
+  std::optional<bool> decide(TermId claim) {
+    return python::to_python(static_cast<Verdict>(
+        with_large_stack([&, id = graph_.check(claim)] { return core_->decide(id); })));
+  }
+  TermId simplify(TermId term) {
+    return with_large_stack([&, id = graph_.check(term)] { return core_->simplify(id); });
+  }
+  nb::tuple range(TermId term) {
+    return to_python(with_large_stack([&, id = graph_.check(term)] { return core_->range(id); }));
+  }
 
  private:
   Graph& graph_;

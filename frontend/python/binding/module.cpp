@@ -1,12 +1,10 @@
-// The module's entry, errors, Ctrl-C, and the façade for source text.
+// The module's entry, errors, and the façade for source text.
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
-#include <csignal>
 #include <exception>
 
 #include "frontend/api/access.h"
@@ -14,38 +12,6 @@
 
 namespace shapesat::python {
 namespace {
-
-/// While it lives, Ctrl-C sets a flag and then goes on to Python's own handler. As in Python, only
-/// the main thread is interrupted, so at most one of these is active.
-class InterruptScope {
- public:
-  explicit InterruptScope(std::atomic<bool>& flag) {
-    if (gettid() != getpid() || sigaction(SIGINT, nullptr, &previous_) != 0) return;
-    const auto handler = previous_.sa_handler;
-    if ((previous_.sa_flags & SA_SIGINFO) != 0 || handler == SIG_DFL || handler == SIG_IGN) return;
-    flag_ = &flag;
-    struct sigaction action = previous_;
-    action.sa_handler = on_interrupt;
-    is_active_ = sigaction(SIGINT, &action, nullptr) == 0;
-  }
-  InterruptScope(const InterruptScope&) = delete;
-  InterruptScope& operator=(const InterruptScope&) = delete;
-  ~InterruptScope() {
-    if (!is_active_) return;
-    sigaction(SIGINT, &previous_, nullptr);
-    flag_ = nullptr;
-  }
-
- private:
-  static void on_interrupt(int signal) {
-    previous_.sa_handler(signal);
-    if (std::atomic<bool>* flag = flag_) *flag = true;
-  }
-
-  static inline struct sigaction previous_{};
-  static inline std::atomic<std::atomic<bool>*> flag_ = nullptr;
-  bool is_active_ = false;
-};
 
 nb::object lenient_text(std::string_view text) {
   return nb::steal(
@@ -81,8 +47,9 @@ Options with_interrupt(Options options, const Worker& worker) {
 
 void bind_rules(nb::module_& module) {
   nb::class_<Rules>(module, "Rules")
-      .def_static("standard", &Rules::standard)
-      .def_static("standard_definitions", &Rules::standard_definitions)
+      .def_static("standard", [] { return with_large_stack(Rules::standard); })
+      .def_static("standard_definitions",
+                  [] { return with_large_stack(Rules::standard_definitions); })
       .def("with_file", [](const Rules& rules, const nb::bytes& path, bool is_trusted) {
         const std::string name(path.c_str(), path.size());
         Worker worker;
@@ -117,6 +84,15 @@ Result simplify(Engine& engine, const Program& program, bool explain) {
   });
 }
 
+/// The inputs that can be given by position.
+std::vector<std::string> parameters(const Program& program) {
+  std::vector<std::string> names;
+  for (const frontend::Input& input : api::Access::of(program).program.inputs) {
+    if (input.origin != frontend::Input::Origin::Implied) names.push_back(input.name);
+  }
+  return names;
+}
+
 void bind_engine(nb::module_& module) {
   nb::enum_<Effort>(module, "Effort")
       .value("none", Effort::None)
@@ -124,7 +100,9 @@ void bind_engine(nb::module_& module) {
       .value("default", Effort::Default)
       .value("max", Effort::Max);
   nb::class_<Program>(module, "Program")
-      .def("text", [](const Program& program) { return program.text(); })
+      .def("text",
+           [](const Program& program) { return with_large_stack([&] { return program.text(); }); })
+      .def("parameters", parameters)
       .def("warnings", &Program::warnings);
   nb::class_<Engine>(module, "Engine")
       .def("__init__", construct_engine, nb::arg("rules"), nb::arg("effort") = Effort::Default,
@@ -136,7 +114,8 @@ void bind_engine(nb::module_& module) {
            })
       .def("explain",
            [](Engine& engine, const Program& program) {
-             return simplify(engine, program, true).explanation();
+             const Result result = simplify(engine, program, true);
+             return with_large_stack([&] { return result.explanation(); });
            })
       .def("prove",
            [](Engine& engine, const Program& program) {
@@ -154,29 +133,6 @@ void bind_engine(nb::module_& module) {
 }
 
 }  // namespace
-
-void Worker::run(const std::function<void()>& work) {
-  while (true) {
-    std::exception_ptr failure;
-    bool was_interrupted = false;
-    {
-      const nb::gil_scoped_release released;
-      const std::scoped_lock turn(mutex_);
-      try {
-        const InterruptScope scope(interrupted_);
-        work();
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      was_interrupted = interrupted_.exchange(false);
-    }
-    if (!was_interrupted) {
-      if (failure) std::rethrow_exception(failure);
-      return;
-    }
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  }
-}
 
 Engine::Engine(Rules rule_files, const Options& wanted)
     : rules(std::move(rule_files)),

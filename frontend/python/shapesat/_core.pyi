@@ -32,6 +32,8 @@ class Rules:
 
 class Program:
     def text(self) -> str: ...
+    def parameters(self) -> list[str]:
+        """The inputs that can be given by position."""
     def warnings(self) -> list[str]: ...
 
 class Engine:
@@ -116,7 +118,6 @@ class Device(enum.Enum):
 
 class Executable:
     def __init__(self, engine: Engine, program: Program, device: Device, /) -> None: ...
-    def parameters(self) -> list[str]: ...
     def run(self, inputs: Sequence[tuple[str, Any]], /) -> list[Any]:
         """Each input is a dense NumPy array or a DLPack capsule."""
     def notes(self) -> list[str]: ...

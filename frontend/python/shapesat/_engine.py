@@ -1,12 +1,16 @@
-"""The engines that the package's functions share."""
+"""The engines that the package's functions share, and the constants of the core."""
 
 import functools
 import threading
 
 from . import _core
+from ._arguments import as_choice
 
 INT64_MAX = 2**63 - 1
 INT64_MIN = -(2**63)
+MAX_EXPONENT = 64
+#: The kinds of node that have no operands.
+LEAVES = ("int", "bool", "var")
 
 standard_rules = functools.cache(_core.Rules.standard)
 
@@ -19,15 +23,9 @@ class _Engines(threading.local):
 _engines = _Engines()
 
 
-def parse_effort(name: str) -> _core.Effort:
-    if not isinstance(name, str) or name not in _core.Effort.__members__:
-        raise ValueError(f"expected the effort 'none', 'fast', 'default' or 'max', not {name!r}")
-    return _core.Effort[name]
-
-
 def default_engine(effort: str = "default") -> _core.Engine:
     """An engine with the standard rules. Each thread has its own, so they work in parallel."""
     engines = _engines.by_effort
     if not isinstance(effort, str) or effort not in engines:
-        engines[effort] = _core.Engine(standard_rules(), parse_effort(effort))
+        engines[effort] = _core.Engine(standard_rules(), as_choice(_core.Effort, effort))
     return engines[effort]

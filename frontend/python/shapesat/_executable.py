@@ -1,13 +1,24 @@
 """Compiled programs, and the arrays that they take and give."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _core
+from ._arguments import as_choice, checked_text
 from ._engine import INT64_MAX, INT64_MIN
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "interpreter"]
 
-_DTYPES = ("bool", "uint8", "int32", "int64", "float16", "float32", "float64")
+#: By NumPy's kind and item size, as `dtype.name` takes longer than a small kernel.
+_DTYPES = {
+    ("b", 1): "bool",
+    ("u", 1): "uint8",
+    ("i", 4): "int32",
+    ("i", 8): "int64",
+    ("f", 2): "float16",
+    ("f", 4): "float32",
+    ("f", 8): "float64",
+}
 #: DLPack's device types, and its name for CUDA's default stream.
 _HOST_DEVICES = (1, 3)
 _CUDA_DEVICE = 2
@@ -22,13 +33,15 @@ class Executable:
 
     __module__ = "shapesat"
 
-    def __init__(self, engine: _core.Engine, program: _core.Program, device: Device) -> None:
-        if not isinstance(device, str) or device not in _core.Device.__members__:
-            raise ValueError(
-                f"expected the device 'auto', 'cpu', 'cuda' or 'interpreter', not {device!r}"
-            )
-        self._core = _core.Executable(engine, program, _core.Device[device])
-        self._parameters = self._core.parameters()
+    def __init__(
+        self,
+        engine: _core.Engine,
+        program: _core.Program,
+        device: Device,
+        leading: Sequence[str] = (),
+    ) -> None:
+        self._core = _core.Executable(engine, program, as_choice(_core.Device, device))
+        self._parameters = list(dict.fromkeys([*leading, *program.parameters()]))
         self._device = device
 
     def __repr__(self) -> str:
@@ -47,7 +60,8 @@ class Executable:
         inputs = dict(zip(self._parameters, args, strict=False))
         for name in inputs.keys() & kwargs.keys():
             raise TypeError(f"{name} was given twice")
-        arrays = [(name, _as_array(name, value)) for name, value in (inputs | kwargs).items()]
+        inputs |= kwargs
+        arrays = [(checked_text(name), _as_array(name, value)) for name, value in inputs.items()]
         outputs = [_as_result(output) for output in self._core.run(arrays)]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
@@ -61,7 +75,7 @@ def _as_result(output: Any) -> Any:
     if not hasattr(output, "view"):
         return output
     # The view makes int64 `np.int64`, which is not the `np.longlong` that it arrives as.
-    array = output.view(output.dtype.name)
+    array = output.view(output.dtype.str)
     return array if array.ndim else array[()]
 
 
@@ -87,6 +101,11 @@ def _as_array(name: str, value: Any) -> Any:
             raise TypeError(f"{name}: expected an array on the CPU or on CUDA, not device {kind}")
         value = np.from_dlpack(value)
     array = np.asarray(value)
-    if array.dtype.name not in _DTYPES:
-        raise TypeError(f"{name}: expected one of {', '.join(_DTYPES)}, not {array.dtype}")
-    return np.require(array, array.dtype.name, ["C_CONTIGUOUS", "ALIGNED"])
+    if (dtype := _DTYPES.get((array.dtype.kind, array.itemsize))) is None:
+        known = ", ".join(_DTYPES.values())
+        raise TypeError(f"{name}: expected one of {known}, not {array.dtype}")
+    if dtype == "bool" and array.view(np.uint8).max(initial=0) > 1:
+        # To NumPy any byte but 0 is true, and images are known to hold 255.
+        array = array.view(np.uint8) != 0
+    array = np.asarray(array, dtype, "C")
+    return array if array.flags.aligned else array.copy()

@@ -5,27 +5,26 @@ from __future__ import annotations
 import functools
 import keyword
 import numbers
-import operator
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 from . import _core
-from ._engine import INT64_MAX, INT64_MIN, default_engine
+from ._arguments import as_literal
+from ._engine import INT64_MAX, INT64_MIN, LEAVES, MAX_EXPONENT, default_engine
 from ._error import Error
+from ._traversal import post_order
 
 Operand: TypeAlias = "Expr | SupportsIndex"
 
-_LEAVES = ("int", "bool", "var")
 _CONDITIONS = frozenset(("bool", "not", "and", "or", "<", "<=", ">", ">=", "==", "!="))
-_MAX_EXPONENT = 64
 #: The printed form calls these, so they cannot name a variable.
 _RESERVED = ("abs", "min", "max", "assume", "require")
 
 
 def _binary(op: str, *, reflected: bool = False) -> Callable[[Expr, Operand], Expr]:
     def method(self: Expr, other: Operand) -> Expr:
-        if not isinstance(other, Expr) and not hasattr(other, "__index__"):
+        if not isinstance(other, Expr) and as_literal(other) is None:
             if isinstance(other, numbers.Number):
                 # Python would answer `n == 2.0` with a plain False.
                 raise TypeError(f"expected an integer, not the {type(other).__name__} {other}")
@@ -83,8 +82,8 @@ class Expr:
         return _apply("not", self)
 
     def __pow__(self, exponent: int) -> Expr:
-        if not hasattr(exponent, "__index__") or not 0 <= exponent <= _MAX_EXPONENT:
-            raise TypeError(f"`**` takes an integer exponent from 0 to {_MAX_EXPONENT}")
+        if not hasattr(exponent, "__index__") or not 0 <= exponent <= MAX_EXPONENT:
+            raise TypeError(f"`**` takes an integer exponent from 0 to {MAX_EXPONENT}")
         if exponent <= 1:
             # Even for an exponent of 0, the base is evaluated.
             return self if exponent else where(self, 1, 1)
@@ -150,14 +149,11 @@ def _node(op: str, *args: Any) -> Expr:
 def as_expr(value: object) -> Expr:
     if isinstance(value, Expr):
         return value
-    if isinstance(value, bool):
-        return _node("bool", value)
-    if not isinstance(value, SupportsIndex):
+    if (number := as_literal(value)) is None:
         raise TypeError(f"expected a shapesat.Expr or an integer, not {type(value).__name__}")
-    number = operator.index(value)
     if not INT64_MIN <= number <= INT64_MAX:
         raise OverflowError("expected an integer that fits int64")
-    return _node("int", number)
+    return _node("bool" if isinstance(number, bool) else "int", number)
 
 
 def _apply(op: str, *operands: Operand) -> Expr:
@@ -170,9 +166,11 @@ def _apply(op: str, *operands: Operand) -> Expr:
 def _variable(name: str, sort: Literal["dim", "int"]) -> Expr:
     if not isinstance(name, str):
         raise TypeError(f"expected a name as a str, not {type(name).__name__}")
-    if not name.isidentifier() or keyword.iskeyword(name) or name in _RESERVED:
+    # As in Python, spellings of one identifier are one name.
+    normal = unicodedata.normalize("NFKC", name)
+    if not name.isidentifier() or keyword.iskeyword(normal) or normal in _RESERVED:
         raise ValueError(f"expected an identifier that is not reserved, not {name!r}")
-    return _node("var", unicodedata.normalize("NFKC", name), sort)
+    return _node("var", normal, sort)
 
 
 def dim(name: str) -> Expr:
@@ -200,27 +198,16 @@ def where(condition: Operand, a: Operand, b: Operand, /) -> Expr:
     return _apply("if", condition, a, b)
 
 
-def _post_order(root: Expr) -> Iterable[Expr]:
-    """Each object below `root` once, operands first."""
-    seen = set()
-    stack = [(root, False)]
-    while stack:
-        expr, is_ready = stack.pop()
-        if is_ready:
-            yield expr
-        elif id(expr) not in seen:
-            seen.add(id(expr))
-            stack.append((expr, True))
-            if expr._op not in _LEAVES:
-                stack.extend((arg, False) for arg in reversed(expr._args))
+def _operands(expr: Expr) -> Sequence[Expr]:
+    return () if expr._op in LEAVES else expr._args
 
 
 def _flatten(root: Expr) -> list[_core.Node]:
     """Its distinct nodes, which refer to earlier ones by position. The root is last."""
     positions: dict[_core.Node, int] = {}
     found: dict[int, int] = {}
-    for expr in _post_order(root):
-        args = expr._args if expr._op in _LEAVES else (found[id(arg)] for arg in expr._args)
+    for expr in post_order([root], _operands):
+        args = expr._args if expr._op in LEAVES else (found[id(arg)] for arg in expr._args)
         found[id(expr)] = positions.setdefault((expr._op, *args), len(positions))
     return list(positions)
 
@@ -228,7 +215,7 @@ def _flatten(root: Expr) -> list[_core.Node]:
 def _build(nodes: Iterable[tuple[int, _core.Node]]) -> dict[int, Expr]:
     built: dict[int, Expr] = {}
     for key, (op, *args) in nodes:
-        built[key] = _node(op, *(args if op in _LEAVES else (built[arg] for arg in args)))
+        built[key] = _node(op, *(args if op in LEAVES else (built[arg] for arg in args)))
     return built
 
 
@@ -251,6 +238,9 @@ class Writer:
         self._graph = graph
         #: The sort of each name met so far.
         self.sorts: dict[str, str] = {}
+        self._terms: dict[int, int] = {}
+        #: Keeps alive the objects whose ids those are.
+        self._roots: list[Expr] = []
 
     def outputs(self, exprs: Sequence[Expr]) -> tuple[list[int], list[int]]:
         """Their terms, and the requirements that they carry."""
@@ -268,9 +258,10 @@ class Writer:
         return self.term(expr)
 
     def term(self, root: Expr) -> int:
-        terms: dict[int, int] = {}
-        for expr in _post_order(root):
-            if expr._op in _LEAVES:
+        terms = self._terms
+        self._roots.append(root)
+        for expr in post_order([root], lambda e: [a for a in _operands(e) if id(a) not in terms]):
+            if expr._op in LEAVES:
                 terms[id(expr)] = self._leaf(expr._op, *expr._args)
             else:
                 terms[id(expr)] = self._operator(expr._op, [terms[id(arg)] for arg in expr._args])

@@ -7,11 +7,10 @@ comparison, a division, `min`, `max` or `abs`. Even there it need not if a selec
 from collections.abc import Iterator, Sequence
 
 from . import _core
-from ._engine import INT64_MAX, INT64_MIN
+from ._engine import INT64_MAX, INT64_MIN, LEAVES
 from ._error import Error
 
 _OBSERVERS = frozenset(("abs", "//", "%", "min", "max", "<", "<=", ">", ">=", "==", "!="))
-_LEAVES = ("int", "bool", "var")
 #: A variable that can be larger is clamped.
 _WIDE = 2**62
 #: Room for the literals that are added to a bound.
@@ -75,7 +74,7 @@ class Int64:
         if not images:
             return None
         for term, (op, *operands) in nodes.items():
-            if op in _LEAVES:
+            if op in LEAVES:
                 images.setdefault(term, term)
             else:
                 images[term] = graph.apply(op, *(images[each] for each in operands))
@@ -116,11 +115,11 @@ class Int64:
             if not graph.is_bool(root):
                 yield root, self._true, False
         for term, (op, *operands) in reversed(nodes.items()):
-            if op in _LEAVES:
+            if op in LEAVES:
                 continue
             for position, operand in enumerate(operands):
                 is_divisor = op in ("//", "%") and position == 1
-                if nodes[operand][0] in _LEAVES and not is_divisor:
+                if nodes[operand][0] in LEAVES and not is_divisor:
                     continue
                 when = self._path(counts_when[term], op, operands, position)
                 counts_when[operand] = self._either(counts_when.get(operand, when), when)

@@ -1,14 +1,19 @@
 """Simplify, prove, bound, explain and compile, on source text or on expressions."""
 
+import contextlib
 import dataclasses
-import math
+import numbers
 import os
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 from . import _core
-from ._engine import default_engine, parse_effort, standard_rules
+from ._arguments import as_choice, as_items, as_literal, checked_text
+from ._engine import default_engine, standard_rules
+from ._error import Error
 from ._executable import Device, Executable
 from ._expr import Expr, Writer, as_expr, read_outputs
 
@@ -72,19 +77,19 @@ class Simplifier:
         trust_rules: bool = False,
         timeout: float | None = None,
     ) -> None:
-        self._assume = _assumptions(assume)
+        self._assume = [_assumption(fact) for fact in as_items(assume)]
         self._effort = effort
-        self._files = (rules,) if isinstance(rules, str | bytes | os.PathLike) else tuple(rules)
+        self._files = as_items(rules)
         self._timeout = _checked_timeout(timeout)
         self._rules = standard_rules() if default_rules else _core.Rules.standard_definitions()
         for file in self._files:
-            self._rules = self._rules.with_file(os.fsencode(file), bool(trust_rules))
-        self._settings = (self._rules, parse_effort(effort), self._timeout)
+            self._rules = self._rules.with_file(_encoded_path(file), bool(trust_rules))
+        self._settings = (self._rules, as_choice(_core.Effort, effort), self._timeout)
         is_standard = default_rules and not self._files and timeout is None
         self._own_engine = None if is_standard else _core.Engine(*self._settings)
 
     def __repr__(self) -> str:
-        given = {"assume": list(self._assume), "rules": list(self._files), "timeout": self._timeout}
+        given = {"assume": self._assume, "rules": self._files, "timeout": self._timeout}
         shown = [f"{name}={value!r}" for name, value in given.items() if value]
         return f"Simplifier({', '.join([*shown, f'effort={self._effort!r}'])})"
 
@@ -125,35 +130,57 @@ class Simplifier:
 
     def compile(self, source: Source, *, device: Device = "auto") -> Executable:
         """A function that runs the simplified program on arrays of any size."""
-        return Executable(_core.Engine(*self._settings), self._parse(source), device)
+        program, own = self._parse(source), []
+        # An assumption is read first, which must not change the order of the parameters.
+        if self._assume:
+            with contextlib.suppress(Error):
+                own = _parse(self._engine, source, []).parameters()
+        return Executable(_core.Engine(*self._settings), program, device, own)
 
     @property
     def _engine(self) -> _core.Engine:
         return self._own_engine or default_engine(self._effort)
 
     def _parse(self, source: Source) -> _core.Program:
-        texts = [fact for fact in self._assume if isinstance(fact, str)]
-        exprs = [fact for fact in self._assume if isinstance(fact, Expr)]
-        graph = _core.Graph(self._engine)
-        writer = Writer(graph)
-        facts = [writer.condition(fact) for fact in exprs]
-        if not isinstance(source, str):
-            outputs, required = writer.outputs(_outputs(source))
-            return self._engine.parse(graph.source(outputs, facts, required), texts)
-        texts += [f"{name} >= 0" for name, sort in writer.sorts.items() if sort == "dim"]
-        texts += [graph.line(fact, _core.max_line_operators) for fact in facts]
-        program = self._engine.parse(_checked_text(source), texts)
-        for warning in program.warnings():
+        program = _parse(self._engine, source, self._assume)
+        for warning in program.warnings() if isinstance(source, str) else ():
             warnings.warn(warning, stacklevel=3)
         return program
 
 
+def _parse(engine: _core.Engine, source: Source, assume: list[str | Expr]) -> _core.Program:
+    texts = [fact for fact in assume if isinstance(fact, str)]
+    graph = _core.Graph(engine)
+    writer = Writer(graph)
+    facts = [writer.condition(fact) for fact in assume if isinstance(fact, Expr)]
+    if isinstance(source, str):
+        texts += [f"{name} >= 0" for name, sort in writer.sorts.items() if sort == "dim"]
+        return engine.parse(checked_text(source), texts + [_whole_line(graph, f) for f in facts])
+    outputs, required = writer.outputs(_outputs(source))
+    # The bindings of the source avoid every variable, so no assumption can name one of them.
+    for word in re.findall(r"[a-z_]\w*", unicodedata.normalize("NFKC", " ".join(texts)), re.ASCII):
+        graph.variable(word, "int")
+    return engine.parse(graph.source(outputs, facts, required), texts)
+
+
+def _whole_line(graph: _core.Graph, fact: int) -> str:
+    line = graph.line(fact, _core.max_line_operators)
+    if "..." in line:
+        raise Error(
+            f"an expression that is assumed of source text may have {_core.max_line_operators:,} "
+            "operators when written out; put it in the text, as assume(...)"
+        )
+    return line
+
+
 def _outputs(source: object) -> list[Expr]:
     if not isinstance(source, list | tuple):
-        if not isinstance(source, Expr) and not hasattr(source, "__index__"):
+        if not isinstance(source, Expr) and as_literal(source) is None:
+            hints = {os.PathLike: "; pass its read_text()", bytes: "; pass its decode()"}
+            hint = "".join(text for kind, text in hints.items() if isinstance(source, kind))
             raise TypeError(
                 "expected source text, a shapesat.Expr, or a list of expressions, "
-                f"not {type(source).__name__}"
+                f"not {type(source).__name__}{hint}"
             )
         source = [source]
     if not source:
@@ -161,30 +188,28 @@ def _outputs(source: object) -> list[Expr]:
     return [as_expr(output) for output in source]
 
 
-def _checked_text(text: str) -> str:
-    """Raises `UnicodeEncodeError` at a lone surrogate."""
-    text.encode()
-    return text
+def _assumption(fact: object) -> str | Expr:
+    if not isinstance(fact, str | Expr):
+        raise TypeError(
+            f"expected an assumption as text or a shapesat.Expr, not {type(fact).__name__}"
+        )
+    return checked_text(fact) if isinstance(fact, str) else fact
 
 
-def _assumptions(assume: Assumptions) -> tuple[str | Expr, ...]:
-    facts = assume if isinstance(assume, Iterable) and not isinstance(assume, str) else [assume]
-    checked: list[str | Expr] = []
-    for fact in facts:
-        if not isinstance(fact, str | Expr):
-            raise TypeError(
-                f"expected an assumption as text or a shapesat.Expr, not {type(fact).__name__}"
-            )
-        checked.append(_checked_text(fact) if isinstance(fact, str) else fact)
-    return tuple(checked)
+def _encoded_path(file: object) -> bytes:
+    if not isinstance(file, str | bytes | os.PathLike):
+        raise TypeError(f"expected the path of a rule file, not {type(file).__name__}")
+    if b"\0" in (path := os.fsencode(file)):
+        raise Error(f"cannot read {file!r}: a path holds no null character")
+    return path
 
 
 def _checked_timeout(timeout: float | None) -> float | None:
     if timeout is None:
         return None
-    if not isinstance(timeout, int | float):
+    if not isinstance(timeout, numbers.Real):
         raise TypeError(f"expected a timeout in seconds, not {type(timeout).__name__}")
-    if not 0 < timeout <= math.inf:
+    if not timeout > 0:
         raise ValueError(f"expected a positive timeout, not {timeout}")
     return float(min(timeout, _MAX_TIMEOUT))
 

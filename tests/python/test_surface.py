@@ -1,0 +1,65 @@
+"""The public names and how each is called. Programs rely on them, so they may only grow."""
+
+import inspect
+import pickle
+import pkgutil
+
+import pytest
+
+import shapesat
+
+ADAPTERS = ("onnx", "pytensor", "sympy")
+ASK = "(source, *, assume=(), effort='default')"
+ADAPTED = "ranges=None, *, assume=(), effort='default')"
+SURFACE = {
+    "shapesat": {
+        "Bounds": "(low, high)",
+        "Error": "(text)",
+        "Executable": None,
+        "Expr": None,
+        "Proof": "(verdict, counterexample=None)",
+        "Simplifier": "(*, assume=(), effort='default', rules=(), default_rules=True, "
+        "trust_rules=False, timeout=None)",
+        "bounds": ASK,
+        "compile": "(source, *, device='auto', assume=(), effort='default')",
+        "dim": "(name)",
+        "explain": ASK,
+        "integer": "(name)",
+        "maximum": "(a, b, /, *others)",
+        "minimum": "(a, b, /, *others)",
+        "prove": "(claim, *, assume=(), effort='default')",
+        "simplify": ASK,
+        "where": "(condition, a, b, /)",
+    },
+    "shapesat.Executable": {"notes": None},
+    "shapesat.Expr": {},
+    "shapesat.Simplifier": {
+        "bounds": "(self, source)",
+        "compile": "(self, source, *, device='auto')",
+        "explain": "(self, source)",
+        "prove": "(self, claim)",
+        "simplify": "(self, source)",
+    },
+    "shapesat.onnx": {"optimize": "(model, *, assume=(), dims=None)"},
+    "shapesat.pytensor": {"register": "()"},
+    "shapesat.sympy": {"prove": f"(claim, {ADAPTED}", "simplify": f"(expr, {ADAPTED}"},
+}
+
+
+def call_form(function):
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
+
+
+@pytest.mark.parametrize("path", SURFACE)
+def test_the_public_names(path):
+    owner = pkgutil.resolve_name(path)
+    names = {name for name in vars(owner) if name[0] != "_" and name not in ADAPTERS}
+    assert names == set(SURFACE[path]) == set(getattr(owner, "__all__", names)) - {"__version__"}
+    for name, form in SURFACE[path].items():
+        assert form is None or call_form(getattr(owner, name)) == form
+
+
+def test_a_pickle_of_the_first_release_loads():
+    data = b"cshapesat._expr\n_unflatten\n(((Vvar\nVn\nVdim\nt(Vint\nI1\nt(V+\nI0\nI1\ntltR."
+    assert pickle.loads(data) == shapesat.dim("n") + 1
