@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 import torch_like as torch
 from sympy import Eq, Max, Min, Mod, Ne, Piecewise, ceiling, floor
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 import shapesat
 from shapesat.sympy import prove, simplify
@@ -67,6 +68,7 @@ def as_mod(a, b, c):
         sp.Symbol("n", integer=True) - n,
         sp.Function("FloorDiv", integer=True)(2 * n, 2),
         sp.Sum(Min(i, 5), (i, 0, n)),
+        torch.Where(k > 0, n >= m, torch.Max(n, 0) + 5),
     ],
     ids=str,
 )
@@ -105,6 +107,7 @@ def test_prove():
     [
         Ne(torch.PowByNatural(2, n), 3),
         sp.Gt(x * x, -1, evaluate=False),
+        Eq(sp.Ge(n, 0, evaluate=False), 2, evaluate=False),
         sp.Ne(sp.Symbol("p", prime=True), 4, evaluate=False),
     ],
     ids=str,
@@ -128,6 +131,52 @@ def test_an_opaque_leaf_gives_no_counterexample(claim):
 def test_a_mistake_says_what_was_expected(mistake, kind, says):
     with pytest.raises(kind, match=says):
         mistake()
+
+
+def test_symbols_are_never_known_by_their_names():
+    names = ["min", "if", "v0", "v1", "a+b", "N)", "batch size", "é", "n"]
+    symbols = [sp.Symbol(name, integer=True) for name in names] + [n, sp.Dummy("n", integer=True)]
+    assert simplify(sum(torch.Max(s, s - 1) for s in symbols)) == sum(symbols)
+
+
+def repeated(step, count):
+    expr = n
+    for _ in range(count):
+        expr = step(expr)
+    return expr
+
+
+def test_depth_needs_no_recursion():
+    deep = repeated(lambda e: torch.Max(torch.FloorDiv(e, w, evaluate=False), -1), 1000)
+    result = simplify(deep)
+    assert type(result) is torch.FloorDiv and result.args[0] is not deep.args[0].args[0]
+
+
+def test_what_is_too_deep_for_sympy_itself_is_refused():
+    deep = repeated(lambda e: sp.Expr.__new__(sp.sin, e), 20_000)
+    with pytest.raises(shapesat.Error, match="nested too deeply"):
+        simplify(deep)
+
+
+def lesser(a, b):
+    """`Piecewise` itself takes as long as the tree of its conditions is large."""
+    pieces = ((a, sp.Lt(a, b, evaluate=False)), (b, sp.true))
+    return sp.Basic.__new__(Piecewise, *(sp.Basic.__new__(ExprCondPair, *p) for p in pieces))
+
+
+@pytest.mark.parametrize(
+    ("step", "kind"),
+    [
+        (lambda e: torch.Where(k > 0, e, e), sp.Symbol),
+        (lambda e: lesser(e, sp.Mod(e, 7, evaluate=False) + m), Min),
+        (lambda e: sp.Mul(sp.Add(e, x, evaluate=False), e, evaluate=False), sp.Mul),
+    ],
+    ids=["where", "piecewise", "real"],
+)
+def test_an_exponential_tree_is_never_walked(step, kind):
+    # A failure must not print the expression.
+    found = type(simplify(repeated(step, 40)))
+    assert found is kind
 
 
 def random_expr(rng, depth, is_torch):

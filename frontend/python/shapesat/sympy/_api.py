@@ -1,15 +1,19 @@
 """The two public functions."""
 
-from collections.abc import Iterable, Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias, overload
 
 import sympy
 from sympy.logic.boolalg import Boolean
 
 from .. import _core
+from .._arguments import as_items, as_literal
 from .._engine import default_engine
+from .._error import Error
 from .._simplifier import Effort, Proof
-from ._reader import Reader, is_condition
+from .._traversal import post_order
+from ._reader import Reader
 from ._writer import Writer
 
 #: For each symbol `(low, high)`, or an object with `lower` and `upper`. Both ends are included.
@@ -37,15 +41,8 @@ def simplify(
     """
     is_list = isinstance(expr, list | tuple)
     exprs = [_sympify(each) for each in (expr if isinstance(expr, list | tuple) else [expr])]
-    reader = _reader(ranges, assume, effort)
-    parts: dict[sympy.Basic, int] = {}
-    for each in exprs:
-        _find_parts(reader, each, parts)
-    graph, sources = reader.graph, list(parts.values())
-    results, _ = graph.simplify(sources, reader.facts)
-    if reader.is_faithful and graph.size(results) < graph.size(sources):
-        images = dict(zip(parts, Writer(reader).write(results), strict=True))
-        exprs = [_replace_parts(each, images) for each in exprs]
+    with _limited_by_sympy():
+        exprs = _simplify(_reader(ranges, assume, effort), exprs)
     return tuple(exprs) if is_list else exprs[0]
 
 
@@ -53,12 +50,23 @@ def prove(
     claim: object, ranges: Ranges | None = None, *, assume: Any = (), effort: Effort = "default"
 ) -> Proof[Any]:
     """Whether the condition `claim` holds wherever it is defined, given what `simplify` uses."""
-    reader = _reader(ranges, assume, effort)
-    verdict, values = reader.graph.prove([reader.truth(_condition(claim))], reader.facts)
+    with _limited_by_sympy():
+        reader = _reader(ranges, assume, effort)
+        term = _condition(reader, claim)
+    verdict, values = reader.graph.prove([term], reader.facts)
     if verdict is not False:
         return Proof(verdict if reader.is_faithful else None)
     point = {reader.leaves[name]: value for name, value in values}
     return Proof(False, point) if all(map(_can_take, point, point.values())) else Proof(None)
+
+
+@contextlib.contextmanager
+def _limited_by_sympy() -> Iterator[None]:
+    """SymPy recurses to compare expressions, and to find the assumptions of an opaque one."""
+    try:
+        yield
+    except RecursionError:
+        raise Error("the expression is nested too deeply for SymPy's own methods") from None
 
 
 def _can_take(leaf: sympy.Basic, value: int) -> bool:
@@ -74,18 +82,21 @@ def _can_take(leaf: sympy.Basic, value: int) -> bool:
 def _sympify(value: object) -> sympy.Basic:
     if isinstance(value, sympy.Basic) and isinstance(value, sympy.Expr | Boolean):
         return value
-    if isinstance(value, bool):
-        return sympy.true if value else sympy.false
-    if not hasattr(value, "__index__") or isinstance(value, sympy.MatrixBase):
+    if isinstance(value, sympy.MatrixBase) or (literal := as_literal(value)) is None:
         raise TypeError(f"expected a SymPy expression or an integer, not {type(value).__name__}")
-    return sympy.Integer(value.__index__())
+    return sympy.sympify(literal)
 
 
-def _condition(value: object) -> sympy.Basic:
-    expr = _sympify(value)
-    if not is_condition(expr) and not (expr.is_Symbol and not expr.is_integer):
-        raise TypeError(f"expected a condition such as Eq(a, b), not {expr}")
-    return expr
+def _condition(reader: Reader, value: object) -> int:
+    reader.read(expr := _sympify(value))
+    if not reader.can_be_condition(expr):
+        raise TypeError(f"expected a condition such as Eq(a, b), not {type(expr).__name__}")
+    return reader.truth(expr)
+
+
+def _integer(reader: Reader, value: object) -> int | None:
+    reader.read(expr := _sympify(value))
+    return reader.integer(expr)
 
 
 def _reader(ranges: Ranges | None, assume: Any, effort: Effort) -> Reader:
@@ -94,19 +105,19 @@ def _reader(ranges: Ranges | None, assume: Any, effort: Effort) -> Reader:
         raise TypeError(f"expected a mapping of symbols to ranges, not {type(ranges).__name__}")
     for key, ends in (ranges or {}).items():
         _add_range(reader, _sympify(key), ends)
-    for fact in assume if isinstance(assume, Iterable) else [assume]:
-        reader.facts.append(reader.truth(_condition(fact)))
+    for fact in as_items(assume):
+        reader.facts.append(_condition(reader, fact))
     return reader
 
 
 def _add_range(reader: Reader, expr: sympy.Basic, ends: Any) -> None:
-    if hasattr(ends, "lower") and hasattr(ends, "upper"):
+    if hasattr(ends, "lower") and hasattr(ends, "upper") and not isinstance(ends, str):
         ends = ends.lower, ends.upper
     if not isinstance(ends, tuple | list) or len(ends) != 2:
         raise TypeError(f"expected the range of {expr} as (low, high), not {ends!r}")
     for op, end in zip((">=", "<="), ends, strict=True):
         if not _is_missing(end):
-            terms = [reader.integer(side) for side in (expr, _sympify(end))]
+            terms = [_integer(reader, side) for side in (expr, end)]
             if terms[0] is None or terms[1] is None:
                 raise TypeError(
                     f"expected integers in the range of {expr}; symbols need integer=True"
@@ -121,19 +132,27 @@ def _is_missing(end: object) -> bool:
     return end is None or (isinstance(end, sympy.Number) and not (end.is_Rational or end.is_Float))
 
 
-def _find_parts(reader: Reader, expr: sympy.Basic, parts: dict[sympy.Basic, int]) -> None:
-    """Translates `expr`; or, if it is no integer or condition, the largest pieces that are."""
-    term = reader.truth(expr) if is_condition(expr) else reader.integer(expr)
-    if term is not None:
-        parts[expr] = term
-    elif expr.is_Add or expr.is_Mul or expr.is_Pow:
-        for arg in expr.args:
-            _find_parts(reader, arg, parts)
+def _simplify(reader: Reader, exprs: list[sympy.Basic]) -> list[sympy.Basic]:
+    """Of an expression that is no integer or condition, it takes the largest parts that are."""
+    parts: dict[sympy.Basic, int] = {}
+
+    def operands(expr: sympy.Basic) -> Any:
+        reader.read(expr)
+        term = reader.truth(expr) if reader.is_condition(expr) else reader.integer(expr)
+        if term is not None:
+            parts[expr] = term
+        return expr.args if term is None and _is_arithmetic(expr) else ()
+
+    visited = list(post_order(exprs, operands))
+    graph, sources = reader.graph, list(parts.values())
+    results, _ = graph.simplify(sources, reader.facts)
+    if not reader.is_faithful or graph.size(results) >= graph.size(sources):
+        return exprs
+    images = dict(zip(parts, Writer(reader).write(results), strict=True))
+    for expr in (expr for expr in visited if expr not in parts):
+        images[expr] = expr.func(*map(images.get, expr.args)) if _is_arithmetic(expr) else expr
+    return [images[expr] for expr in exprs]
 
 
-def _replace_parts(expr: sympy.Basic, images: dict[sympy.Basic, sympy.Basic]) -> sympy.Basic:
-    if expr in images:
-        return images[expr]
-    if expr.is_Add or expr.is_Mul or expr.is_Pow:
-        return expr.func(*(_replace_parts(arg, images) for arg in expr.args))
-    return expr
+def _is_arithmetic(expr: sympy.Basic) -> bool:
+    return bool(expr.is_Add or expr.is_Mul or expr.is_Pow)

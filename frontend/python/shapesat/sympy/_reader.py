@@ -8,7 +8,8 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from .. import _core
-from .._engine import INT64_MAX, INT64_MIN
+from .._engine import INT64_MAX, INT64_MIN, MAX_EXPONENT
+from .._traversal import post_order
 
 #: PyTorch's classes are known by their names, and by how many arguments they take.
 TORCH_ARITIES = {
@@ -31,8 +32,11 @@ _FOLDS = {
     "Min": "min",
     "Max": "max",
 }
-_MAX_EXPONENT = 64
-_DIGIT_BASE = 2**62
+_FUNCTIONS = (*_FOLDS, "ModularIndexing", "Abs", "sign")
+_LOGIC = ("And", "Or", "Not", "Xor", "Implies", "ITE", "Where")
+#: The classes whose arguments are read, besides sums, products, powers and relations.
+_UNDERSTOOD = {*_FUNCTIONS, *_LOGIC, "floor", "ceiling", "Identity", "Piecewise", "ExprCondPair"}
+_DIGIT_BITS = 62
 
 
 class _Fraction(NamedTuple):
@@ -57,17 +61,33 @@ def _class_name(expr: sympy.Basic) -> str | None:
     return kind.__name__ if TORCH_ARITIES.get(kind.__name__, -1) in (None, len(expr.args)) else None
 
 
-def is_condition(expr: sympy.Basic) -> bool:
-    """A `Symbol` is a `Boolean` to SymPy, but is taken as a number."""
-    if isinstance(expr, Boolean):
-        return not expr.is_Symbol
+def _has_plain_exponent(power: sympy.Basic) -> bool:
+    exponent = power.args[1]
+    return bool(exponent.is_Integer) and 0 < abs(exponent.p) <= MAX_EXPONENT
+
+
+def _operands(expr: sympy.Basic) -> Any:
+    """The arguments that translating `expr` needs."""
+    if not expr.args or expr.is_Add or expr.is_Mul or expr.is_Relational:
+        return expr.args
+    name = _class_name(expr)
+    if name in ("Pow", "PowByNatural"):
+        return expr.args[:1] if _has_plain_exponent(expr) else ()
+    return expr.args if name in _UNDERSTOOD else ()
+
+
+def _arms(expr: sympy.Basic) -> Any:
+    """What a choice chooses from."""
     if expr.is_Piecewise:
-        return any(is_condition(piece.expr) for piece in expr.args)
-    return _class_name(expr) == "Where" and any(map(is_condition, expr.args[1:]))
+        return [piece.expr for piece in expr.args]
+    return expr.args[1:] if _class_name(expr) == "Where" else ()
 
 
 class Reader:
-    """An integer or a condition that it does not understand becomes a leaf."""
+    """An integer or a condition that it does not understand becomes a leaf.
+
+    An expression must be `read` before it is asked about.
+    """
 
     def __init__(self, graph: _core.Graph) -> None:
         self.graph = graph
@@ -81,12 +101,37 @@ class Reader:
         self.classes: dict[str, Any] = {}
         self._fractions: dict[sympy.Basic, _Fraction | None] = {}
         self._truths: dict[sympy.Basic, int] = {}
+        #: By id, as the hash of a deep expression recurses unless its parts have theirs.
+        self._read: dict[int, sympy.Basic] = {}
+        self._choices_of_conditions: set[sympy.Basic] = set()
         self._has_huge_literal = self._has_opaque_integer = False
 
     @property
     def is_faithful(self) -> bool:
         """Beside a literal beyond int64, a leaf such as `2**n` cannot be taken to fit."""
         return not (self._has_huge_literal and self._has_opaque_integer)
+
+    def read(self, root: sympy.Basic) -> None:
+        """Translates the parts of `root` from the bottom up, so that none recurses far."""
+        for expr in post_order(
+            [root], lambda part: () if id(part) in self._read else _operands(part)
+        ):
+            self._read[id(expr)] = expr
+            if any(map(self.is_condition, _arms(expr))):
+                self._choices_of_conditions.add(expr)
+            if self.is_condition(expr):
+                self.truth(expr)
+            elif isinstance(expr, sympy.Expr):
+                self._fraction(expr)
+
+    def is_condition(self, expr: sympy.Basic) -> bool:
+        """A `Symbol` is a `Boolean` to SymPy, but is taken as a number."""
+        if isinstance(expr, Boolean):
+            return not expr.is_Symbol
+        return expr in self._choices_of_conditions
+
+    def can_be_condition(self, expr: sympy.Basic) -> bool:
+        return self.is_condition(expr) or bool(expr.is_Symbol and not expr.is_integer)
 
     def integer(self, expr: sympy.Basic) -> int | None:
         """None unless `expr` is known to be an integer."""
@@ -102,7 +147,7 @@ class Reader:
                 term = self.graph.variable(self._name(expr), "bool")
             self._truths[expr] = term
             # An integer that is used as a condition does not stand for its `!= 0`.
-            if is_condition(expr) or self.graph.node(term)[0] == "var":
+            if self.is_condition(expr) or self.graph.node(term)[0] == "var":
                 self.origins.setdefault(term, expr)
         return term
 
@@ -112,11 +157,15 @@ class Reader:
             return graph.boolean(bool(expr))
         if expr.is_Relational:
             return self._comparison(expr.rel_op, *expr.args)
-        if name == "Piecewise":
-            return self._piecewise(expr, [self.truth(piece.expr) for piece in expr.args])
-        if name not in ("And", "Or", "Not", "Xor", "Implies", "ITE", "Where"):
+        if not self.is_condition(expr):
             whole = self.integer(expr) if isinstance(expr, sympy.Expr) else None
             return None if whole is None else graph.apply("!=", whole, graph.integer(0))
+        if not all(map(self.can_be_condition, _arms(expr))):
+            return None
+        if name == "Piecewise":
+            return self._piecewise(expr, list(map(self.truth, _arms(expr))))
+        if name not in _LOGIC:
+            return None
         terms = [self.truth(arg) for arg in expr.args]
         if name in ("And", "Or"):
             # Their arguments have no order, so any of them may guard a division in another.
@@ -128,7 +177,9 @@ class Reader:
         return graph.apply("not" if name == "Not" else "if", *terms)
 
     def _comparison(self, op: str, left: sympy.Basic, right: sympy.Basic) -> int | None:
-        if is_condition(left) or is_condition(right):
+        if self.is_condition(left) or self.is_condition(right):
+            if not (self.can_be_condition(left) and self.can_be_condition(right)):
+                return None
             return self.graph.apply(op, self.truth(left), self.truth(right))
         a, b = self._fraction(left), self._fraction(right)
         if a is None or b is None or a.bottom is not None or b.bottom is not None:
@@ -157,7 +208,7 @@ class Reader:
             return self._product(expr.args)
         name = self._note_class(expr)
         if name in ("Pow", "PowByNatural"):
-            return self._power(*expr.args)
+            return self._power(*expr.args) if _has_plain_exponent(expr) else None
         if name == "Identity" and "Identity" in self.classes:
             return self._fraction(expr.args[0])
         term = self._function(name, expr) if name and expr.args else None
@@ -167,12 +218,12 @@ class Reader:
         """One beyond int64 is computed from its digits, as a leaf would be taken to fit."""
         graph, digits = self.graph, []
         while not INT64_MIN <= number <= INT64_MAX:
-            number, digit = divmod(number, _DIGIT_BASE)
-            digits.append(digit)
+            digits.append(number & (2**_DIGIT_BITS - 1))
+            number >>= _DIGIT_BITS
             self._has_huge_literal = True
         term = graph.integer(number)
         for digit in reversed(digits):
-            term = graph.apply("+", self._scaled(term, _DIGIT_BASE), graph.integer(digit))
+            term = graph.apply("+", self._scaled(term, 2**_DIGIT_BITS), graph.integer(digit))
         return term
 
     def _function(self, name: str, expr: sympy.Basic) -> int | None:
@@ -183,12 +234,12 @@ class Reader:
                 return fraction and self._floor(fraction)
             return graph.call("ceildiv", [fraction.top, self._divisor(fraction)])
         if name == "Piecewise":
-            values = self._integers([piece.expr for piece in expr.args])
+            values = self._integers(_arms(expr))
             return self._piecewise(expr, values) if values else None
         if name == "Where":
-            arms = self._integers(expr.args[1:])
+            arms = self._integers(_arms(expr))
             return graph.apply("if", self.truth(expr.args[0]), *arms) if arms else None
-        if name not in (*_FOLDS, "ModularIndexing", "Abs", "sign"):
+        if name not in _FUNCTIONS:
             return None
         if not (terms := self._integers(expr.args)):
             return None
@@ -251,8 +302,6 @@ class Reader:
         return _Fraction(top, scale, graph.fold("*", bottoms) if bottoms else None)
 
     def _power(self, base: sympy.Basic, exponent: sympy.Basic) -> _Fraction | None:
-        if not exponent.is_Integer or not 0 < abs(exponent.p) <= _MAX_EXPONENT:
-            return None
         power = self._product((base,) * abs(exponent.p))
         if power is None or power.scale > INT64_MAX or exponent.p > 0:
             return power if exponent.p > 0 else None

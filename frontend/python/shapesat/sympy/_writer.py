@@ -1,12 +1,18 @@
 """Translates terms back into SymPy expressions."""
 
+from __future__ import annotations
+
 import functools
 import sys
 from typing import Any
 
 import sympy
+from sympy.core.operations import LatticeOp
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from .. import _core
+from .._engine import LEAVES
+from .._traversal import post_order
 from ._arithmetic import add, multiply
 from ._reader import TORCH_ARITIES, Reader
 
@@ -19,6 +25,12 @@ _RELATIONS = {
     "!=": sympy.Ne,
 }
 _LOGIC = {"and": sympy.And, "or": sympy.Or, "not": sympy.Not}
+_SUMS = ("+", "-", "neg")
+#: For each operator that SymPy lets take any number of operands, those that it absorbs.
+_RUNS = dict.fromkeys(_SUMS, _SUMS) | {op: (op,) for op in ("*", "min", "max", "and", "or")}
+#: Some of SymPy's constructors recurse over their operands' trees. Beyond these, they are bypassed.
+_LARGEST_TREE = 10_000
+_DEEPEST_TREE = 60
 
 
 def _as_summand(sign: int, expr: Any) -> tuple[int, Any]:
@@ -26,6 +38,24 @@ def _as_summand(sign: int, expr: Any) -> tuple[int, Any]:
     if sign < 0 and isinstance(expr, sympy.floor) and expr.args[0].could_extract_minus_sign():
         return 1, sympy.ceiling(add([(-1, expr.args[0])]), evaluate=False)
     return sign, expr
+
+
+def _huge_terms(nodes: dict[int, _core.Node]) -> set[int]:
+    sizes: dict[int, int] = {}
+    depths: dict[int, int] = {}
+    for term, (op, *operands) in nodes.items():
+        below = () if op in LEAVES else operands
+        sizes[term] = min(1 + sum(sizes[each] for each in below), _LARGEST_TREE)
+        depths[term] = 1 + max((depths[each] for each in below), default=0)
+    return {term for term in nodes if sizes[term] == _LARGEST_TREE or depths[term] > _DEEPEST_TREE}
+
+
+def _as_given(kind: Any, *args: Any) -> Any:
+    """An instance whose arguments are neither checked nor sorted."""
+    expr = sympy.Basic.__new__(kind, *args)
+    if issubclass(kind, LatticeOp | sympy.Xor | sympy.Equivalent):
+        expr._argset = frozenset(args)
+    return expr
 
 
 class Writer:
@@ -40,6 +70,7 @@ class Writer:
         self._graph = reader.graph
         self._exprs = dict(reader.origins)
         self._nodes: dict[int, _core.Node] = {}
+        self._huge: set[int] = set()
         self._classes = dict(reader.classes)
         for kind in reader.classes.values():
             module = vars(sys.modules[kind.__module__]) if kind.__module__ in sys.modules else {}
@@ -49,7 +80,15 @@ class Writer:
 
     def write(self, roots: list[int]) -> list[sympy.Basic]:
         self._nodes = self._graph.nodes(roots)
-        return [self._expr(root) for root in roots]
+        self._huge = _huge_terms(self._nodes)
+        for term in post_order(roots, self._missing_operands, key=int):
+            self._expr(term)
+        return [self._exprs[root] for root in roots]
+
+    def _missing_operands(self, term: int) -> list[int]:
+        """Those to build first. A term that is not huge can recurse to its own."""
+        is_needed = term in self._huge and term not in self._exprs
+        return [operand for _, operand in self._operands(term)] if is_needed else []
 
     def _expr(self, term: int) -> Any:
         if term not in self._exprs:
@@ -59,61 +98,57 @@ class Writer:
     def _build(self, term: int, op: str, *operands: int) -> Any:
         if op in ("int", "bool"):
             return sympy.sympify(operands[0])
-        if op in ("+", "-", "neg"):
-            return add(self._summands(term))
+        if op in _SUMS:
+            return add(_as_summand(sign, self._expr(each)) for sign, each in self._operands(term))
         if op in ("//", "%"):
             return self._division(op, *operands)
-        if op in ("*", "min", "max", "and", "or"):
-            args = [self._expr(operand) for operand in self._chain(term, op)]
-        else:
-            args = [self._expr(operand) for operand in operands]
+        args = [self._expr(operand) for _, operand in self._operands(term)]
         if op == "*":
             return multiply((arg, 1) for arg in args)
         if op in ("min", "max"):
-            name = op.capitalize()
-            return self._classes.get(name, getattr(sympy, name))(*args, evaluate=False)
+            kind = self._classes.get(op.capitalize(), getattr(sympy, op.capitalize()))
+            return self._make(term, kind, *args, evaluate=False)
         if op == "abs":
             return sympy.Abs(*args, evaluate=False)
         if op == "if":
             return self._choice(term, *args)
         if op in _LOGIC:
-            return _LOGIC[op](*args)
+            return self._make(term, _LOGIC[op], *args)
         if self._graph.is_bool(operands[0]):
-            return (sympy.Equivalent if op == "==" else sympy.Xor)(*args)
+            return self._make(term, sympy.Equivalent if op == "==" else sympy.Xor, *args)
         return _RELATIONS[op](*args, evaluate=False)
 
-    def _chain(self, root: int, op: str) -> list[int]:
-        """The operands of a run of one operator. A shared term ends it, or it could be huge."""
-        found, pending, seen = [], [root], set()
-        while pending:
-            term = pending.pop()
-            if self._nodes[term][0] == op and term not in seen:
-                seen.add(term)
-                pending += reversed(self._nodes[term][1:])
-            else:
-                found.append(term)
-        return found
+    def _make(self, term: int, kind: Any, *args: Any, **options: bool) -> Any:
+        return _as_given(kind, *args) if term in self._huge else kind(*args, **options)
 
-    def _summands(self, root: int) -> list[tuple[int, Any]]:
-        found, pending, seen = [], [(root, 1)], set()
+    def _operands(self, root: int) -> list[tuple[int, int]]:
+        """Each with its sign in a sum. A run such as `a - b + c` counts as one operator.
+
+        A term that comes again ends the run, which could otherwise be as large as its tree.
+        """
+        op, *operands = self._nodes[root]
+        if op not in _RUNS:
+            return [(1, operand) for operand in operands]
+        found, pending, seen = [], [(1, root)], set()
         while pending:
-            term, sign = pending.pop()
-            op, *operands = self._nodes[term]
-            if op in ("+", "-", "neg") and term not in seen:
+            sign, term = pending.pop()
+            own, *operands = self._nodes[term]
+            if own in _RUNS[op] and term not in seen:
                 seen.add(term)
-                pending += [(operand, sign) for operand in operands[:-1]]
-                pending.append((operands[-1], sign if op == "+" else -sign))
+                pending.append((-sign if own in ("-", "neg") else sign, operands[-1]))
+                pending += [(sign, operand) for operand in operands[:-1]]
             else:
-                found.append(_as_summand(sign, self._expr(term)))
+                found.append((sign, term))
         return found
 
     def _choice(self, term: int, condition: Any, a: Any, b: Any) -> Any:
         if self._graph.is_bool(term):
-            return sympy.ITE(condition, a, b)
+            return self._make(term, sympy.ITE, condition, a, b)
         # `Where` evaluates both arms.
         if "Where" in self._classes and not self._graph.may_fail(term):
             return self._classes["Where"](condition, a, b, evaluate=False)
-        return sympy.Piecewise((a, condition), (b, True), evaluate=False)
+        pieces = [self._make(term, ExprCondPair, *p) for p in ((a, condition), (b, sympy.true))]
+        return self._make(term, sympy.Piecewise, *pieces, evaluate=False)
 
     def _division(self, op: str, a: int, b: int) -> Any:
         graph, classes = self._graph, self._classes
