@@ -31,17 +31,8 @@ _ARITHMETIC = {
     ps.Abs: "abs",
 }
 #: These are exact in every dtype.
-_CHOICES = {
-    ps.Minimum: "min",
-    ps.Maximum: "max",
-    ps.Switch: "if",
-    ps.LT: "<",
-    ps.LE: "<=",
-    ps.GT: ">",
-    ps.GE: ">=",
-    ps.EQ: "==",
-    ps.NEQ: "!=",
-}
+_COMPARISONS = {ps.LT: "<", ps.LE: "<=", ps.GT: ">", ps.GE: ">=", ps.EQ: "==", ps.NEQ: "!="}
+_CHOICES = {ps.Minimum: "min", ps.Maximum: "max", ps.Switch: "if", **_COMPARISONS}
 #: These are bitwise, so only bools are translated.
 _LOGIC = {ps.AND: "and", ps.OR: "or", ps.XOR: "!=", ps.Invert: "not"}
 
@@ -113,6 +104,11 @@ class Reader:
             vector = inputs[0].owner
             if vector is None or not isinstance(vector.op, MakeVector) or not vector.inputs:
                 return None
+            # A sum wraps or rounds in its accumulator, unless that holds its result.
+            dtype = node.outputs[0].type.dtype
+            accumulator = np.dtype(getattr(op, "acc_dtype", None) or dtype)
+            if accumulator.kind not in "biu" or not np.can_cast(dtype, accumulator):
+                return None
             inputs = vector.inputs
         scalar_op = op.scalar_op if isinstance(op, Elemwise | CAReduce) else op
         if not isinstance(scalar_op, ps.ScalarOp):
@@ -132,7 +128,7 @@ class Reader:
         value = Value(term, tuple(inputs), cost)
         for operand in operands:
             value.leaves |= operand.leaves
-            value.asserts += tuple(node for node in operand.asserts if node not in value.asserts)
+            value.asserts = tuple(dict.fromkeys(value.asserts + operand.asserts))
         return value
 
     def _apply(self, op: ps.ScalarOp, node: Apply, terms: list[int]) -> int | None:
@@ -140,8 +136,12 @@ class Reader:
         operand_dtypes = [operand.type.dtype for operand in node.inputs]
         if kind is ps.Cast and dtype == "bool":
             return graph.apply("!=", terms[0], graph.integer(0))
+        # An operator can be told its result's dtype, which then need not hold its operands.
+        held = () if kind in _COMPARISONS else operand_dtypes[kind is ps.Switch :]
+        if not all(np.can_cast(each, dtype) for each in held):
+            return None
         if kind in (ps.Cast, ps.Identity):
-            return terms[0] if np.can_cast(operand_dtypes[0], dtype) else None
+            return terms[0]
         if kind in _LOGIC and dtype == "bool" and set(operand_dtypes) == {"bool"}:
             return self._join(_LOGIC[kind], terms)
         if kind in _CHOICES:

@@ -21,6 +21,8 @@ from ._writer import Writer
 
 #: An integer that one of these takes is a size or an index.
 _SHAPE_USERS = (Alloc, AllocEmpty, ARange, IncSubtensor, MakeVector, Reshape, Scan, Subtensor)
+#: Each result gets its own copy of the `Assert`s before it: at most this many for each operator.
+_MAX_ASSERT_COPIES = 16
 
 
 @dataclasses.dataclass
@@ -94,7 +96,10 @@ def _subgraphs(fgraph: FunctionGraph, reader: Reader) -> Iterator[_Subgraph]:
 def _shrink(reader: Reader, subgraph: _Subgraph) -> list[int] | None:
     """A term for each root, if that is smaller and as safe."""
     graph = reader.graph
-    sources = [reader.values[root].term for root in subgraph.roots]
+    roots = [reader.values[root] for root in subgraph.roots]
+    if sum(len(root.asserts) for root in roots) > _MAX_ASSERT_COPIES * subgraph.cost:
+        return None
+    sources = [root.term for root in roots]
     results, required = graph.simplify(sources)
     if required or graph.size(results) >= subgraph.cost:
         return None
