@@ -18,6 +18,21 @@ def parse(text, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}, "my": 1]> {text}')
 
 
+CONSTANTS = f"""<int64 i0 = {{0}}, int64 i1 = {{1}}, int64[1] v0 = {{0}}, int64[1] v1 = {{1}},
+    int64[1] v2 = {{2}}, int64[1] v3 = {{3}}, int64[1] v4 = {{4}}, int64[1] m1 = {{-1}},
+    int64[1] big = {{{MAX}}}, bool yes = {{1}}>"""
+
+
+def model_of(body, inputs="float[b, s, 8] x", output="float[?, ?, ?] y", opset=18):
+    sizes = "sx = Shape(x) b = Gather(sx, v0) s = Gather(sx, v1)"
+    return parse(f"g ({inputs}) => ({output}) {CONSTANTS} {{ {sizes} {body} }}", opset)
+
+
+def shape_of(model, name):
+    info = next(i for i in (*model.graph.value_info, *model.graph.output) if i.name == name)
+    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
+
+
 def operators(model):
     def of(graph):
         for node in graph.node:
@@ -69,7 +84,7 @@ def assert_same(before, after, sizes=(0, 1, 2, 5), refusals=True):
         ran += 1
         assert got is not None, f"refused at {point}"
         for a, b in zip(want, got, strict=True):
-            np.testing.assert_array_equal(b, a, err_msg=str(point), strict=True)
+            assert a.dtype == b.dtype and np.array_equal(a, b, equal_nan=True), (point, a, b)
     return ran
 
 

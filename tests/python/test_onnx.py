@@ -2,19 +2,9 @@
 
 import onnx
 import pytest
-from onnx_models import MAX, assert_same, operators, parse
+from onnx_models import assert_same, model_of, operators, shape_of
 
-import shapesat
 from shapesat.onnx import _optimize, optimize
-
-CONSTANTS = f"""<int64 i0 = {{0}}, int64 i1 = {{1}}, int64[1] v0 = {{0}}, int64[1] v1 = {{1}},
-    int64[1] v2 = {{2}}, int64[1] v3 = {{3}}, int64[1] v4 = {{4}}, int64[1] m1 = {{-1}},
-    int64[1] big = {{{MAX}}}, bool yes = {{1}}>"""
-
-
-def model_of(body, inputs="float[b, s, 8] x", output="float[?, ?, ?] y", opset=18):
-    sizes = "sx = Shape(x) b = Gather(sx, v0) s = Gather(sx, v1)"
-    return parse(f"g ({inputs}) => ({output}) {CONSTANTS} {{ {sizes} {body} }}", opset)
 
 
 def left(model, sizes=(0, 1, 2, 5), **options):
@@ -24,11 +14,6 @@ def left(model, sizes=(0, 1, 2, 5), **options):
     assert assert_same(model, result, sizes) > 0
     assert operators(optimize(result, **options)) == operators(result)
     return " ".join(sorted(operators(result).elements()))
-
-
-def shape_of(model, name):
-    info = next(i for i in (*model.graph.value_info, *model.graph.output) if i.name == name)
-    return [dim.dim_param or dim.dim_value for dim in info.type.tensor_type.shape.dim]
 
 
 @pytest.mark.parametrize("allowzero", [0, 1])
@@ -201,73 +186,11 @@ def test_a_long_chain_needs_no_recursion():
     assert left(model, (3,)) == "Add Shape"
 
 
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"assume": "sq <= 4"}, "The dynamic axes are: b, s"),
-        ({"assume": "s + 1"}, "is no condition"),
-        ({"assume": ["s > 4", "s < 2"]}, "contradicts"),
-        ({"assume": "b > 1", "dims": {"b": 1}}, "contradicts"),
-        ({"assume": "s > 1"}, "Squeeze 'y' cannot run under the given assumptions"),
-        ({"dims": {"s": 2}}, "the extents 2 and 1 differ"),
-        ({"dims": {"seq": 2}}, "no input has an axis 'seq'"),
-        ({"dims": {"s": -1}}, "not negative"),
-    ],
-)
-def test_a_wrong_assumption_is_refused(options, message):
-    with pytest.raises(shapesat.Error, match=message):
-        optimize(model_of("y = Squeeze(x, v1)", output="float[?, ?] y"), **options)
-
-
-@pytest.mark.parametrize(
-    ("model", "message"),
-    [
-        (model_of("y = Relu(nothing)"), "'nothing' is used"),
-        (model_of("y = Relu(x) y = Neg(x)"), "defined twice"),
-        (model_of("y = Reshape(x)"), "invalid model: Reshape 'y'"),
-        (model_of("y = If(yes)"), "lacks a body"),
-        (model_of("y = Concat<axis=5>(x, x)"), "axis 5 is out of range"),
-        (model_of("y = Relu(x)", opset=11), "opset 11 is too old"),
-        (onnx.ModelProto(), "no graph"),
-    ],
-    ids=lambda item: item if isinstance(item, str) else "",
-)
-def test_an_invalid_model_is_refused(model, message):
-    with pytest.raises(shapesat.Error, match=message):
-        optimize(model)
-
-
-@pytest.mark.parametrize(
-    "node",
-    [
-        "Add(v1, half)",
-        "Add(v1, x)",
-        "Gather(v1, half)",
-        "Not(v1)",
-        "Reshape(x, half)",
-        "Constant<value_int=1.5>()",
-        'Constant<value_ints="a">()',
-        "Constant<value=1>()",
-        'Scan<body=g () => () {}, num_scan_inputs="a">(x)',
-    ],
-)
-def test_an_operand_or_attribute_of_the_wrong_type_is_refused(node):
-    with pytest.raises(shapesat.Error, match="invalid model"):
-        optimize(model_of(f"half = Constant<value_floats=[0.5]>() y = {node}"))
-
-
 def test_a_split_with_an_empty_list_of_sizes_is_even():
     body = "none = Constant<value=int64[0] {}>() y, z = Split<axis=1>(x, none)"
     assert "Split" in operators(optimize(model_of(body, opset=13)))
 
 
-def test_a_fixed_axis_must_fit_the_default_of_an_input():
-    model = parse("g (float[n] x) => (float[n] y) <float[2] x = {1, 2}> { y = Relu(x) }")
-    assert shape_of(optimize(model, dims={"n": 2}), "y") == [2]
-    with pytest.raises(shapesat.Error, match="'n' is 2 in the default"):
-        optimize(model, dims={"n": 3})
-
-
-def test_an_assumption_must_be_text():
-    with pytest.raises(TypeError, match="as text, not Expr"):
-        optimize(model_of("y = Relu(x)"), assume=[shapesat.dim("s") > 1])
+@pytest.mark.parametrize("node", ["ReduceSum<keepdims=2>(x, v1)", "ArgMax<keepdims=-1>(x)"])
+def test_a_flag_that_is_neither_0_nor_1_is_not_guessed_at(node):
+    assert "Shape" in left(model_of(f"z = {node} y = Shape(z)", output="int64[?] y"), (1, 2))

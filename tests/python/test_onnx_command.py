@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -110,3 +111,79 @@ def test_the_output_cannot_replace_the_weights_of_the_input(run, tmp_path):
     status, error = run("in.onnx", "1.0.bin")
     assert (status, files(tmp_path)) == (1, before)
     assert "holds the external data" in error
+
+
+def relocate(location):
+    model = onnx.load("in.onnx", load_external_data=False)
+    model.graph.initializer[-1].external_data[0].value = location
+    Path("inner").mkdir()
+    Path("inner/in.onnx").write_bytes(model.SerializeToString())
+
+
+@pytest.mark.parametrize("location", ["../1.0.bin", "{}/1.0.bin", "link.bin", "up/1.0.bin"])
+def test_external_data_must_be_inside_the_folder(run, tmp_path, location):
+    save_external("in.onnx")
+    relocate(location.format(tmp_path))
+    Path("inner/link.bin").symlink_to("../1.0.bin")
+    Path("inner/up").symlink_to("..")
+    status, error = run("inner/in.onnx", "out.onnx")
+    assert (status, "the model's folder" in error, Path("out.onnx").exists()) == (1, True, False)
+
+
+def test_shared_weights_are_copied_once(run):
+    save_external("in.onnx")
+    model = onnx.load("in.onnx", load_external_data=False)
+    model.graph.initializer.append(model.graph.initializer[-1])
+    model.graph.initializer[-1].name = "tied"
+    model.graph.node[-1].output[0] = "half"
+    model.graph.node.append(onnx.helper.make_node("MatMul", ["half", "tied"], ["y"]))
+    Path("in.onnx").write_bytes(model.SerializeToString())
+    assert run("in.onnx", "modèle 'final'.onnx", "--check")[0] == 0
+    assert Path("modèle 'final'.onnx.data").stat().st_size == Path("1.0.bin").stat().st_size
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in.onnx", "out.onnx", "--assume", "s < \udcff"], "expected UTF-8"),
+        (["in.onnx", "\udcff.onnx"], "expected UTF-8"),
+        (["/dev/zero", "out.onnx"], "at most 2 GB"),
+        ([".", "out.onnx"], "Is a directory"),
+    ],
+)
+def test_a_wrong_argument_is_an_error(run, tmp_path, arguments, message):
+    save_external("in.onnx")
+    before = files(tmp_path)
+    status, error = run(*arguments)
+    assert (status, files(tmp_path)) == (1, before)
+    assert message in error
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        (
+            "(bfloat16[n] x) => (bfloat16[?] y, int64[1] s) { y = Identity(x) s = Shape(x) }",
+            0,
+            "n=0",
+        ),
+        (f"(float[{10**12}] x) => (float[?] y) {{ y = Relu(x) }}", 1, "is too large"),
+        ("(float[n] x) => (float[?] y) { y = RandomUniformLike(x) }", 0, "same outputs"),
+        ("(seq(float[n]) x) => (seq(float[n]) y) { y = Identity(x) }", 1, "cannot make the input"),
+    ],
+    ids=["bfloat16", "terabyte", "random", "sequence"],
+)
+def test_check_on_other_inputs(run, text, status, message):
+    onnx.save(parse(f"g {text}"), "in.onnx")
+    found, error = run("in.onnx", "out.onnx", "--check")
+    assert (found, message in error) == (status, True), error
+
+
+def test_check_takes_any_name_of_an_axis(run):
+    model = onnx.load("in.onnx")
+    model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch size"
+    onnx.save(model, "in.onnx")
+    status, error = run(
+        "in.onnx", "out.onnx", "--check", "--dim", "batch size=5", "--assume", "s>3"
+    )
+    assert (status, "same outputs at batch size=5, s=" in error) == (0, True)

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -11,6 +12,7 @@ import shapesat
 from shapesat.onnx import _optimize, optimize
 from shapesat.onnx._graph import read
 from shapesat.onnx._operator import RULES
+from shapesat.onnx._validate import checked_opset
 from shapesat.onnx._walk import Walker
 
 
@@ -62,10 +64,15 @@ def test_random_models_agree_with_their_originals():
     assert sum(check_seed(seed) > 0 for seed in seeds) > len(seeds) / 2
 
 
+def pooled(data, shape, kernel, strides, out_shape, *args, **options):
+    """ONNX's reference takes seconds over the elements of a pool. Only the shape is compared."""
+    return np.zeros((*shape[:2], *out_shape), data.dtype)
+
+
 def node_cases():
     from onnx.backend.test.case.node import collect_testcases
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), mock.patch("onnx.reference.ops.op_pool_common.pool", pooled):
         warnings.simplefilter("ignore")
         cases = collect_testcases(None)
     for case in cases:
@@ -95,7 +102,7 @@ def probed(case, is_dynamic):
 def check_case(case, is_dynamic):
     """Gives the number of outputs whose shape was inferred."""
     model, sizes = probed(case, is_dynamic)
-    walker = Walker(read(model.graph), _optimize._opset(model), [], {})
+    walker = Walker(read(model.graph), checked_opset(model), [], {})
     pairs = zip(walker.graph.result.inputs, case.data_sets[0][1], strict=True)
     known = [(value, want) for value, want in pairs if value.shape is not None]
     for value, want in known:

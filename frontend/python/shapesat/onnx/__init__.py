@@ -1,13 +1,18 @@
 """Shrink the shape subgraphs of ONNX models, keeping their axes dynamic."""
 
+import sys as _sys
 from collections.abc import Iterable as _Iterable
 from collections.abc import Mapping as _Mapping
 
 try:
     import onnx as _onnx
 except ModuleNotFoundError as _error:
-    raise ModuleNotFoundError("shapesat.onnx needs: pip install 'shapesat[onnx]'") from _error
+    _advice = "shapesat.onnx needs: pip install 'shapesat[onnx]'"
+    if _sys.argv[:1] == ["-m"] and __name__ in _sys.orig_argv:
+        _sys.exit(f"error: {_advice}")
+    raise ModuleNotFoundError(_advice, name=_error.name) from _error
 
+from .. import _arguments
 from . import _optimize
 
 __all__ = ["optimize"]
@@ -27,7 +32,7 @@ def optimize(
     """
     if not isinstance(model, _onnx.ModelProto):
         raise TypeError(f"expected an onnx.ModelProto, not {type(model).__name__}")
-    conditions = [assume] if isinstance(assume, str) else list(assume)
+    conditions = _arguments.as_items(assume)
     for condition in conditions:
         if not isinstance(condition, str):
             raise TypeError(f"expected an assumption as text, not {type(condition).__name__}")

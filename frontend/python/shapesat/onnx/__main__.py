@@ -33,7 +33,7 @@ def _run(args: argparse.Namespace) -> None:
             raise Error(f"--dim gives '{name}' two sizes, {size} and {dims[name]}")
     model = _files.load(args.input, args.output)
     outcome = _optimize.run(model, args.assume, dims)
-    notes = list(outcome.notes)
+    table, notes = _table.table(model, outcome.model), list(outcome.notes)
 
     def vet(staged: Path) -> None:
         if args.check:
@@ -41,7 +41,7 @@ def _run(args: argparse.Namespace) -> None:
             notes.extend(f"same outputs at {where}" for where in agreed)
 
     _files.save(outcome.model, args.input.parent, args.output, vet)
-    print(_table.table(model, outcome.model))
+    print(table)
     for note in notes:
         print(note, file=sys.stderr)
 
@@ -55,6 +55,9 @@ def _main() -> int:
         return 1
     except OSError as error:
         print(f"error: {error.filename or args.output}: {error.strerror}", file=sys.stderr)
+        return 1
+    except MemoryError:
+        print("error: out of memory", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ctypes
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +12,8 @@ import numpy as np
 import onnx
 
 from .._error import Error
-from ._graph import Array
-from ._sizes import Sizes
-from ._walk import axis_names
+from ._graph import Array, declared_extents, named_axes
+from ._sizes import Sizes, symbol
 
 #: Tried for all axes at once, and then mixed, until enough sizes have run.
 _SIZES = (1, 0, 2, 3, 7, 16, 33)
@@ -21,8 +22,11 @@ _RUNS = 8
 _LARGE_SIZES = (1, 2, 64, 224, 1000, 4001)
 _LARGE_RUNS = 3
 _TRIES = 200
+_NARROW_FLOATS = ("tensor(bfloat16", "tensor(float8")
 #: A size at which an input would have more elements is skipped.
 _LARGEST_INPUT = 1 << 22
+#: If the model has no smaller inputs, this many will do.
+_LARGEST_DECLARED_INPUT = 1 << 31
 
 
 def _session(path: Path) -> Any:
@@ -45,7 +49,8 @@ def _points(
 ) -> Iterator[dict[str, int]]:
     """Distinct sizes for the axes that meet the assumptions."""
     sizes, rng, seen = Sizes(()), np.random.default_rng(0), set()
-    variables = {name: sizes.variable(name) for name in axes}
+    variables = {name: sizes.variable(symbol(name)) for name in axes}
+    names = {symbol(name): name for name in axes}
     facts = [sizes.graph.parse(text, "--assume") for text in assume]
     facts += [sizes.index(sizes.equal(variables[name], size)) for name, size in dims.items()]
 
@@ -55,7 +60,7 @@ def _points(
             "not", sizes.graph.fold("and", [sizes.index(True), *facts, *wishes])
         )
         verdict, point = sizes.graph.prove([claim])
-        return dict(point) if verdict is False else None
+        return {names[key]: size for key, size in point} if verdict is False else None
 
     for attempt in range(_TRIES):
         is_mixed = attempt % 2 == 1 or attempt >= 2 * len(_SIZES)
@@ -75,22 +80,51 @@ def _feed(graph: onnx.GraphProto, point: Mapping[str, int]) -> dict[str, Array] 
     rng, feed = np.random.default_rng(0), {}
     defaults = {tensor.name for tensor in graph.initializer}
     for info in (info for info in graph.input if info.name not in defaults):
-        tensor = info.type.tensor_type
-        if not tensor.HasField("shape"):
-            raise Error(f"--check cannot make the input '{info.name}': it has no declared shape")
-        unnamed = max(point.values(), default=2)
-        shape = [
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
-            else point.get(dim.dim_param, unnamed)
-            for dim in tensor.shape.dim
-        ]  # fmt: skip
-        if point and np.prod(shape, dtype=float) > _LARGEST_INPUT and max(point.values()) > 3:
+        extents, kind = declared_extents(info, point), info.type.tensor_type.elem_type
+        if extents is None or kind not in onnx.helper.get_all_tensor_dtypes():
+            raise Error(
+                f"--check cannot make the input '{info.name}': its shape or type is unknown"
+            )
+        largest = max(point.values(), default=2)
+        shape = [size if isinstance(size, int) else largest for size in extents]
+        span = math.prod(filter(None, shape))
+        if span > _LARGEST_INPUT and largest > 3:
             return None
-        dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type)
+        if span > _LARGEST_DECLARED_INPUT:
+            raise Error(f"--check cannot make the input '{info.name}': {shape} is too large")
+        dtype = onnx.helper.tensor_dtype_to_np_dtype(kind)
         # Zeros and ones are valid as masks and as indices.
-        values = rng.normal(size=shape) if dtype.kind == "f" else rng.integers(0, 2, shape)
+        values = rng.normal(size=shape) if _is_float(dtype) else rng.integers(0, 2, shape)
         feed[info.name] = np.asarray(values).astype(dtype)
     return feed
+
+
+def _is_float(dtype: np.dtype[Any]) -> bool:
+    return "float" in dtype.name
+
+
+def _run(session: Any, feed: Mapping[str, Array]) -> list[Any]:
+    """`session.run` knows only NumPy's own types, which lack bfloat16 and the 8-bit floats."""
+    from onnxruntime import OrtValue
+
+    infos = (*session.get_inputs(), *session.get_outputs())
+    if not any(info.type.startswith(_NARROW_FLOATS) for info in infos):
+        return list(session.run(None, feed))
+    inputs = {
+        name: OrtValue.ortvalue_from_numpy_with_onnx_type(
+            array.view(f"u{array.itemsize}"), onnx.helper.np_dtype_to_tensor_dtype(array.dtype)
+        )
+        for name, array in feed.items()
+    }
+    return list(map(_copy_out, session.run_with_ort_values(None, inputs)))
+
+
+def _copy_out(value: Any) -> Array:
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(value.element_type())
+    if not _is_float(dtype):
+        return np.array(value.numpy())
+    data = ctypes.string_at(value.data_ptr(), math.prod(value.shape()) * dtype.itemsize)
+    return np.frombuffer(data, dtype).reshape(value.shape())
 
 
 def _agree(want: Any, got: Any) -> bool:
@@ -100,8 +134,10 @@ def _agree(want: Any, got: Any) -> bool:
         return bool(want == got)
     if (want.shape, want.dtype) != (got.shape, got.dtype):
         return False
-    if want.dtype.kind == "f":
-        return bool(np.allclose(got, want, rtol=1e-4, atol=1e-5, equal_nan=True))
+    if _is_float(want.dtype):
+        return bool(
+            np.allclose(got.astype(float), want.astype(float), rtol=1e-4, atol=1e-5, equal_nan=True)
+        )
     return bool(np.array_equal(got, want))
 
 
@@ -116,23 +152,25 @@ def compare(
     old, new = _session(before), _session(after)
     agreed: list[str] = []
     refusal = "no sizes were found"
-    for point in _points(axis_names(graph), assume, dims):
+    for point in _points(named_axes(graph.input), assume, dims):
         where = ", ".join(f"{name}={size}" for name, size in point.items()) or "the declared sizes"
         if len(agreed) >= _LARGE_RUNS and max(point.values()) > max(_SIZES):
             break
         if (feed := _feed(graph, point)) is None:
             continue
         try:
-            want = old.run(None, feed)
+            want = _run(old, feed)
         except Exception as error:
             refusal = f"at {where}: {error}"
             continue
         try:
-            got = new.run(None, feed)
+            got = _run(new, feed)
         except Exception as error:
             raise Error(f"--check: the new model fails at {where}: {error}") from None
         if not _agree(want, got):
-            raise Error(f"--check: the outputs differ at {where}")
+            is_random = not _agree(want, _run(old, feed))
+            why = ", as do two runs of the original" if is_random else ""
+            raise Error(f"--check: the outputs differ at {where}{why}")
         agreed.append(where)
         if len(agreed) == _RUNS:
             break

@@ -14,11 +14,12 @@ from ._graph import (
     BOOL,
     INT32,
     INT64,
-    LARGEST_CONSTANT,
+    INTEGRAL_TYPES,
     LONGEST_VECTOR,
     PLAIN_TYPES,
     Array,
     Value,
+    is_small,
     present,
 )
 from ._layout_rules import permutation, shape_window, slice_bounds
@@ -53,13 +54,12 @@ _ELEMENTWISE: dict[str, tuple[str, Any]] = {
 }
 _MAY_WRAP = ("+", "-", "*", "//", "%", "neg", "abs")
 _REDUCTIONS = {"ReduceProd": "*", "ReduceSum": "+", "ReduceMin": "min", "ReduceMax": "max"}
-_INTEGRAL = (INT32, INT64, BOOL)
 
 
 def evaluate(call: Call, output: Value, index: int) -> Array | None:
     """The elements of one output, whose type is known: numbers, or sizes in an object array."""
     shape = static(output.shape)
-    if shape is None or math.prod(shape) > LARGEST_CONSTANT or output.dtype not in PLAIN_TYPES:
+    if shape is None or not is_small(shape) or output.dtype not in PLAIN_TYPES:
         return None
     try:
         with np.errstate(all="ignore"):
@@ -72,14 +72,14 @@ def evaluate(call: Call, output: Value, index: int) -> Array | None:
     terms = [size for size in result.flat if isinstance(size, Term)]
     if not terms:
         return result.astype(helper.tensor_dtype_to_np_dtype(output.dtype))
-    is_small = result.size <= LONGEST_VECTOR and all(len(t.nodes) <= LARGEST_TERM for t in terms)
-    return result if is_small else None
+    is_short = result.size <= LONGEST_VECTOR and all(len(t.nodes) <= LARGEST_TERM for t in terms)
+    return result if is_short else None
 
 
 def _operand(call: Call, index: int, guess: bool = False) -> Array:
     """Floats as they are, and integers and bools as sizes."""
     value = present(call.node.input(index))
-    if value.dtype not in _INTEGRAL:
+    if value.dtype not in INTEGRAL_TYPES:
         elements = value.array
     else:
         elements = call.symbols(value) if guess else call.elements(value)
@@ -101,7 +101,7 @@ def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
         case "Shape":
             return np.array(shape_window(call), object)
         case "Size":
-            return np.array(call.sizes.settle(product(call.shape())), object)
+            return np.array(_fitted(call, product(call.shape()), dtype), object)
         case "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten":
             return _operand(call, 0)
         case "Transpose":
@@ -125,7 +125,7 @@ def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
             fill = node.attribute("value")
             item = np.float32(0) if fill is None else numpy_helper.to_array(fill).reshape(())
             return np.full(shape, item)
-        case "Range" if dtype in _INTEGRAL:
+        case "Range" if dtype in INTEGRAL_TYPES:
             return call.literals(0)[0] + np.arange(shape[0], dtype=object) * call.literals(2)[0]
         case "Cast" | "CastLike":
             return _cast(call, dtype)
@@ -171,11 +171,11 @@ def _fitted(call: Call, size: Size, dtype: int) -> Size:
 def _cast(call: Call, dtype: int) -> Array:
     value, sizes = present(call.node.input(0)), call.sizes
     if value.array is not None:
-        is_whole = value.dtype in _INTEGRAL or dtype not in (INT32, INT64)
+        is_whole = value.dtype in INTEGRAL_TYPES or dtype not in (INT32, INT64)
         if not is_whole and not np.all(np.abs(value.array) < 2**31):
             raise Unknown
         return value.array.astype(helper.tensor_dtype_to_np_dtype(dtype))
-    if dtype not in _INTEGRAL:
+    if dtype not in INTEGRAL_TYPES:
         raise Unknown
     if dtype == BOOL:
         return _each(lambda a: sizes.settle(sizes.apply("!=", a, 0)), _operand(call, 0))
@@ -209,7 +209,7 @@ def _reduce(call: Call, op: str, dtype: int) -> Array:
 
 def _elementwise(call: Call, dtype: int, op: str, on_floats: Any) -> Any:
     count = len(call.node.inputs)
-    if present(call.node.inputs[-1]).dtype not in _INTEGRAL:
+    if present(call.node.inputs[-1]).dtype not in INTEGRAL_TYPES:
         if on_floats is None:
             raise Unknown
         return on_floats(*(_numbers(call, index) for index in range(count)))

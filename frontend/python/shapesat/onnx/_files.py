@@ -13,23 +13,28 @@ import onnx
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import TensorProto
 
+from .._arguments import checked_text
 from .._error import Error
+from ._validate import check_text
 
 #: An external tensor this small may hold sizes, so it is read in.
 _LARGEST_INLINED = 512
 #: Each weight starts on a page, so that a runtime can map it.
 _ALIGNMENT = 4096
 _CHUNK = 1 << 20
+#: Protobuf's limit.
+_LARGEST_FILE = 2**31 - 1
 
 
 def _tensors(graph: onnx.GraphProto | onnx.FunctionProto) -> Iterator[TensorProto]:
     sparse = list(getattr(graph, "sparse_initializer", ()))
     yield from getattr(graph, "initializer", ())
-    for attribute in (attribute for node in graph.node for attribute in node.attribute):
+    attributes = (attribute for node in graph.node for attribute in node.attribute)
+    for attribute in (*getattr(graph, "attribute_proto", ()), *attributes):
         yield from (attribute.t, *attribute.tensors)
         sparse += [attribute.sparse_tensor, *attribute.sparse_tensors]
         for body in (attribute.g, *attribute.graphs):
-            yield from _tensors(body) if body.node or body.initializer else ()
+            yield from _tensors(body)
     yield from (part for tensor in sparse for part in (tensor.values, tensor.indices))
 
 
@@ -67,12 +72,21 @@ def _chunks(path: Path, offset: int, length: int) -> Iterator[bytes]:
             yield file.read(min(_CHUNK, length - done))
 
 
+def _read(path: Path) -> bytes:
+    if path.is_char_device() or path.stat().st_size > _LARGEST_FILE:
+        raise Error(f"{path} is no ONNX model, which is a file of at most 2 GB")
+    return path.read_bytes()
+
+
 def load(path: Path, target: Path) -> onnx.ModelProto:
     """Raises if writing `target` would replace the model's external data."""
     try:
-        model = onnx.load_model_from_string(path.read_bytes())
+        model = onnx.load_model_from_string(_read(path))
     except DecodeError:
-        raise Error(f"{path} is truncated, or is no ONNX model") from None
+        raise Error(
+            f"{path} is truncated, is no ONNX model, or nests bodies deeper than protobuf reads"
+        ) from None
+    check_text(model)
     for tensor in _external(model):
         place = _locate(tensor, path.parent)
         if place[0].resolve() == target.resolve():
@@ -87,14 +101,14 @@ def load(path: Path, target: Path) -> onnx.ModelProto:
 def _copy_weights(
     tensors: list[TensorProto], folder: Path, file: BinaryIO
 ) -> list[tuple[int, int]]:
-    """Gives the new offset and length of each."""
-    places = []
-    for tensor in tensors:
-        path, offset, length = _locate(tensor, folder)
+    """Gives the new offset and length of each. Tensors that shared their data still do."""
+    sources = [_locate(tensor, folder) for tensor in tensors]
+    places = {}
+    for path, offset, length in dict.fromkeys(sources):
         file.write(bytes(-file.tell() % _ALIGNMENT))
-        places.append((file.tell(), length))
+        places[path, offset, length] = file.tell(), length
         file.writelines(_chunks(path, offset, length))
-    return places
+    return [places[source] for source in sources]
 
 
 def _stage_weights(model: onnx.ModelProto, folder: Path, staged: Path, target: Path) -> Path | None:
@@ -102,7 +116,7 @@ def _stage_weights(model: onnx.ModelProto, folder: Path, staged: Path, target: P
     tensors = _external(model)
     if not tensors:
         return None
-    data = staged.with_name(f"{target.name}.data")
+    data = staged.with_name(f"{checked_text(target.name)}.data")
     with data.open("wb") as file:
         places = _copy_weights(tensors, folder, file)
     for number in itertools.count(1):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ._graph import BOOL, INT64, Graph, Node, Value, present
+from ._graph import BOOL, INT64, Graph, Node, Value, declared_extents, present
 from ._operator import Call, resolve_axis
 from ._sizes import Size, Sizes, Term
 
@@ -24,7 +24,7 @@ def _only_element(call: Call, value: Value | None) -> Size | None:
 def decided_branch(call: Call, old: Node) -> Graph | None:
     """The branch that an If is proved to take."""
     condition = _only_element(call, call.node.input(0)) if old.op == "If" else None
-    if condition is None or any(body.pinned for body in old.bodies.values()):
+    if condition is None or any(body.given for body in old.bodies.values()):
         return None
     if call.sizes.holds(condition):
         return old.bodies["then_branch"]
@@ -137,8 +137,7 @@ def _loop(walker: Walker, call: Call, old: Node) -> list[Value]:
     # Runtimes give these two the rank that the body declares.
     before = [Value(dtype=INT64), Value(dtype=BOOL)]
     for value, declared in zip(before, old.bodies["body"].source.input, strict=False):
-        tensor = declared.type.tensor_type
-        value.shape = () if tensor.HasField("shape") and not tensor.shape.dim else None
+        value.shape = () if declared_extents(declared, {}) == [] else None
     types = _fixed_point(walker, call, old, before, start, [])
 
     body, trips = node.bodies["body"], _only_element(call, node.input(0))

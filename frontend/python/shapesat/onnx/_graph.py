@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -26,12 +26,21 @@ Scope: TypeAlias = tuple[int, ...]
 INT32: int = TensorProto.INT32
 INT64: int = TensorProto.INT64
 BOOL: int = TensorProto.BOOL
+#: The names of ONNX's own domain.
+STANDARD_DOMAINS = ("", "ai.onnx")
+INTEGRAL_TYPES = (INT32, INT64, BOOL)
 #: The element types that NumPy computes with exactly as ONNX does.
 PLAIN_TYPES = {INT32, INT64, BOOL, TensorProto.FLOAT, TensorProto.DOUBLE}
 #: A constant with more elements is a weight: it is neither read nor made.
-LARGEST_CONSTANT = 1024
+_LARGEST_CONSTANT = 1024
+#: NumPy computes with no more axes.
+_LARGEST_CONSTANT_RANK = 32
+#: Even for an empty tensor, NumPy's work can grow with the product of the other extents.
+_LARGEST_SPAN = 2**20
 #: A tensor with more elements is data, even if it is made of sizes.
 LONGEST_VECTOR = 64
+#: What exporters write for an axis without a name. Two of them need not be equal.
+_ANONYMOUS = ("", "?", "*", "-1", "None", "none", "unk", "unknown", "dynamic")
 #: The attributes of a Constant that are read. With any other, it stays a node.
 _CONSTANT_FORMS = {
     "value": AttributeProto.TENSOR,
@@ -40,6 +49,15 @@ _CONSTANT_FORMS = {
     "value_float": AttributeProto.FLOAT,
     "value_floats": AttributeProto.FLOATS,
 }
+
+
+def is_small(shape: Sequence[int]) -> bool:
+    """Whether a constant of this shape is worth reading or making."""
+    return (
+        len(shape) <= _LARGEST_CONSTANT_RANK
+        and math.prod(shape) <= _LARGEST_CONSTANT
+        and math.prod(filter(None, shape)) <= _LARGEST_SPAN
+    )
 
 
 @dataclass(eq=False)
@@ -65,9 +83,7 @@ class Value:
         tensor = self.tensor
         if tensor is None or tensor.data_type not in PLAIN_TYPES:
             return None
-        if tensor.data_location == TensorProto.EXTERNAL:
-            return None
-        if math.prod(tensor.dims) > LARGEST_CONSTANT:
+        if tensor.data_location == TensorProto.EXTERNAL or not is_small(tensor.dims):
             return None
         try:
             return numpy_helper.to_array(tensor)
@@ -76,6 +92,8 @@ class Value:
 
 
 def constant(tensor: TensorProto, name: str = "") -> Value:
+    if min(tensor.dims, default=0) < 0:
+        raise Error(f"invalid model: the constant '{name}' has a negative extent")
     return Value(name, tensor.data_type, tuple(tensor.dims), tensor=tensor)
 
 
@@ -137,20 +155,29 @@ class Graph:
     #: The last node, which is never written. Its inputs are the graph's outputs.
     result: Node = field(default_factory=lambda: Node("", [], []))
 
+    @property
+    def given(self) -> list[Value]:
+        """The values that it declares by name, and that no node or constant stands for."""
+        return self.inputs + self.pinned
+
     def graphs(self) -> Iterator[Graph]:
         yield self
         for node in self.nodes:
             for body in node.bodies.values():
                 yield from body.graphs()
 
+    def all_nodes(self) -> list[Node]:
+        """Those of its bodies too."""
+        return [node for graph in self.graphs() for node in graph.nodes]
+
     def copied_outputs(self) -> list[int]:
         """The outputs that need a node of their own, to have their name and be in this graph."""
         free = {value for node in self.nodes for value in node.outputs}
-        copied = []
+        given, copied = set(self.given), []
         for index, value in enumerate(self.result.inputs):
             if value in free:
                 free.remove(value)
-            elif value not in self.inputs or value.name != self.source.output[index].name:
+            elif value not in given or value.name != self.source.output[index].name:
                 copied.append(index)
         return copied
 
@@ -182,8 +209,27 @@ def present(value: Value | None) -> Value:
     return value
 
 
+def named_axes(infos: Iterable[onnx.ValueInfoProto]) -> list[str]:
+    names = (dim.dim_param for info in infos for dim in info.type.tensor_type.shape.dim)
+    return [name for name in dict.fromkeys(names) if name not in _ANONYMOUS]
+
+
+def declared_extents(
+    info: onnx.ValueInfoProto, axes: Mapping[str, Size]
+) -> list[Size | None] | None:
+    """None for a rank or an extent that is unknown."""
+    tensor = info.type.tensor_type
+    if not tensor.HasField("shape"):
+        return None
+    return [
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
+        else axes.get(dim.dim_param)
+        for dim in tensor.shape.dim
+    ]  # fmt: skip
+
+
 def _constant_tensor(node: onnx.NodeProto) -> TensorProto | None:
-    if node.op_type != "Constant" or node.domain not in ("", "ai.onnx") or not node.attribute:
+    if node.op_type != "Constant" or node.domain not in STANDARD_DOMAINS or not node.attribute:
         return None
     attribute = node.attribute[0]
     if attribute.type != _CONSTANT_FORMS.get(attribute.name):
@@ -231,7 +277,9 @@ def read(source: onnx.GraphProto, outer: ChainMap[str, Value] | None = None) -> 
         if (tensor := _constant_tensor(proto)) is not None and proto.output:
             define(constant(tensor, proto.output[0]))
             continue
-        op = proto.op_type if proto.domain in ("", "ai.onnx") else f"{proto.domain}.{proto.op_type}"
+        op = (
+            proto.op_type if proto.domain in STANDARD_DOMAINS else f"{proto.domain}.{proto.op_type}"
+        )
         node = Node(op, [find(name) if name else None for name in proto.input], [], source=proto)
         for attribute in proto.attribute:
             if attribute.type == AttributeProto.GRAPHS:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from .._engine import INT64_MAX
 from ._graph import Lanes, present
 from ._operator import Call, Extents, Fragile, Unknown, resolve_axes, resolve_axis, rule
-from ._sizes import INT64_MAX, CannotRun, Shape, Size, Sizes, Term, product
+from ._sizes import CannotRun, Shape, Size, Sizes, Term, product
 
 #: Going backward, ONNX Runtime reads these ends as "past the front". The specification does not.
 _DISPUTED_ENDS = (2**31 - 1, INT64_MAX)
@@ -165,9 +166,9 @@ def _expand(call: Call) -> list[Extents]:
 
 @rule("Tile")
 def _tile(call: Call) -> list[Extents]:
-    repeats = call.entries(1)
+    shape, repeats = call.shape(), call.entries(1)
     call.is_identity = all(count == 1 for count in repeats)
-    return [[n * call.natural(count) for n, count in zip(call.shape(), repeats, strict=True)]]
+    return [[n * call.natural(count) for n, count in zip(shape, repeats, strict=True)]]
 
 
 @rule("Flatten")
@@ -330,6 +331,8 @@ def _one_hot(call: Call) -> list[Extents]:
 @rule("DepthToSpace SpaceToDepth")
 def _blocks(call: Call) -> list[Extents]:
     (batch, depth, *space), block = call.shape(), call.node.attribute("blocksize")
+    if block < 1:
+        raise CannotRun("the block size is not positive")
     if call.node.op == "DepthToSpace":
         call.require_equal(depth % (block * block), 0)
         return [[batch, depth // (block * block), *(size * block for size in space)]]

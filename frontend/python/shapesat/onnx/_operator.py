@@ -8,11 +8,13 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ._graph import BOOL, INT32, INT64, LONGEST_VECTOR, Array, Node, Value, present
+from ._graph import INT32, INT64, INTEGRAL_TYPES, LONGEST_VECTOR, Array, Node, Value, present
 from ._sizes import CannotRun, Shape, Size, Sizes, Term
 
 #: Extents, with None for one that is not known.
 Extents: TypeAlias = Sequence[Size | None]
+
+_FLAGS = ("allowzero", "ceil_mode", "fmod", "keepdims", "noop_with_empty_axes", "transA", "transB")
 
 
 class Unknown(Exception):
@@ -51,6 +53,11 @@ class Call:
     #: Set if the node gives back its first input wherever its checks pass.
     is_identity: bool = False
 
+    def check_flags(self) -> None:
+        """Runtimes differ on whether a flag such as `keepdims=2` is set."""
+        if any(self.node.attribute(name, 0) not in (0, 1) for name in _FLAGS):
+            raise Unknown
+
     def has(self, index: int) -> bool:
         return self.node.input(index) is not None
 
@@ -69,7 +76,7 @@ class Call:
 
     def elements(self, value: Value) -> Array | None:
         """The elements of a short tensor of integers or bools, as far as they are known."""
-        if value.dtype not in (INT32, INT64, BOOL):
+        if value.dtype not in INTEGRAL_TYPES:
             return None
         return value.terms if value.array is None else value.array.astype(object)
 
@@ -123,7 +130,7 @@ class Call:
         fits = sizes.either(sizes.equal(a, b), sizes.equal(a, 1), sizes.equal(b, 1))
         sizes.require(fits, f"the extents {a} and {b} do not broadcast")
         result = sizes.call("onnx_broadcast", a, b)
-        return next((size for size in (a, b) if sizes.same(size, result)), result)
+        return sizes.bounded(next((size for size in (a, b) if sizes.same(size, result)), result))
 
 
 #: Gives the extents of each output. Outputs beyond those given are like the last.

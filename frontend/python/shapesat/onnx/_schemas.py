@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import onnx
 from onnx import TensorProto, helper
 
-from .._error import Error
-from ._graph import Graph, Node
+from ._graph import Node
 from ._operator import Call, Extents
 from ._sizes import Size, Term
 
@@ -19,7 +18,6 @@ Dimension: TypeAlias = onnx.TensorShapeProto.Dimension
 
 _PROBE = 5040
 _REFUSALS = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
-_BODIES = {"If": {"then_branch", "else_branch"}, "Loop": {"body"}, "Scan": {"body"}}
 #: Equal inputs do not give these equal outputs.
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
 
@@ -34,26 +32,6 @@ def schema_of(op: str, opset: int) -> onnx.defs.OpSchema | None:
 
 def is_pure(node: Node, opset: int) -> bool:
     return not node.bodies and not node.op.startswith(_RANDOM) and bool(schema_of(node.op, opset))
-
-
-def validate(graph: Graph, model: onnx.ModelProto, opset: int) -> None:
-    """Checks each node against its schema. ONNX's own checker refuses models that run."""
-    context = onnx.checker.C.CheckerContext()
-    context.ir_version, context.opset_imports = model.ir_version, {"": opset, "ai.onnx": opset}
-    for node in (node for part in graph.graphs() for node in part.nodes):
-        assert node.source is not None
-        if node.op in _BODIES:
-            if set(node.bodies) != _BODIES[node.op]:
-                raise Error(f"invalid model: {node} lacks a body")
-            formals: Any = onnx.defs.get_schema(node.op, opset).attributes
-            for name, attribute in node.attributes.items():
-                if name in formals and attribute.type != int(formals[name].type):
-                    raise Error(f"invalid model: {node}: '{name}' has the wrong type")
-        elif schema_of(node.op, opset) and not node.bodies:
-            try:
-                onnx.checker.check_node(node.source, context)
-            except onnx.checker.ValidationError as error:
-                raise Error(f"invalid model: {node}: {str(error).splitlines()[0]}") from None
 
 
 @cache
@@ -132,14 +110,14 @@ def _ask(call: Call, spell: Callable[[Term], int | str]) -> dict[str, onnx.TypeP
     )
 
 
-def _symbol(term: Term) -> str:
+def _probe_name(term: Term) -> str:
     return f"s{term.index}"
 
 
 def refusal(call: Call) -> str | None:
     """Why a runtime that sees the inferred shapes would not load the node."""
     try:
-        _ask(call, _symbol)
+        _ask(call, _probe_name)
     except _REFUSALS as error:
         return str(error).splitlines()[0]
     return None
@@ -152,11 +130,11 @@ def infer(call: Call) -> list[tuple[int, Extents | None]]:
     number in place of each symbol.
     """
     extents = (size for value in call.node.inputs if value for size in value.shape or ())
-    symbols = {_symbol(size): size for size in extents if isinstance(size, Term)}
+    symbols = {_probe_name(size): size for size in extents if isinstance(size, Term)}
     symbolic: dict[str, onnx.TypeProto] = {}
     probed: dict[str, onnx.TypeProto] = {}
     with contextlib.suppress(*_REFUSALS):
-        symbolic = _ask(call, _symbol)
+        symbolic = _ask(call, _probe_name)
         probed = _ask(call, lambda _: _PROBE) if symbols else symbolic
 
     def extent(dim: Dimension, probe: Dimension) -> Size | None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import keyword
 import operator
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 from typing import Any, Literal, TypeAlias
 
 from .. import _core
-from .._engine import default_engine
+from .._arguments import checked_text
+from .._engine import INT64_MAX, default_engine
 from .._error import Error
 
-INT64_MAX = 2**63 - 1
 #: Arithmetic on a larger literal may be meant to wrap, which exact terms would not.
 LARGEST_LITERAL = 2**31
 #: A larger term is replaced by a fresh symbol, so that a question has a bounded cost.
@@ -102,6 +104,16 @@ Shape: TypeAlias = tuple[Size, ...]
 
 def is_exact(size: Size) -> bool:
     return size.is_exact if isinstance(size, Term) else abs(size) <= LARGEST_LITERAL
+
+
+def symbol(axis: str) -> str:
+    """How formulas write an axis: in quotes, unless it is sure to read as that one name."""
+    is_plain = axis.isidentifier() and unicodedata.is_normalized("NFKC", axis)
+    return axis if is_plain and not keyword.iskeyword(axis) else repr(axis)
+
+
+def list_axes(axes: Iterable[str]) -> str:
+    return f"The dynamic axes are: {', '.join(map(symbol, axes)) or 'none'}"
 
 
 def product(factors: Iterable[Size]) -> Size:
@@ -226,11 +238,14 @@ class Sizes:
             self.origins[term] = raw
         return term
 
+    def bounded(self, extent: Size) -> Size:
+        """A fresh symbol in place of an extent that has grown too large."""
+        is_large = isinstance(extent, Term) and len(extent.nodes) > LARGEST_TERM
+        return self.fresh() if is_large else extent
+
     def extent(self, size: Size | None) -> Size:
         """A settled extent. One that is not known gets a fresh symbol."""
-        size = size if size is None else self.settle(size)
-        if size is None or (isinstance(size, Term) and len(size.nodes) > LARGEST_TERM):
-            return self.fresh()
+        size = self.fresh() if size is None else self.bounded(self.settle(size))
         if isinstance(size, int) and not 0 <= size <= INT64_MAX:
             raise CannotRun(f"an extent would be {size}")
         return size
@@ -245,13 +260,17 @@ class Sizes:
 
     def assume(self, text: str, axes: Iterable[str]) -> None:
         try:
-            claim = self.wrap(self.graph.parse(text, "--assume"))
+            claim = self.wrap(self.graph.parse(checked_text(text), "--assume"))
         except Error as error:
-            raise Error(f"{error}\nThe dynamic axes are: {', '.join(axes) or 'none'}") from None
+            raise Error(f"{error}\n{list_axes(axes)}") from None
         if not self.graph.is_bool(self.index(claim)):
             raise Error(f"the assumption '{text}' is no condition")
         if self.holds(self.apply("not", claim)) or not self._learn(claim):
             raise Error(f"the assumption '{text}' contradicts the model or another assumption")
+
+    def close(self) -> None:
+        """Ends the questions, and frees their memory now: terms and sizes form a cycle."""
+        del self._reasoner
 
     def _learn(self, claim: Size) -> bool:
         self._unproved.clear()

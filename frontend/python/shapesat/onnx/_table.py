@@ -44,7 +44,7 @@ def _shape_nodes(graph: Graph, kinds: dict[Value, str]) -> int:
 
 def _counts(model: onnx.ModelProto) -> Counter[str]:
     graph = read(model.graph)
-    counts = Counter(node.op for part in graph.graphs() for node in part.nodes)
+    counts = Counter(node.op for node in graph.all_nodes())
     return Counter({**counts, "all nodes": counts.total(), "shape nodes": _shape_nodes(graph, {})})
 
 

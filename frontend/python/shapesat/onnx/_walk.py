@@ -8,32 +8,35 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import onnx
-
 from .._error import Error
 from . import _flow, _math_rules, _schemas  # noqa: F401 (fills RULES)
 from ._elements import evaluate
-from ._graph import INT64, Constants, Graph, Node, Scope, Value, present
+from ._graph import (
+    INT64,
+    Constants,
+    Graph,
+    Node,
+    Scope,
+    Value,
+    declared_extents,
+    named_axes,
+    present,
+)
 from ._layout_rules import literal_choice
 from ._operator import RULES, Call, Extents, Fragile, Unknown
-from ._sizes import CannotRun, Size, Sizes
+from ._sizes import CannotRun, Size, Sizes, symbol
 
-#: What exporters write for an axis without a name. Two of them need not be equal.
-_ANONYMOUS = ("", "?", "*", "-1", "None", "none", "unk", "unknown", "dynamic")
-
-
-def axis_names(graph: onnx.GraphProto) -> list[str]:
-    names = (dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim)
-    return [name for name in dict.fromkeys(names) if name not in _ANONYMOUS]
+#: A longer shape is forgotten, as a few nodes can double a rank again and again.
+_LARGEST_RANK = 1024
 
 
 class Walker:
     """Builds a new graph beside the old one, which it leaves as it is."""
 
     def __init__(self, graph: Graph, opset: int, assume: Sequence[str], dims: Mapping[str, int]):
-        source = graph.source
-        infos = (*source.input, *source.output, *source.value_info)
-        self.sizes = Sizes(d.dim_param for i in infos for d in i.type.tensor_type.shape.dim)
+        sources = [part.source for part in graph.graphs()]
+        infos = (info for s in sources for info in (*s.input, *s.output, *s.value_info))
+        self.sizes = Sizes(named_axes(infos))
         self.opset = opset
         self.constants = Constants()
         #: For each old value, the new one that takes its place.
@@ -44,7 +47,9 @@ class Walker:
         self._seen: ChainMap[tuple[Any, ...], Node] = ChainMap()
         self._is_restricted = bool(assume or dims)
 
-        axes: dict[str, Size] = {name: self.sizes.variable(name) for name in axis_names(source)}
+        axes: dict[str, Size] = {
+            name: self.sizes.variable(symbol(name)) for name in named_axes(graph.source.input)
+        }
         for name, size in dims.items():
             self.sizes.require(self.sizes.equal(axes[name], size), name)
         for text in assume:
@@ -54,17 +59,13 @@ class Walker:
 
     def _input(self, value: Value, axes: Mapping[str, Size]) -> Value:
         assert value.declared is not None
-        tensor = value.declared.type.tensor_type
-        extents = [
-            dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0
-            else axes.get(dim.dim_param)
-            for dim in tensor.shape.dim
-        ]  # fmt: skip
-        return self.typed(tensor.elem_type, extents if tensor.HasField("shape") else None)
+        dtype = value.declared.type.tensor_type.elem_type
+        return self.typed(dtype, declared_extents(value.declared, axes))
 
     def typed(self, dtype: int, extents: Extents | None) -> Value:
-        shape = None if extents is None else tuple(map(self.sizes.extent, extents))
-        return Value(dtype=dtype, shape=shape)
+        if extents is None or len(extents) > _LARGEST_RANK:
+            return Value(dtype=dtype)
+        return Value(dtype=dtype, shape=tuple(map(self.sizes.extent, extents)))
 
     def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph:
         """Walks a body whose inputs have the types of `inputs`. Nothing leaks out of it."""
@@ -125,7 +126,7 @@ class Walker:
             return self._add(call, old)
         except Error:
             raise
-        except (CannotRun, ValueError, IndexError) as error:
+        except (CannotRun, ValueError, LookupError, ArithmeticError) as error:
             # The rules unpack shapes and attributes as the specification describes them.
             why = (
                 str(error) if isinstance(error, CannotRun) else f"its operands do not fit ({error})"
@@ -180,6 +181,7 @@ class Walker:
             return [self.typed(*pair) for pair in _schemas.infer(call)]
         shapes: list[Extents | None]
         try:
+            call.check_flags()
             shapes = list(RULES[node.op](call))
         except Unknown:
             shapes = [None]
@@ -191,8 +193,8 @@ class Walker:
         """Declared extents are often those of one example, so only the rank is believed."""
         if value is None or value.declared is None:
             return Value()
-        tensor = value.declared.type.tensor_type
-        return self.typed(0, [None] * len(tensor.shape.dim) if tensor.HasField("shape") else None)
+        extents = declared_extents(value.declared, {})
+        return self.typed(0, extents and [None] * len(extents))
 
     def _fold(self, call: Call, output: Value, index: int) -> Value:
         elements = evaluate(call, output, index)

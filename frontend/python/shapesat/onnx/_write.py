@@ -10,8 +10,8 @@ from typing import Any
 import onnx
 from onnx import helper
 
-from ._graph import Graph, Node, Value, present
-from ._sizes import Size, Term
+from ._graph import Graph, Node, Value, named_axes, present
+from ._sizes import Size, Term, symbol
 
 #: The names that exporters make up for an output's axes. Any other is the author's, and stays.
 _MADE_UP = re.compile(r"|.*_dim_\d+|unk_+\d+_*")
@@ -29,6 +29,16 @@ def copy_fields(source: Any, target: Any, without: Container[str]) -> None:
             getattr(target, descriptor.name).MergeFrom(content)
 
 
+def _rename(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
+    """Renames inputs and initializers in a graph that has no nodes yet."""
+    sparse = (tensor.values for tensor in graph.sparse_initializer)
+    for item in (*graph.input, *graph.initializer, *sparse):
+        item.name = names[item.name]
+    for annotation in graph.quantization_annotation:
+        for entry in annotation.quant_parameter_tensor_names:
+            entry.value = names.get(entry.value, entry.value)
+
+
 class Writer:
     def __init__(self, top: Graph, inferred: Mapping[Value, Value], dims: Mapping[str, int]):
         """`inferred` gives the type of each value, and `dims` the axes that were fixed."""
@@ -36,23 +46,50 @@ class Writer:
         self._dims = dims
         self._names: dict[Value, str] = {}
         self._taken: set[str] = set()
+        self._kept_outputs: dict[Graph, set[str]] = {}
         self._suffixes: Counter[str] = Counter()
         self._node_names: set[str] = set()
-        self._formulas: dict[Term, str] = {}
+        self._formulas: dict[Term, str | None] = {}
+        self._axes = {symbol(name): name for name in named_axes(top.source.input)}
         #: For each constant, the graphs that enclose all its uses, outermost first.
         self._homes: dict[Value, list[onnx.GraphProto]] = {}
         self._top = top
 
     def write(self, target: onnx.GraphProto) -> None:
-        for graph in self._top.graphs():
-            self._names.update((value, value.name) for value in (*graph.inputs, *graph.pinned))
-        self._taken.update(self._names.values(), (o.name for o in self._top.source.output))
+        self._taken.update(v.name for g in self._top.graphs() for v in g.given)
+        outputs = self._top.source.output
+        self._kept_outputs[self._top] = {output.name for output in outputs}
+        self._taken.update(self._kept_outputs[self._top])
+        self._names.update((value, value.name) for value in self._top.given)
+        results = zip(self._top.result.inputs, outputs, strict=True)
+        self._name_bodies(self._top, [(present(value), info.name) for value, info in results])
         self._write_graph(self._top, [target])
         for value, homes in self._homes.items():
             assert value.tensor is not None
             tensor = homes[-1].initializer.add()
             tensor.CopyFrom(value.tensor)
             tensor.name = self._names[value]
+
+    def _name_bodies(self, graph: Graph, outer: list[tuple[Value, str]]) -> None:
+        """Keeps the names that bodies declare, where the `outer` values and names allow it."""
+        outer = outer + [(value, self._names[value]) for value in graph.given]
+        for node in graph.nodes:
+            for body in node.bodies.values():
+                self._name_given(body, outer)
+                # An operator of another domain may find the outputs of its bodies by name.
+                kept = {output.name for output in body.source.output if "." in node.op}
+                kept -= {*(name for _, name in outer), *(value.name for value in body.given)}
+                self._kept_outputs[body] = kept
+                self._taken |= kept
+                self._name_bodies(body, outer)
+
+    def _name_given(self, body: Graph, outer: list[tuple[Value, str]]) -> None:
+        """An input must not hide an outer value that the body has come to read."""
+        readers = (*body.all_nodes(), *(part.result for part in body.graphs()))
+        read = {value for reader in readers for value in reader.inputs}
+        needed = {name for value, name in outer if value in read}
+        for value in body.given:
+            self._names[value] = self._unique(value.name) if value.name in needed else value.name
 
     def _unique(self, wanted: str) -> str:
         name = wanted
@@ -75,14 +112,17 @@ class Writer:
     def _write_graph(self, graph: Graph, path: list[onnx.GraphProto]) -> None:
         target, source, is_top = path[-1], graph.source, graph is self._top
         copy_fields(source, target, ("node", "initializer", "value_info"))
-        kept = {value.name for value in (*graph.inputs, *graph.pinned)}
+        kept = {value.name: self._names[value] for value in graph.given}
         target.initializer.extend(t for t in source.initializer if t.name in kept)
+        _rename(target, kept)
 
-        copied = graph.copied_outputs()
+        copied = dict.fromkeys(graph.copied_outputs())
         outputs = [present(value) for value in graph.result.inputs]
         for index, (value, output) in enumerate(zip(outputs, target.output, strict=True)):
-            if index in copied or value not in graph.inputs:
-                output.name = output.name if is_top else self._unique(output.name)
+            if index not in copied and value.producer is None:
+                output.name = self._names[value]
+            elif output.name not in self._kept_outputs[graph]:
+                output.name = self._unique(output.name)
             if index not in copied:
                 self._names[value] = output.name
             if is_top:
@@ -126,9 +166,16 @@ class Writer:
         if not isinstance(size, Term):
             return size
         if size not in self._formulas:
-            self._formulas[size] = str(size)
-        formula = self._formulas[size]
-        return formula if len(formula) <= _LONGEST_FORMULA and "..." not in formula else None
+            self._formulas[size] = self._formula(str(size))
+        return self._formulas[size]
+
+    def _formula(self, text: str) -> str | None:
+        if text in self._axes:
+            return self._axes[text]
+        # A runtime takes extents of one name to be equal, and an axis may be named `a + b`.
+        while text in self._axes.values():
+            text = f"({text})"
+        return text if len(text) <= _LONGEST_FORMULA and "..." not in text else None
 
     def _annotate(self, value: Value, target: onnx.GraphProto) -> None:
         known, name = self._inferred.get(value, value), self._names[value]
