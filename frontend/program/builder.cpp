@@ -18,6 +18,12 @@ using rules::Op;
 
 constexpr std::size_t kShownOperands = 4;
 constexpr std::size_t kShownOperators = 24;
+/// More would not be read.
+constexpr std::size_t kMaxWarnings = 20;
+/// What these cost in steps, going by the memory that they take.
+constexpr std::size_t kStepsPerTerm = 2;
+constexpr std::size_t kStepsPerNode = 24;
+constexpr std::size_t kBytesPerStep = 16;
 
 /// Drops the `#12` that sets apart the variables of one name.
 std::string without_serials(std::string text) {
@@ -63,6 +69,26 @@ void Builder::blame(rules::Place place, std::string_view name) {
   operands_.clear();
 }
 
+void Builder::warn(const rules::Place& place, std::string_view message) {
+  const auto is_same = [&](const rules::Error& warning) {
+    return warning.place().source == place.source && warning.place().offset == place.offset;
+  };
+  std::vector<rules::Error>& warnings = program_.warnings;
+  if (warnings.size() >= kMaxWarnings || std::ranges::any_of(warnings, is_same)) return;
+  warnings.emplace_back(place, fmt::format("warning: {}", message));
+}
+
+void Builder::spend(std::size_t steps, const std::shared_ptr<const rules::Source>& source,
+                    std::size_t offset) {
+  spent_ += steps;
+  if (spent_ + kStepsPerTerm * terms().count() + kStepsPerNode * program_.nodes.size() > allowed_) {
+    throw rules::Error({source, offset},
+                       fmt::format("with its loops, tuples and `def`s written out, the "
+                                   "program grows beyond the limit of {} steps here",
+                                   allowed_));
+  }
+}
+
 std::string Builder::describe(const Problem& problem) const {
   std::string text = subject_.empty() ? "" : fmt::format("`{}`", subject_);
   for (std::size_t i = 0; i < std::min(operands_.size(), kShownOperands); ++i) {
@@ -79,6 +105,7 @@ void Builder::refuse(const Problem& problem) {
   if (problem.second != kNoTerm) {
     text += ", and " + origin(program_, {operands_.rbegin(), operands_.rend()}, problem.second);
   }
+  spend(text.size() / kBytesPerStep);
   throw CertainFailure(place_, text);
 }
 
@@ -86,7 +113,10 @@ void Builder::require(TermId claim, const Problem& problem) {
   claim = fold(claim);
   const std::optional<bool> verdict = scope_.decide(claim);
   if (verdict == false) refuse(problem);
-  if (!verdict) scope_.check({rules::Check::Kind::Require, claim, place_, describe(problem)});
+  if (verdict) return;
+  std::string message = describe(problem);
+  spend(message.size() / kBytesPerStep);
+  scope_.check({rules::Check::Kind::Require, claim, place_, std::move(message)});
 }
 
 TermId Builder::call(std::string_view name, std::initializer_list<TermId> arguments) {
@@ -213,6 +243,7 @@ NodeId Builder::build(Node node) {
 }
 
 NodeId Builder::push(Node node, Moment moment) {
+  spend(node.operands.size() + node.sizes.size());
   const auto id = static_cast<NodeId>(program_.nodes.size());
   node.place = place_;
   std::optional<Extents>& shape = program_.nodes.emplace_back(std::move(node)).type.shape;

@@ -8,6 +8,7 @@
 #include <string>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "frontend/program/program.h"
@@ -38,6 +39,19 @@ class Builder : public Sizes {
   /// Adds its operand, for the checks that come before its node.
   void blame_operand(NodeId id) { operands_ = {id}; }
   [[nodiscard]] const rules::Place& place() const { return place_; }
+
+  /// Adds a warning at that place, unless it is there already or there are too many to read.
+  void warn(const rules::Place& place, std::string_view message);
+  /// A copy of `text` that lasts as long as the builder.
+  std::string_view keep(std::string text) { return *texts_.insert(std::move(text)).first; }
+
+  /// Raises the limit on the work of reading, in steps.
+  void allow(std::size_t steps) { allowed_ += steps; }
+  /// Counts a step for each expression read, and for each item of a tuple that is made or looked
+  /// at. Terms and nodes count by themselves. Throws `rules::Error` beyond the limit.
+  void spend(std::size_t steps, const std::shared_ptr<const rules::Source>& source,
+             std::size_t offset);
+  void spend(std::size_t steps) { spend(steps, place_.source, place_.offset); }
 
   /// Infers the node's type, makes its checks, and emits its step. If it does nothing, the result
   /// may be its operand.
@@ -82,6 +96,7 @@ class Builder : public Sizes {
 
   [[nodiscard]] OpenShape open_shape(NodeId id) const;
   OpenShape open_shape(NodeId id, std::size_t count, bool at_end);
+  Input& input_of(NodeId id);
   void require_rank(NodeId id, std::size_t least);
   TermId extent(NodeId id, std::int64_t axis);
   TermId variable_for(Probe probe);
@@ -100,6 +115,12 @@ class Builder : public Sizes {
   std::map<std::tuple<NodeId, Probe::Kind, std::int64_t, int>, TermId> probes_;
   /// By variable: what it would have been folded to.
   std::vector<TermId> unfolded_;
+  /// By node: where it is among the program's inputs, for the first `inputs_indexed_` of those.
+  std::unordered_map<NodeId, std::size_t> input_positions_;
+  std::size_t inputs_indexed_ = 0;
+  std::unordered_set<std::string> texts_;
+  std::size_t spent_ = 0;
+  std::size_t allowed_ = 0;
 };
 
 }  // namespace shapesat::frontend

@@ -69,11 +69,20 @@ Builder::OpenShape Builder::open_shape(NodeId id, std::size_t count, bool at_end
   return shape;
 }
 
+Input& Builder::input_of(NodeId id) {
+  for (; inputs_indexed_ < program_.inputs.size(); ++inputs_indexed_) {
+    input_positions_[program_.inputs[inputs_indexed_].value.tensor] = inputs_indexed_;
+  }
+  return program_.inputs[input_positions_.at(id)];
+}
+
 void Builder::require_rank(NodeId id, std::size_t least) {
   const Problem problem{"there is no such axis"};
-  if (least > backend::kMaxRank) refuse(problem);
+  if (least > backend::kMaxRank) {
+    refuse({fmt::format("there is no such axis, as a tensor is limited to {}", backend::kMaxRank)});
+  }
   if ((*this)[id].op == TensorOp::Input && scope_.depth() == 1) {
-    Input& input = *std::ranges::find(program_.inputs, Slot{.tensor = id}, &Input::value);
+    Input& input = input_of(id);
     input.least_rank = std::max(input.least_rank, least);
   } else {
     require(compare(property(id, Kind::Rank), Op::Ge, static_cast<std::int64_t>(least)), problem);

@@ -8,8 +8,9 @@
 #include <utility>
 
 #include "frontend/program/flow.h"
+#include "frontend/program/habits.h"
 #include "frontend/program/operations.h"
-#include "frontend/program/read.h"
+#include "rules/text/stack.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -27,21 +28,36 @@ std::optional<double> named_float(std::string_view name) {
 
 bool has_numpy_prefix(const Expr& expr) { return expr.integer != 0; }
 
+/// `numpy.pi` as `numpy` and `pi`. A module has no second part.
+std::pair<std::string_view, std::string_view> split_import(std::string_view name) {
+  const std::size_t dot = name.find('.');
+  return {name.substr(0, dot), dot == std::string_view::npos ? "" : name.substr(dot + 1)};
+}
+
+Value module_constant(Builder& builder, std::string_view module, std::string_view name) {
+  if (const std::optional<double> real = named_float(name)) return tensor(builder.add_real(*real));
+  if (module == "math") reject(builder, "the constants of `math` are `pi`, `e`, `inf` and `nan`");
+  if (const auto dtype = find_numpy_dtype(name)) return {.kind = Kind::DType, .dtype = *dtype};
+  if (name == "newaxis") return {};
+  const bool is_call = find_function(name) != nullptr;
+  const bool is_dtype = !name.empty() && name.back() >= '0' && name.back() <= '9';
+  reject(builder, fmt::format("`np.{}` {}{}", name, is_call ? "must be called" : "is not supported",
+                              is_dtype ? dtype_advice(name) : ""));
+}
+
+bool is_reduction(std::string_view name) { return name == "min" || name == "max" || name == "sum"; }
+
 }  // namespace
 
 std::optional<Value> builtin_value(Builder& builder, const Expr& name) {
-  if (const auto dtype = find_dtype_name(name.text))
-    return {{.kind = Kind::DType, .dtype = *dtype}};
   if (name.text == "cpu" || name.text == "cuda") {
     const Device device = to_device(builder, {.kind = Kind::Text, .text = name.text});
     return {{.kind = Kind::Device, .device = device}};
   }
-  if (!has_numpy_prefix(name)) return std::nullopt;
-  if (const std::optional<double> real = named_float(name.text)) {
-    return tensor(builder.add_real(*real));
-  }
-  if (name.text != "newaxis") reject(builder, fmt::format("`np.{}` is not supported", name.text));
-  return Value{};
+  if (has_numpy_prefix(name)) return module_constant(builder, "numpy", name.text);
+  const std::optional<DType> dtype = find_dtype_name(name.text);
+  if (!dtype) return std::nullopt;
+  return {{.kind = Kind::DType, .dtype = *dtype}};
 }
 
 ExpressionReader::ExpressionReader(Builder& builder, Names& names, const NewInput& new_input,
@@ -67,6 +83,8 @@ Value ExpressionReader::folded(TermId term, std::initializer_list<TermId> operan
 }
 
 Value ExpressionReader::read(const Expr& expr) {
+  rules::check_stack(source_, expr.offset);
+  builder_.spend(1, source_, expr.offset);
   switch (expr.kind) {
     case Expr::Kind::Integer:
       return scalar(scalars_.integer(expr));
@@ -118,10 +136,17 @@ Value ExpressionReader::read_name(const Expr& expr) {
   }
   blame(expr.offset);
   if (binding == nullptr) {
-    std::optional<Value> builtin = builtin_value(builder_, expr);
-    return builtin ? std::move(*builtin) : new_input_(expr.text, {source_, expr.offset});
+    if (std::optional<Value> builtin = builtin_value(builder_, expr)) return std::move(*builtin);
+    if (const std::string_view meant = rules::constant_advice(expr.text); !meant.empty()) {
+      builder_.warn(builder_.place(), fmt::format("`{}` is taken as an input{}", expr.text, meant));
+    }
+    return new_input_(expr.text, {source_, expr.offset});
   }
-  if (binding->value.is(Kind::Unusable)) reject(builder_, binding->value.text);
+  if (binding->value.is(Kind::Unusable)) reject(builder_, std::string(binding->value.text));
+  if (binding->value.is(Kind::Imported)) {
+    const auto [module, member] = split_import(binding->value.text);
+    return member.empty() ? binding->value : module_constant(builder_, module, member);
+  }
   if (binding->defined_when != kNoTerm) {
     builder_.require(binding->defined_when, {fmt::format("`{}` has no value here", expr.text)});
   }
@@ -129,19 +154,20 @@ Value ExpressionReader::read_name(const Expr& expr) {
                                          : binding->value;
 }
 
+void ExpressionReader::append_item(const Expr& item, std::vector<Value>& values) {
+  if (item.kind != Expr::Kind::Starred) return values.push_back(read(item));
+  const Value unpacked = read(item.operands[0]);
+  blame(item.offset);
+  if (!unpacked.is(Kind::Tuple)) reject(builder_, "a tuple to unpack", unpacked);
+  check_item_count(builder_, values.size() + unpacked.items.size());
+  builder_.spend(unpacked.items.size());
+  values.insert(values.end(), unpacked.items.begin(), unpacked.items.end());
+}
+
 std::vector<Value> ExpressionReader::read_items(std::span<const Expr> items) {
   std::vector<Value> values;
-  for (const Expr& item : items) {
-    if (item.kind != Expr::Kind::Starred) {
-      values.push_back(read(item));
-      continue;
-    }
-    const Value unpacked = read(item.operands[0]);
-    blame(item.offset);
-    if (!unpacked.is(Kind::Tuple)) reject(builder_, "a tuple to unpack", unpacked);
-    if (values.size() > kMaxItems) reject(builder_, "this unpacks more items than a tuple holds");
-    values.insert(values.end(), unpacked.items.begin(), unpacked.items.end());
-  }
+  values.reserve(items.size());
+  for (const Expr& item : items) append_item(item, values);
   return values;
 }
 
@@ -162,7 +188,12 @@ Value ExpressionReader::read_unary(const Expr& expr) {
 Value ExpressionReader::binary(Expr::Link link, const Value& a, const Value& b) {
   const bool on_scalars = a.is(Kind::Scalar) && b.is(Kind::Scalar);
   if (on_scalars && (link.op != Operator::TrueDiv || is_plain())) {
-    return folded(scalars_.binary(link, a.term, b.term), {a.term, b.term});
+    // An exponent may be written `k - 1`, where `k` is bound to a literal.
+    const bool needs_literal = link.op == Operator::Pow || link.op == Operator::ShiftLeft ||
+                               link.op == Operator::ShiftRight || link.op == Operator::BitAnd;
+    TermId right = b.term;
+    if (needs_literal && !builder_.terms()[right].may_fail) right = builder_.fold(right);
+    return folded(scalars_.binary(link, a.term, right), {a.term, right});
   }
   blame(link.offset, symbol(link.op));
   // A quotient of integers is written with a float, so that it reads back without any tensor.
@@ -177,10 +208,7 @@ Value ExpressionReader::short_circuit(Expr::Link link, const Value& left,
         value.is(Kind::Tensor)
             ? builder_[value.node].type.element.value_or(Element{}).dtype == DType::Bool
             : value.is(Kind::Scalar) && builder_.terms()[value.term].is_bool;
-    if (!is_bool) {
-      reject(builder_, fmt::format("`{}` takes bools only: compare the number, as in `n != 0`",
-                                   symbol(link.op)));
-    }
+    if (!is_bool) scalars_.fail_not_bool(link, value.term);
     return to_condition(builder_, value);
   };
   const bool is_and = link.op == Operator::And;
@@ -256,29 +284,38 @@ Value ExpressionReader::read_conditional(const Expr& expr) {
   return result;
 }
 
+/// The module whose member `access` starts with, or nothing. `math` needs no import.
+std::string_view ExpressionReader::module_of(const Expr& access) {
+  const Expr& base = access.operands[0];
+  const Expr& step = access.operands[1];
+  if (base.kind != Expr::Kind::Name || step.kind == Expr::Kind::Subscript) return {};
+  if (const Binding* binding = names_.find(base.text)) {
+    const bool is_module =
+        binding->value.is(Kind::Imported) && split_import(binding->value.text).second.empty();
+    return is_module ? binding->value.text : "";
+  }
+  if (is_other_library(base.text) && !is_attribute(step.text)) {
+    throw rules::Error({source_, base.offset}, other_library_message(base.text, step.text));
+  }
+  return base.text == "math" ? "math" : "";
+}
+
 Value ExpressionReader::read_access(const Expr& expr) {
-  const Expr& base = expr.operands[0];
-  const bool is_math =
-      base.kind == Expr::Kind::Name && base.text == "math" && names_.find(base.text) == nullptr;
-  Value value = is_math ? read_math(expr.operands[1]) : read(base);
-  for (const Expr& step : std::span(expr.operands).subspan(is_math ? 2 : 1)) {
+  const std::string_view module = module_of(expr);
+  const Expr& first = expr.operands[module.empty() ? 0 : 1];
+  Value value;
+  if (module.empty()) {
+    value = read(first);
+  } else if (first.kind == Expr::Kind::Method) {
+    value = read_member_call(module, first.text, first);
+  } else {
+    blame(first.offset);
+    value = module_constant(builder_, module, first.text);
+  }
+  for (const Expr& step : std::span(expr.operands).subspan(module.empty() ? 1 : 2)) {
     value = read_step(value, step);
   }
   return value;
-}
-
-Value ExpressionReader::read_math(const Expr& step) {
-  const std::vector<Argument> arguments = read_arguments(step);
-  blame(step.offset, step.text);
-  if (const std::optional<double> real = named_float(step.text); real && arguments.empty()) {
-    return tensor(builder_.add_real(*real));
-  }
-  if (step.text == "prod") return call_function(builder_, *find_function("prod"), arguments, false);
-  if (step.text != "sqrt" || arguments.size() != 1) {
-    reject(builder_, "of `math`, only `sqrt`, `prod` and the constants are supported");
-  }
-  return binary_operation(builder_, Operator::Pow, arguments[0].value,
-                          tensor(builder_.add_real(0.5)));
 }
 
 Value ExpressionReader::read_step(const Value& base, const Expr& step) {
@@ -298,55 +335,47 @@ Value ExpressionReader::read_step(const Value& base, const Expr& step) {
   std::vector<Argument> arguments = read_arguments(step);
   blame(step.offset, step.text);
   if (step.kind == Expr::Kind::Attribute) return attribute(builder_, base, step.text);
-  if (base.is(Kind::Tuple)) {
-    reject(builder_, "methods of lists are not supported: write `parts = parts + [x]`");
-  }
-  if (!base.is(Kind::Tensor))
-    reject(builder_, fmt::format("a tensor before `.{}`", step.text), base);
-  const Function* function = find_function(step.text);
-  if (function == nullptr) {
-    reject(builder_, fmt::format("unknown method `{}`{}", step.text,
-                                 rules::suggestion(step.text, function_names())));
-  }
-  arguments.insert(arguments.begin(), {{}, base});
-  return call_function(builder_, *function, std::move(arguments), true);
+  return call_method(builder_, base, step.text, std::move(arguments));
 }
 
 std::vector<Argument> ExpressionReader::read_arguments(const Expr& call) {
+  const auto keywords = std::ranges::find(call.operands, Expr::Kind::Keyword, &Expr::kind);
   std::vector<Argument> arguments;
-  for (const Expr& operand : call.operands) {
-    if (operand.kind == Expr::Kind::Keyword) {
-      arguments.push_back({operand.text, read(operand.operands[0])});
-      continue;
-    }
-    for (Value& value : read_items({&operand, 1})) arguments.push_back({{}, std::move(value)});
+  for (Value& value : read_items({call.operands.begin(), keywords})) {
+    arguments.push_back({{}, std::move(value)});
+  }
+  for (const Expr& keyword : std::span(keywords, call.operands.end())) {
+    arguments.push_back({keyword.text, read(keyword.operands[0])});
   }
   return arguments;
 }
 
 /// Python's own `min`, `max`, `abs` and `sum`, and the `def`s. Nothing if the call is not that.
-std::optional<Value> ExpressionReader::call_on_scalars(const Expr& call,
+std::optional<Value> ExpressionReader::call_on_scalars(std::string_view name, std::size_t offset,
                                                        std::span<const Argument> arguments) {
-  const bool reduces = call.text == "min" || call.text == "max" || call.text == "sum";
+  const bool reduces = is_reduction(name);
   const bool on_tuple = reduces && arguments.size() == 1 && arguments[0].value.is(Kind::Tuple);
   std::vector<TermId> terms;
   for (const Argument& argument : arguments) {
     const Value& given = argument.value;
-    for (const Value& value : on_tuple ? std::span(given.items) : std::span(&given, 1)) {
+    for (const Value& value : on_tuple ? Values(given.items) : Values(&given, 1)) {
       if (!value.is(Kind::Scalar) || !argument.name.empty()) return std::nullopt;
       terms.push_back(value.term);
     }
   }
-  if (on_tuple && (call.text == "sum" || terms.size() == 1)) {
+  builder_.spend(terms.size());
+  if (on_tuple && name == "sum") {
     TermId total = builder_.integer(0);
     for (const TermId term : terms) total = builder_.add(total, term);
     return scalar(total);
   }
-  const TermId result = scalars_.call(call.text, call.offset, terms);
+  if (on_tuple && terms.size() == 1) return scalar(terms[0]);
+  const TermId result = scalars_.call(name, offset, terms);
   if (result == kNoTerm) return std::nullopt;
-  // A `def` may not use an argument, but Python evaluates it.
-  for (const TermId term : terms) {
-    if (!reduces && call.text != "abs") evaluate(scalar(term), call.offset);
+  if (const rules::Definition* definition = builder_.rules().find_definition(name)) {
+    builder_.spend(definition->terms.count());
+    // A `def` may not use an argument, but Python evaluates it.
+    for (const TermId term : terms) evaluate(scalar(term), offset);
   }
   const bool on_literals =
       std::ranges::all_of(terms, [&](TermId id) { return builder_.literal(id).has_value(); });
@@ -354,29 +383,59 @@ std::optional<Value> ExpressionReader::call_on_scalars(const Expr& call,
 }
 
 Value ExpressionReader::read_call(const Expr& expr) {
-  if (expr.text == "assume" || expr.text == "require" || expr.text == "range") {
+  if (expr.text == "assume" || expr.text == "require") {
     throw rules::Error({source_, expr.offset},
-                       expr.text == "range"
-                           ? "`range` goes only in a `for`; see `arange`"
-                           : fmt::format("`{}` goes on a line of its own", expr.text));
+                       fmt::format("`{}` goes on a line of its own", expr.text));
   }
-  std::vector<Argument> arguments = read_arguments(expr);
-  if (std::optional<Value> result = call_on_scalars(expr, arguments)) return std::move(*result);
-  blame(expr.offset, expr.text);
-  const Function* function = find_function(expr.text);
-  if (function == nullptr) {
-    if (builder_.rules().find_definition(expr.text) == nullptr) {
-      scalars_.fail_unknown_function(expr, function_names());
+  if (has_numpy_prefix(expr)) return read_member_call("numpy", expr.text, expr);
+  const Binding* binding = names_.find(expr.text);
+  if (binding == nullptr || !binding->value.is(Kind::Imported)) {
+    return read_member_call("", expr.text, expr);
+  }
+  const auto [module, member] = split_import(binding->value.text);
+  return read_member_call(module, member, expr);
+}
+
+/// `module` is empty for a plain name.
+Value ExpressionReader::read_member_call(std::string_view module, std::string_view name,
+                                         const Expr& call) {
+  const Function* function = find_function(name);
+  const bool is_defined = builder_.rules().find_definition(name) != nullptr;
+  const std::optional<DType> dtype =
+      module.empty() ? find_dtype_name(name) : find_numpy_dtype(name);
+  // Before the arguments are read, as in `ceil(a / b)` this is the better place for advice.
+  if (function == nullptr && !is_defined && !dtype) {
+    const std::string advice = advice_for_function(name);
+    if (advice.empty()) scalars_.fail_unknown_function(name, call.offset, callable_names());
+    throw rules::Error({source_, call.offset},
+                       fmt::format("unknown function `{}`{}", name, advice));
+  }
+  std::vector<Argument> arguments = read_arguments(call);
+  blame(call.offset, name);
+  if (module == "math" && name != "prod") return call_math(builder_, name, arguments);
+  if (std::optional<Value> result = call_on_scalars(name, call.offset, arguments)) {
+    if (module == "numpy" && is_reduction(name) && arguments.size() > 1) {
+      builder_.warn(
+          builder_.place(),
+          fmt::format("NumPy's `{0}` takes an array and an axis; this is read as `{0}(a, b)`",
+                      name));
     }
-    reject(builder_, fmt::format("`{}` takes integers, and none by name", expr.text));
+    return std::move(*result);
   }
-  const bool is_python_own =
-      !has_numpy_prefix(expr) && (expr.text == "min" || expr.text == "max" || expr.text == "sum");
-  if (is_python_own) {
-    reject(builder_, fmt::format("`{0}` takes integers; for a tensor write `x.{0}()`{1}", expr.text,
-                                 expr.text == "sum" ? "" : " or `" + expr.text + "imum(x, y)`"));
+  if (function == nullptr && is_defined) {
+    reject(builder_, fmt::format("`{}` takes integers, and none by name{}", name,
+                                 name == "clamp" ? "; for a tensor write `clip`" : ""));
   }
-  return call_function(builder_, *function, std::move(arguments), false);
+  if (function == nullptr) {
+    rules::check_argument_count(builder_.place(), name, arguments.size(), 1);
+    return tensor(to_array(builder_, arguments[0].value, dtype));
+  }
+  if (module.empty() && is_reduction(name)) {
+    reject(builder_, fmt::format("`{0}` takes {1}; for a tensor write `x.{0}()`{2}", name,
+                                 name == "sum" ? "one tuple of integers" : "integers",
+                                 name == "sum" ? "" : fmt::format(" or `{}imum(x, y)`", name)));
+  }
+  return call_function(builder_, *function, std::move(arguments));
 }
 
 }  // namespace shapesat::frontend

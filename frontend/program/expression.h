@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "frontend/program/functions.h"
+#include "frontend/program/calls.h"
 #include "frontend/program/names.h"
 #include "rules/text/ast.h"
 #include "rules/text/term_builder.h"
@@ -41,10 +41,12 @@ class ExpressionReader {
   Value read_conditional(const rules::Expr& expr);
   Value read_access(const rules::Expr& expr);
   Value read_step(const Value& base, const rules::Expr& step);
-  Value read_math(const rules::Expr& step);
+  std::string_view module_of(const rules::Expr& access);
   Value read_call(const rules::Expr& expr);
+  Value read_member_call(std::string_view module, std::string_view name, const rules::Expr& call);
   std::vector<Argument> read_arguments(const rules::Expr& call);
-  std::optional<Value> call_on_scalars(const rules::Expr& call,
+  void append_item(const rules::Expr& item, std::vector<Value>& values);
+  std::optional<Value> call_on_scalars(std::string_view name, std::size_t offset,
                                        std::span<const Argument> arguments);
   Value short_circuit(rules::Expr::Link link, const Value& left,
                       const std::function<Value()>& right);

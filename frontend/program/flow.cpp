@@ -18,16 +18,24 @@ bool same_length(const Value& a, const Value& b) {
   return a.is(Kind::Tuple) && b.is(Kind::Tuple) && a.items.size() == b.items.size();
 }
 
-Value unusable(const std::string& name, std::string_view why) {
-  return {.kind = Kind::Unusable, .text = fmt::format("`{}` {}", name, why)};
+Value unusable(Builder& builder, const std::string& name, std::string_view why) {
+  return {.kind = Kind::Unusable, .text = builder.keep(fmt::format("`{}` {}", name, why))};
 }
 
-Value mismatched(const std::string& name) {
-  return unusable(name, "differs in kind or length from one branch or pass to another");
+Value mismatched(Builder& builder, const std::string& name) {
+  return unusable(builder, name, "differs in kind or length from one branch or pass to another");
 }
 
-Value unassigned(const std::string& name) {
-  return unusable(name, "may have no value here: assign it before the branch or loop");
+Value unassigned(Builder& builder, const std::string& name) {
+  return unusable(builder, name, "may have no value here: assign it before the branch or loop");
+}
+
+/// A tuple like `model`, whose item `i` is `make(i)`.
+template <class Make>
+Value like(Builder& builder, const Value& model, const Make& make) {
+  std::vector<Value> items;
+  for (std::size_t i = 0; i < model.items.size(); ++i) items.push_back(make(i));
+  return tuple(builder, std::move(items), model.is_list);
 }
 
 /// Its term has been evaluated already, where it was bound.
@@ -44,8 +52,7 @@ void rule_out(Builder& builder, TermId condition, const CertainFailure& failure)
   builder.scope().check(
       {rules::Check::Kind::Require, builder.negate(condition), failure.place(), failure.message()});
   if (dynamic_cast<const Raised*>(&failure) == nullptr) {
-    builder.program().warnings.emplace_back(
-        failure.place(), "warning: this fails whenever it is reached: " + failure.message());
+    builder.warn(failure.place(), "this fails whenever it is reached: " + failure.message());
   }
 }
 
@@ -71,7 +78,7 @@ class Carry {
     for (const auto& [name, guess] : guesses_) {
       const Binding& before = *names_.find(name);
       const bool defined = before.defined_when == kNoTerm;
-      tops_[name] = defined ? top(joiner, guess, before.value, name) : unassigned(name);
+      tops_[name] = defined ? top(joiner, guess, before.value, name) : unassigned(builder_, name);
       names_.assign(name, {tops_[name]});
     }
   }
@@ -105,7 +112,7 @@ class Carry {
         fill(joiner.transfers(), filled, guesses_[name], next.value);
         names_.assign(name, {tops_[name]});
       } else if (next.defined_when != kNoTerm) {
-        names_.assign(name, {unassigned(name)});
+        names_.assign(name, {unassigned(builder_, name)});
       } else {
         const bool had = before != nullptr && !before->value.is(Kind::Unusable);
         const Value first = had ? before->value : joiner.placeholder(next.value);
@@ -126,15 +133,12 @@ class Carry {
       case Guess::Kind::Tensor:
         return joiner.transfer_tensor(as_node(builder_, first), kNoNode, guess.type, name);
       case Guess::Kind::Lost:
-        return mismatched(name);
+        return mismatched(builder_, name);
       case Guess::Kind::Tuple:
         break;
     }
-    Value result = first;
-    for (std::size_t i = 0; i < guess.items.size(); ++i) {
-      result.items[i] = top(joiner, guess.items[i], first.items[i], name);
-    }
-    return result;
+    return like(builder_, first,
+                [&](std::size_t i) { return top(joiner, guess.items[i], first.items[i], name); });
   }
 
   /// Visits the transfers in the order in which `top` added them.
@@ -152,6 +156,7 @@ class Carry {
   }
 
   void weaken(Guess& guess, const Value& first, const Value& next) {
+    builder_.spend(first.items.size());
     if (guess.kind == Guess::Kind::Lost ||
         (guess.kind == Guess::Kind::Unchanged && first == next)) {
       return;
@@ -243,6 +248,7 @@ Value Joiner::join_tensors(NodeId first, NodeId second, const std::string& name)
 }
 
 Value Joiner::join(const Value& first, const Value& second, const std::string& name) {
+  builder_.spend(first.items.size());
   if (first == second || first.is(Kind::Unusable)) return first;
   if (second.is(Kind::Unusable)) return second;
   if (first.is(Kind::Scalar) && second.is(Kind::Scalar)) {
@@ -252,22 +258,20 @@ Value Joiner::join(const Value& first, const Value& second, const std::string& n
     const NodeId node = as_node(builder_, first);
     return join_tensors(node, as_node(builder_, second), name);
   }
-  if (!same_length(first, second)) return mismatched(name);
-  Value result = first;
-  for (std::size_t i = 0; i < first.items.size(); ++i) {
-    result.items[i] = join(first.items[i], second.items[i], name);
-  }
-  return result;
+  if (!same_length(first, second)) return mismatched(builder_, name);
+  return like(builder_, first,
+              [&](std::size_t i) { return join(first.items[i], second.items[i], name); });
 }
 
 Value Joiner::placeholder(const Value& value) {
-  Value result = value;
-  for (Value& item : result.items) item = placeholder(item);
+  if (value.is(Kind::Tuple)) {
+    return like(builder_, value, [&](std::size_t i) { return placeholder(value.items[i]); });
+  }
   const TermId zero = builder_.integer(0);
   if (value.is(Kind::Scalar) && (is_inside(value.term) || builder_.terms()[value.term].may_fail)) {
     return scalar(builder_.terms()[value.term].is_bool ? builder_.boolean(false) : zero);
   }
-  if (value.node == kNoNode || builder_.moment_of(value.node) <= start_) return result;
+  if (value.node == kNoNode || builder_.moment_of(value.node) <= start_) return value;
   if (!value.is(Kind::Tensor)) return {};
   const TensorType type = builder_[value.node].type;
   const Element element = type.element.value_or(Element{});
@@ -338,7 +342,7 @@ void Fork::join_names(Names& names, const Bindings& when_true, const Bindings& w
                           builder_.both(builder_.negate(branch_.condition), second.defined_when));
     }
     if (joiner_.is_inside(defined)) {
-      names.assign(name, {unassigned(name)});
+      names.assign(name, {unassigned(builder_, name)});
     } else {
       names.assign(name, {joiner_.join(first.value, second.value, name),
                           builder_.literal(defined) == 1 ? kNoTerm : defined});

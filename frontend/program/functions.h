@@ -1,40 +1,38 @@
-// The functions and methods that programs can call.
+// The tables of the functions and methods that programs can call.
 #pragma once
 
 #include <cstddef>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "frontend/program/value.h"
 
 namespace shapesat::frontend {
 
-struct Argument {
-  /// Empty unless it is passed by name.
-  std::string_view name;
-  Value value;
-};
+using Values = std::span<const Value>;
 
 struct Function {
   std::string_view name;
   /// Their names, with a space between. A first one called `a` takes a tensor. As a method, the
-  /// function gathers several arguments into a parameter whose name starts with `*`.
+  /// function gathers several arguments into a parameter whose name starts with `*`. One that
+  /// starts with `+` always gathers them all.
   std::string_view parameters;
   std::size_t required = 0;
   /// Gets a value for each parameter, and `None` for those left out.
-  Value (*apply)(Builder& builder, std::span<const Value> arguments) = nullptr;
+  Value (*apply)(Builder& builder, Values arguments) = nullptr;
 
   [[nodiscard]] bool takes_tensor() const {
     return parameters == "a" || parameters.starts_with("a ");
   }
 };
 
-/// Null if there is none.
-[[nodiscard]] const Function* find_function(std::string_view name);
-
-/// For a method, the first argument is the tensor before the dot.
-[[nodiscard]] Value call_function(Builder& builder, const Function& function,
-                                  std::vector<Argument> arguments, bool as_method);
+/// NumPy's functions that make a node or ask about one. Printed programs use these.
+[[nodiscard]] std::span<const Function> tensor_functions();
+/// Python's own, on scalars and tuples.
+[[nodiscard]] std::span<const Function> python_functions();
+/// NumPy's functions that are a short way to write the first ones.
+[[nodiscard]] std::span<const Function> derived_functions();
+/// PyTorch's methods, where they mean exactly what one of the others does.
+[[nodiscard]] std::span<const Function> torch_methods();
 
 }  // namespace shapesat::frontend

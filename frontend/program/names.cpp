@@ -1,6 +1,7 @@
 #include "frontend/program/names.h"
 
 #include <algorithm>
+#include <span>
 
 namespace shapesat::frontend {
 
@@ -12,6 +13,13 @@ const Binding* Names::find(const std::string& name) const {
 const Binding* Names::find_input(const std::string& name) const {
   const auto found = inputs_.find(name);
   return found == inputs_.end() ? nullptr : &found->second;
+}
+
+const Binding* Names::find_at(const std::string& name, std::size_t mark) const {
+  for (const auto& [assigned, replaced] : std::span(journal_).subspan(mark)) {
+    if (assigned == name) return replaced ? &*replaced : find_input(name);
+  }
+  return find(name);
 }
 
 void Names::assign(const std::string& name, Binding binding) {

@@ -33,6 +33,8 @@ class Names {
   [[nodiscard]] std::vector<std::string> all() const;
 
   [[nodiscard]] std::size_t mark() const { return journal_.size(); }
+  /// What `find` gave at `mark`.
+  [[nodiscard]] const Binding* find_at(const std::string& name, std::size_t mark) const;
   /// Takes back the assignments since `mark`, and gives the last of each name.
   Bindings undo(std::size_t mark);
 

@@ -6,8 +6,9 @@
 #include <array>
 #include <utility>
 
+#include "frontend/program/calls.h"
 #include "frontend/program/operators.h"
-#include "rules/text/term_builder.h"
+#include "rules/text/advice.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -15,6 +16,9 @@ namespace {
 using Kind = Value::Kind;
 using rules::Op;
 using rules::Operator;
+
+constexpr auto kAttributes = std::to_array<std::string_view>(
+    {"shape", "ndim", "size", "is_cuda", "T", "mT", "dtype", "device", "itemsize", "nbytes"});
 
 std::optional<TensorOp> find_operator(Operator op, Notation notation) {
   for (int i = 0; i <= static_cast<int>(TensorOp::MatMul); ++i) {
@@ -95,6 +99,12 @@ TermId same_value(Builder& builder, const Value& a, const Value& b) {
   if (a.is(Kind::DType) || b.is(Kind::DType)) return same_dtype(builder, first, second);
   if (a.is(Kind::Device) || b.is(Kind::Device)) return same_device(builder, first, second);
   if (!is_shape(a) || !is_shape(b)) return builder.boolean(a == b);
+  if (a.is_list != b.is_list) {
+    builder.warn(builder.place(),
+                 "in Python a list never equals a tuple or a shape; write `(...)`");
+    return builder.boolean(false);
+  }
+  builder.spend(a.items.size());
   if (first.is(Kind::OpenShape)) return same_as_open_shape(builder, first, second);
   TermId same = builder.boolean(a.items.size() == b.items.size());
   for (std::size_t i = 0; i < a.items.size() && builder.literal(same) != 0; ++i) {
@@ -113,6 +123,7 @@ TermId relation(Builder& builder, Operator op, const Value& a, const Value& b) {
     return builder.boolean(a.is(Kind::None));
   }
   if (!b.is(Kind::Tuple)) reject(builder, "a tuple after `in`", b);
+  builder.spend(b.items.size());
   TermId found = builder.boolean(false);
   for (const Value& item : b.items) found = builder.either(found, same_value(builder, a, item));
   return found;
@@ -120,11 +131,12 @@ TermId relation(Builder& builder, Operator op, const Value& a, const Value& b) {
 
 Value repeat(Builder& builder, const Value& sequence, const Value& times) {
   const std::int64_t count = to_constant(builder, times);
+  const std::size_t weight = sequence.items.weight();
+  const auto copies = static_cast<std::size_t>(weight == 0 ? 0 : std::max<std::int64_t>(count, 0));
+  check_item_count(builder, std::min(copies, kMaxItems + 1) * weight);
   std::vector<Value> items;
-  // One copy too many is enough for `tuple` to refuse it.
-  for (std::size_t i = 0;
-       std::cmp_less(i, count) && !sequence.items.empty() && i * sequence.weight <= kMaxItems;
-       ++i) {
+  items.reserve(copies * sequence.items.size());
+  for (std::size_t i = 0; i < copies; ++i) {
     items.insert(items.end(), sequence.items.begin(), sequence.items.end());
   }
   return tuple(builder, std::move(items), sequence.is_list);
@@ -133,10 +145,16 @@ Value repeat(Builder& builder, const Value& sequence, const Value& times) {
 Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
   if (op == Operator::Mul && a.is(Kind::Tuple)) return repeat(builder, a, b);
   if (op == Operator::Mul && b.is(Kind::Tuple)) return repeat(builder, b, a);
+  if (op >= Operator::Lt && op <= Operator::Ge && is_shape(a) && is_shape(b)) {
+    reject(builder, "tuples have no order here: compare their items, as in `a[0] < b[0]`");
+  }
   if (op != Operator::Add || !a.is(Kind::Tuple))
     reject(builder, "a number or a tensor", a.is(Kind::Scalar) ? b : a);
   if (!b.is(Kind::Tuple)) reject(builder, "a tuple to add to a tuple", b);
-  std::vector<Value> items = a.items;
+  check_item_count(builder, a.items.weight() + b.items.weight());
+  std::vector<Value> items;
+  items.reserve(a.items.size() + b.items.size());
+  items.insert(items.end(), a.items.begin(), a.items.end());
   items.insert(items.end(), b.items.begin(), b.items.end());
   return tuple(builder, std::move(items), a.is_list);
 }
@@ -187,6 +205,7 @@ Value index_tensor(Builder& builder, NodeId base, std::span<const Item> items) {
   }
   Node node{.op = TensorOp::Index, .operands = {base}};
   if (alone && first.is(Kind::Tuple)) {
+    builder.spend(first.items.size());
     for (const Value& part : first.items) {
       node.subscripts.push_back(to_subscript(builder, {.start = part}));
     }
@@ -229,6 +248,7 @@ Value index_tuple(Builder& builder, const Value& base, const Value& index) {
   if (const auto known = builder.constant(position); known && *known >= 0 && *known < count) {
     return base.items[static_cast<std::size_t>(*known)];
   }
+  builder.spend(base.items.size());
   TermId chosen = kNoTerm;
   for (std::int64_t i = count; i-- > 0;) {
     const Value& item = base.items[static_cast<std::size_t>(i)];
@@ -262,7 +282,10 @@ Value binary_operation(Builder& builder, Operator op, const Value& a, const Valu
   }
   if (!on_tensors) return on_tuples(builder, op, a, b);
   const std::optional<TensorOp> found = find_operator(op, Notation::Infix);
-  if (!found) reject(builder, fmt::format("`{}` on tensors is not supported", symbol(op)));
+  if (!found)
+    reject(builder,
+           fmt::format("`{}` on tensors is not supported: write `*` or `//` and a power of two",
+                       symbol(op)));
   const NodeId left = to_tensor(builder, a);
   const NodeId right = op == Operator::Pow ? exponent(builder, left, b) : to_tensor(builder, b);
   return tensor(builder.build({.op = *found, .operands = {left, right}}));
@@ -316,6 +339,26 @@ TermId length(Builder& builder, const Value& value) {
   return builder.query(value.node, Probe::Kind::Extent, 0);
 }
 
+std::array<TermId, 3> range_bounds(Builder& builder, const Value& arguments) {
+  std::vector<TermId> bounds = to_integers(builder, arguments);
+  if (bounds.empty() || bounds.size() > 3) reject(builder, "`range` takes 1 to 3 arguments");
+  if (bounds.size() == 1) bounds.insert(bounds.begin(), builder.integer(0));
+  bounds.resize(3, builder.integer(1));
+  builder.require(builder.compare(bounds[2], Op::Ne, 0), {"a step must not be zero"});
+  return {bounds[0], bounds[1], bounds[2]};
+}
+
+Value list_range(Builder& builder, TermId start, TermId step, std::int64_t count) {
+  check_item_count(builder, static_cast<std::size_t>(count));
+  std::vector<Value> counters;
+  for (std::int64_t i = 0; i < count; ++i) {
+    counters.push_back(scalar(builder.add(start, builder.mul(builder.integer(i), step))));
+  }
+  return tuple(builder, std::move(counters), true);
+}
+
+bool is_attribute(std::string_view name) { return std::ranges::count(kAttributes, name) > 0; }
+
 Value attribute(Builder& builder, const Value& base, std::string_view name) {
   if (!base.is(Kind::Tensor)) reject(builder, fmt::format("a tensor before `.{}`", name), base);
   const NodeId node = base.node;
@@ -335,9 +378,21 @@ Value attribute(Builder& builder, const Value& base, std::string_view name) {
     if (folds && known) return {.kind = Kind::Device, .device = type.device};
     return {.kind = Kind::Device, .node = node};
   }
-  constexpr std::array<std::string_view, 7> kNames{"shape", "ndim",  "size",  "is_cuda",
-                                                   "T",     "dtype", "device"};
-  reject(builder, fmt::format("unknown attribute `{}`{}", name, rules::suggestion(name, kNames)));
+  if (name == "mT") {
+    return call(builder, "swapaxes",
+                {base, scalar(builder.integer(-1)), scalar(builder.integer(-2))});
+  }
+  if (name == "itemsize" || name == "nbytes") {
+    const DType dtype = *to_dtype(builder, {.kind = Kind::DType, .node = node});
+    const TermId bytes = builder.integer(static_cast<std::int64_t>(backend::width(dtype)));
+    return scalar(name == "itemsize" ? bytes
+                                     : builder.mul(bytes, builder.query(node, Probe::Kind::Size)));
+  }
+  if (find_method(name) != nullptr) {
+    reject(builder, fmt::format("`{0}` is a method: write `.{0}()`", name));
+  }
+  reject(builder,
+         fmt::format("unknown attribute `{}`{}", name, rules::suggestion(name, kAttributes)));
 }
 
 Value subscript(Builder& builder, const Value& base, std::span<const Item> items) {

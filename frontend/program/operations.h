@@ -2,6 +2,8 @@
 // down to the builder's place.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <span>
 #include <string_view>
 
@@ -18,9 +20,14 @@ namespace shapesat::frontend {
 /// What `a op= b` leaves in `a`, given `result`, which is `a op b`: NumPy keeps a tensor's type.
 [[nodiscard]] Value update_in_place(Builder& builder, const Value& a, const Value& result);
 
+[[nodiscard]] bool is_attribute(std::string_view name);
 [[nodiscard]] Value attribute(Builder& builder, const Value& base, std::string_view name);
 [[nodiscard]] Value shape_value(Builder& builder, NodeId node, bool opts_out);
 [[nodiscard]] TermId length(Builder& builder, const Value& value);
+
+/// The start, stop and step of `range(*arguments)`.
+[[nodiscard]] std::array<TermId, 3> range_bounds(Builder& builder, const Value& arguments);
+[[nodiscard]] Value list_range(Builder& builder, TermId start, TermId step, std::int64_t count);
 
 /// One item between square brackets. Unless it is a slice, it has only a `start`.
 struct Item {

@@ -76,8 +76,4 @@ struct TensorOperator {
 /// The integer at `site` of an `Arange` or a `Scalar`, before it is converted to the node's dtype.
 [[nodiscard]] TermId source_term(Arithmetic& math, const Site& site);
 
-/// The row-major position of `index` in `shape`.
-[[nodiscard]] TermId flatten(Arithmetic& math, std::span<const TermId> index,
-                             std::span<const TermId> shape);
-
 }  // namespace shapesat::frontend

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <type_traits>
 #include <utility>
 
 #include "frontend/program/flow.h"
@@ -11,6 +12,7 @@
 #include "frontend/program/operators.h"
 #include "frontend/program/prune.h"
 #include "frontend/program/statement.h"
+#include "rules/text/stack.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -23,6 +25,9 @@ using Statements = std::span<const Statement>;
 /// Loops and early returns have statements read again: in all this often, and this often for each.
 constexpr std::size_t kReadings = 20'000;
 constexpr std::size_t kReadingsPerStatement = 32;
+/// The steps that reading may take: in all this many, and this many for each part of an expression.
+constexpr std::size_t kSteps = 10'000'000;
+constexpr std::size_t kStepsPerPart = 100;
 /// A loop that needs its counter to be a literal is written out, if it has at most this many
 /// passes.
 constexpr std::int64_t kMaxUnrolledPasses = 256;
@@ -43,16 +48,51 @@ std::size_t count_statements(Statements statements) {
   return count;
 }
 
-/// Counts the blocks being read, which bounds the recursion.
-class Descent {
+std::size_t count_parts(const Expr& expr) {
+  std::size_t count = 1;
+  for (const Expr& operand : expr.operands) count += count_parts(operand);
+  return count;
+}
+
+std::size_t count_parts(Statements statements) {
+  std::size_t count = 0;
+  for (const Statement& statement : statements) {
+    count += count_parts(statement.value) + count_parts(statement.body) +
+             count_parts(statement.otherwise);
+  }
+  return count;
+}
+
+std::size_t count_assignments(const Statement& statement, const std::string& name) {
+  std::size_t count = 0;
+  for (const Expr& target : statement.targets) {
+    for_each_name(target, [&](const std::string& assigned) { count += assigned == name ? 1 : 0; });
+  }
+  for (const Statement& inner : statement.body) count += count_assignments(inner, name);
+  for (const Statement& inner : statement.otherwise) count += count_assignments(inner, name);
+  return count;
+}
+
+/// A loop that is being read, and how things stood before it.
+struct OpenLoop {
+  const Statement* statement = nullptr;
+  std::size_t mark = 0;
+  Moment start = 0;
+};
+
+/// Keeps an entry on a stack while it lives.
+template <class Entry>
+class Scoped {
  public:
-  explicit Descent(std::size_t& depth) : depth_(++depth) {}
-  Descent(const Descent&) = delete;
-  Descent& operator=(const Descent&) = delete;
-  ~Descent() { --depth_; }
+  Scoped(std::vector<Entry>& stack, std::type_identity_t<Entry> entry) : stack_(stack) {
+    stack.push_back(entry);
+  }
+  Scoped(const Scoped&) = delete;
+  Scoped& operator=(const Scoped&) = delete;
+  ~Scoped() { stack_.pop_back(); }
 
  private:
-  std::size_t& depth_;
+  std::vector<Entry>& stack_;
 };
 
 class Reader {
@@ -62,13 +102,16 @@ class Reader {
       : program_(program),
         builder_(program, simplifier),
         inputs_(builder_, names_, statements, arguments),
-        readings_left_(kReadings + kReadingsPerStatement * count_statements(statements)) {}
+        max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
+        readings_left_(max_readings_) {
+    builder_.allow(kSteps + kStepsPerPart * count_parts(statements));
+  }
 
   void read(Statements statements) {
     if (const std::optional<Value> result = read_block(statements, nullptr)) {
       builder_.blame(program_.returns_at);
       const bool several = result->is(Value::Kind::Tuple) && !result->is_list;
-      for (const Value& value : several ? std::span(result->items) : std::span(&*result, 1)) {
+      for (const Value& value : several ? Values(result->items) : Values(&*result, 1)) {
         program_.outputs.push_back(to_output(value));
       }
     }
@@ -83,26 +126,39 @@ class Reader {
     return inputs_.reader(statement.place.source);
   }
 
+  void count_reading(const Statement& statement) {
+    rules::check_stack(statement.place.source, statement.place.offset);
+    if (blocks_.size() > 2 * kMaxBlockDepth) {
+      throw rules::Error(statement.place,
+                         fmt::format("blocks nest deeper than the limit of {}, as all that follows "
+                                     "an early `return` is its `else`",
+                                     kMaxBlockDepth));
+    }
+    if (readings_left_ == 0) {
+      throw rules::Error(
+          statement.place,
+          fmt::format(
+              "loops and early returns have statements read more often than the limit of {} times",
+              max_readings_));
+    }
+    // A statement costs more the deeper it lies, as its path is part of each question about it.
+    constexpr std::size_t kLevelsPerReading = 4;
+    readings_left_ -= std::min(readings_left_, 1 + blocks_.size() / kLevelsPerReading);
+  }
+
   /// Gives what is returned, if anything.
   std::optional<Value> read_block(Statements statements, const Rest* rest) {
-    const Descent descent(depth_);
+    const Scoped open(blocks_, statements);
     for (std::size_t i = 0; i < statements.size(); ++i) {
       const Statement& statement = statements[i];
-      if (readings_left_ == 0 || depth_ > 2 * kMaxBlockDepth) {
-        throw rules::Error(statement.place,
-                           "loops and early returns multiply the paths here beyond the limit");
-      }
-      // A statement costs more the deeper it lies, as its path is part of each question about it.
-      constexpr std::size_t kLevelsPerReading = 4;
-      readings_left_ -=
-          std::min(readings_left_, 1 + static_cast<std::size_t>(depth_) / kLevelsPerReading);
+      count_reading(statement);
       if (statement.kind == Kind::Return) return read_return(statement);
       if (statement.returns) {
         const Rest after{statements.subspan(i + 1), rest};
         return read_if(statement, &after);
       }
       read_statement(statement);
-      if (statement.kind >= Kind::If && depth_ == 1) inputs_.note_assignments(statement);
+      if (statement.kind >= Kind::If && blocks_.size() == 1) inputs_.note_assignments(statement);
     }
     return rest == nullptr ? std::nullopt : read_block(rest->statements, rest->next);
   }
@@ -114,6 +170,9 @@ class Reader {
         names_.assign(name, {inputs_.get(name, statement.place)});
         return;
       }
+      case Kind::Import:
+        return names_.assign(statement.targets[0].text,
+                             {{.kind = Value::Kind::Imported, .text = statement.value.text}});
       case Kind::Assume:
       case Kind::Require:
         return read_check(statement);
@@ -162,14 +221,48 @@ class Reader {
     const Value before = updates ? expressions.read(statement.targets[0]) : Value{};
     Value value = expressions.read(statement.value);
     if (updates) {
+      const bool is_plain = accumulates(statement, before, value);
       value = expressions.binary({statement.op, statement.place.offset}, before, value);
-      value = update_in_place(builder_, before, value);
+      if (!is_plain) value = update_in_place(builder_, before, value);
     }
     expressions.evaluate(value, statement.value.offset);
     for (const Expr& target : statement.targets) assign(target, value, statement);
   }
 
+  /// Whether this is the one update, in some loop, of what was a Python number before it, and by a
+  /// tensor whose type is the same in every pass. The first pass then makes a tensor that the
+  /// others cannot change the type of, so `t += x` is `t = t + x`.
+  bool accumulates(const Statement& update, const Value& before, const Value& operand) {
+    if (!before.is(Value::Kind::Tensor) || !operand.is(Value::Kind::Tensor)) return false;
+    const TensorType& type = builder_[operand.node].type;
+    const TensorType& kept = builder_[before.node].type;
+    if ((kept.shape && kept.element) || !type.shape || !type.element) return false;
+    const std::string& name = update.targets[0].text;
+    return std::ranges::any_of(loops_, [&](const OpenLoop& loop) {
+      builder_.spend(count_statements(loop.statement->body));
+      const Binding* first = names_.find_at(name, loop.mark);
+      const auto is_fixed = [&](TermId extent) {
+        return builder_.scope().moment_of(extent) < loop.start;
+      };
+      return first != nullptr &&
+             (first->value.is(Value::Kind::Scalar) || is_python_float(builder_, first->value)) &&
+             count_assignments(*loop.statement, name) == 1 &&
+             std::ranges::all_of(*type.shape, is_fixed);
+    });
+  }
+
+  /// `frontend::read_loop`, with the loop among `loops_` while its passes are read.
+  bool read_passes(const Statement& statement, TermId entered, bool only_for_tensors,
+                   const std::function<void(Loop&)>& read_pass) {
+    builder_.blame(statement.place);
+    const Scoped open(loops_, {&statement, names_.mark(), builder_.scope().tick()});
+    return read_loop(builder_, names_, entered, only_for_tensors, read_pass);
+  }
+
   void assign(const Expr& target, const Value& value, const Statement& statement) {
+    // Going by the memory that the names' journal takes.
+    constexpr std::size_t kStepsPerAssignment = 4;
+    builder_.spend(kStepsPerAssignment, statement.place.source, target.offset);
     if (target.kind == Expr::Kind::Name) {
       if (value.is(Value::Kind::Tensor) && builder_[value.node].name.empty()) {
         builder_[value.node].name = target.text;
@@ -178,6 +271,8 @@ class Reader {
       return;
     }
     builder_.blame({statement.place.source, target.offset});
+    if (target.kind == Expr::Kind::Starred)
+      reject(builder_, "a starred name needs a comma after it");
     if (!value.is(Value::Kind::Tuple)) reject(builder_, "a tuple to unpack", value);
     const std::vector<Expr>& parts = target.operands;
     const auto stars = std::ranges::count(parts, Expr::Kind::Starred, &Expr::kind);
@@ -185,7 +280,7 @@ class Reader {
     if (stars > 1 || spare < 0 || (stars == 0 && spare > 0)) {
       builder_.refuse({fmt::format("{} values do not fit these names", value.items.size())});
     }
-    auto item = value.items.begin();
+    const Value* item = value.items.begin();
     for (const Expr& part : parts) {
       if (part.kind == Expr::Kind::Starred) {
         assign(part.operands[0], tuple(builder_, {item, item + spare}, true), statement);
@@ -204,6 +299,11 @@ class Reader {
     }
     const Value value = reader(statement).read(arguments[0]);
     builder_.blame(statement.place);
+    if (value.is(Value::Kind::Tuple) && arguments[0].kind == Expr::Kind::Tuple &&
+        !value.items.empty()) {
+      builder_.warn(statement.place,
+                    "a tuple is always true, so this checks nothing; drop the brackets");
+    }
     const bool assumes = statement.kind == Kind::Assume;
     const TermId condition = to_condition(builder_, value);
     const std::string message = arguments.size() == 2 ? arguments[1].text : "";
@@ -254,8 +354,7 @@ class Reader {
     const auto condition = [&] { return reader(statement).read_condition(statement.value); };
     const TermId entered = builder_.fold(condition());
     if (scope.holds(builder_.negate(entered))) return;
-    builder_.blame(statement.place);
-    read_loop(builder_, names_, entered, false, [&](Loop& loop) {
+    read_passes(statement, entered, false, [&](Loop& loop) {
       const Moment start = scope.tick();
       loop.condition = condition();
       const bool is_pure = scope.moment_of(loop.condition) < start &&
@@ -279,27 +378,26 @@ class Reader {
     if (range.kind != Expr::Kind::Call || range.text != "range") {
       const Value sequence = reader(statement).read(range);
       builder_.blame({statement.place.source, range.offset});
+      if (sequence.is(Value::Kind::Tensor)) {
+        reject(builder_, "a loop over a tensor is written `for i in range(len(x))`, with `x[i]`");
+      }
       if (!sequence.is(Value::Kind::Tuple)) reject(builder_, "`range(...)` or a tuple", sequence);
       return unroll(statement, sequence.items);
     }
     const Value arguments = tuple(builder_, reader(statement).read_items(range.operands));
     builder_.blame({statement.place.source, range.offset}, "range");
-    std::vector<TermId> bounds = to_integers(builder_, arguments);
-    if (bounds.empty() || bounds.size() > 3) reject(builder_, "`range` takes 1 to 3 arguments");
-    if (bounds.size() == 1) bounds.insert(bounds.begin(), builder_.integer(0));
-    bounds.resize(3, builder_.integer(1));
-    builder_.require(builder_.compare(bounds[2], Op::Ne, 0), {"a step must not be zero"});
-    const auto counters = list_range(bounds[0], bounds[1], bounds[2]);
+    const auto [start, stop, step] = range_bounds(builder_, arguments);
+    const std::optional<Items> counters = list_counters(start, stop, step);
     const bool is_short = counters && builder_.scope().folds() && readings_left_ > kReadings / 2 &&
                           counters->size() * count_statements(statement.body) <= kShortLoop;
     try {
-      if (read_range(statement, bounds[0], bounds[1], bounds[2], is_short)) return;
+      if (read_range(statement, start, stop, step, is_short)) return;
     } catch (const CertainFailure&) {
       throw;
     } catch (const rules::Error&) {
       if (!counters) throw;
     }
-    unroll(statement, counters.value_or(std::vector<Value>{}));
+    unroll(statement, counters.value_or(Items{}));
   }
 
   /// False if it should be written out instead.
@@ -311,8 +409,7 @@ class Reader {
     };
     const TermId entered = precedes(start, stop);
     if (builder_.holds(builder_.negate(entered))) return true;
-    builder_.blame(statement.place);
-    return read_loop(builder_, names_, entered, is_short, [&](Loop& loop) {
+    return read_passes(statement, entered, is_short, [&](Loop& loop) {
       const bool natural = builder_.is_natural(start) && builder_.is_natural(step);
       const TermId counter = builder_.scope().variable(
           statement.targets[0].text, natural ? rules::Sort::Dim : rules::Sort::Int,
@@ -325,17 +422,13 @@ class Reader {
     });
   }
 
-  std::optional<std::vector<Value>> list_range(TermId start, TermId stop, TermId step) {
+  std::optional<Items> list_counters(TermId start, TermId stop, TermId step) {
     const auto count = builder_.constant(range_length(builder_, start, stop, step));
     if (!count || *count > kMaxUnrolledPasses) return std::nullopt;
-    std::vector<Value> counters;
-    for (std::int64_t i = 0; i < *count; ++i) {
-      counters.push_back(scalar(builder_.add(start, builder_.mul(builder_.integer(i), step))));
-    }
-    return counters;
+    return list_range(builder_, start, step, *count).items;
   }
 
-  void unroll(const Statement& statement, std::span<const Value> items) {
+  void unroll(const Statement& statement, const Items& items) {
     for (const Value& item : items) {
       assign(statement.targets[0], item, statement);
       read_block(statement.body, nullptr);
@@ -346,8 +439,11 @@ class Reader {
   Builder builder_;
   Names names_;
   Inputs inputs_;
+  std::size_t max_readings_;
   std::size_t readings_left_;
-  std::size_t depth_ = 0;
+  /// Those being read, outermost first.
+  std::vector<Statements> blocks_;
+  std::vector<OpenLoop> loops_;
 };
 
 /// Puts it just after the last statement that gives one of its names a first value.
@@ -386,7 +482,8 @@ Program read_program(const std::shared_ptr<const rules::Source>& source,
   if (!own.empty() && own.back().kind == Kind::Evaluate) {
     own.back().kind = Kind::Return;
     own.back().returns = true;
-    program.is_expression = own.size() == 1;
+    program.is_expression =
+        std::ranges::count(own, Kind::Import, &Statement::kind) + 1 == std::ssize(own);
   }
   std::ranges::move(own, std::back_inserter(statements));
   for (const auto& assumption : options.assumptions) {

@@ -9,6 +9,7 @@
 #include "frontend/program/read.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
+#include "rules/text/stack.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -32,6 +33,29 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kUnsuppo
     {"yield", ""},
     {"async", ""},
 }};
+
+Expr name_of(const Token& token) {
+  return {.kind = Expr::Kind::Name, .offset = token.offset, .text = std::string(token.text)};
+}
+
+bool is_word(const Expr& expr, std::string_view word) {
+  return expr.kind == Expr::Kind::Name && expr.text == word;
+}
+
+/// Whether an annotation is Python's way to say "some tensor", which an undeclared name is too.
+bool names_array_class(const Expr& annotation) {
+  const Expr& last =
+      annotation.kind == Expr::Kind::Access ? annotation.operands.back() : annotation;
+  return last.text == "ndarray" || last.text == "Tensor" || last.text == "Array";
+}
+
+const Expr* find_call(const Expr& expr, std::string_view name) {
+  if (expr.kind == Expr::Kind::Call && expr.text == name && expr.integer == 0) return &expr;
+  for (const Expr& operand : expr.operands) {
+    if (const Expr* found = find_call(operand, name)) return found;
+  }
+  return nullptr;
+}
 
 class StatementParser {
  public:
@@ -65,6 +89,8 @@ class StatementParser {
         statements.push_back(branch());
       } else if (first.is("for") || first.is("while")) {
         statements.push_back(loop());
+      } else if (first.is("def") && may_wrap(statements)) {
+        function(statements);
       } else {
         line(statements);
       }
@@ -85,7 +111,58 @@ class StatementParser {
     return block(parser_.peek().indent);
   }
 
+  [[nodiscard]] bool may_wrap(const Statements& before) const {
+    return depth_ == 0 && !is_wrapped_ &&
+           std::ranges::count(before, Kind::Import, &Statement::kind) == std::ssize(before);
+  }
+
+  /// A `def` around the whole program. Its annotations are declarations.
+  void function(Statements& statements) {
+    const Token keyword = parser_.next();
+    const Token name = parser_.expect_name();
+    is_wrapped_ = true;
+    parser_.expect("(");
+    while (!parser_.peek().is(")")) {
+      parameter(statements);
+      if (!parser_.accept(",")) break;
+    }
+    parser_.expect(")");
+    if (parser_.accept("->")) parser_.expression();
+    if (parser_.peek().is("=")) fail("this kind of `def` goes in a rule file; see --rules");
+    Statements body = suite(keyword.indent);
+    refuse_recursion(body, name.text);
+    if (!parser_.at_end()) {
+      fail(
+          "nothing can follow the `def`: a program is one function, and scalar helpers go in a "
+          "rule file");
+    }
+    std::ranges::move(body, std::back_inserter(statements));
+  }
+
+  void parameter(Statements& statements) {
+    Statement declaration = start(Kind::Declare);
+    declaration.targets.push_back(name_of(parser_.expect_name()));
+    if (parser_.accept(":")) {
+      declaration.value = parser_.expression();
+      if (!names_array_class(declaration.value)) statements.push_back(std::move(declaration));
+    }
+    if (parser_.peek().is("="))
+      fail("an input has no default: drop it, or assign the name in the body");
+  }
+
+  void refuse_recursion(const Statements& statements, std::string_view name) {
+    for (const Statement& statement : statements) {
+      if (const Expr* call = find_call(statement.value, name)) {
+        parser_.fail(call->offset,
+                     fmt::format("`{}` is recursive, which a `def` cannot be: write a loop", name));
+      }
+      refuse_recursion(statement.body, name);
+      refuse_recursion(statement.otherwise, name);
+    }
+  }
+
   void descend() {
+    rules::check_stack(parser_.source(), parser_.peek().offset);
     if (++depth_ > kMaxBlockDepth) {
       fail(fmt::format("blocks nest deeper than the limit of {}", kMaxBlockDepth));
     }
@@ -116,7 +193,7 @@ class StatementParser {
     Statement statement = start(parser_.peek().is("for") ? Kind::For : Kind::While);
     const std::size_t indent = parser_.next().indent;
     if (statement.kind == Kind::For) {
-      statement.targets.push_back(loop_target());
+      check_target(statement.targets.emplace_back(parser_.targets()), true);
       parser_.expect("in");
     }
     statement.value = parser_.expressions();
@@ -129,37 +206,60 @@ class StatementParser {
     return statement;
   }
 
-  Expr loop_target() {
-    Expr names{.kind = Expr::Kind::Tuple, .offset = parser_.peek().offset};
-    do {
-      const Token name = parser_.expect_name();
-      names.operands.push_back(
-          {.kind = Expr::Kind::Name, .offset = name.offset, .text = std::string(name.text)});
-    } while (parser_.accept(","));
-    return names.operands.size() == 1 ? names.operands[0] : names;
-  }
-
   void line(Statements& statements) {
     do {
       for (const auto& [word, advice] : kUnsupported) {
         if (parser_.peek().is(word)) fail(fmt::format("`{}` is not supported{}", word, advice));
       }
-      if (parser_.peek().is("import") || parser_.peek().is("from")) {
-        skip_import();
+      if (parser_.accept("import")) {
+        imports(statements, "");
+      } else if (parser_.accept("from")) {
+        from_import(statements);
       } else if (!parser_.accept("pass")) {
-        statements.push_back(simple());
+        Statement statement = simple();
+        const bool is_docstring =
+            statement.kind == Kind::Evaluate && statement.value.kind == Expr::Kind::String;
+        if (!is_docstring) statements.push_back(std::move(statement));
       }
     } while (parser_.accept(";") && parser_.peek().kind != Token::Kind::Newline);
     parser_.expect_newline();
   }
 
-  void skip_import() {
-    parser_.next();
+  std::string module() {
     if (!parser_.peek().is("numpy") && !parser_.peek().is("math")) {
-      fail("only `numpy` and `math` can be imported");
+      fail("only `numpy` and `math` can be imported: drop this line, and write NumPy's functions");
     }
-    if (parser_.peek(1).is("as") && !parser_.peek(2).is("np")) fail("write `import numpy as np`");
-    while (!at_end_of_statement()) parser_.next();
+    std::string name(parser_.next().text);
+    while (parser_.accept(".")) (name += '.') += parser_.expect_name().text;
+    return name;
+  }
+
+  void from_import(Statements& statements) {
+    // These two serve annotations alone.
+    if (parser_.peek().is("__future__") || parser_.peek().is("typing")) {
+      while (!at_end_of_statement()) parser_.next();
+      return;
+    }
+    const std::string from = module();
+    parser_.expect("import");
+    if (parser_.accept("*")) return;
+    const bool bracketed = parser_.accept("(");
+    imports(statements, from);
+    if (bracketed) parser_.expect(")");
+  }
+
+  /// `a as b, c`: members of the module `from`, or without one modules.
+  void imports(Statements& statements, const std::string& from) {
+    do {
+      Statement statement = start(Kind::Import);
+      Token name = parser_.peek();
+      statement.value.kind = Expr::Kind::String;
+      statement.value.text =
+          from.empty() ? module() : fmt::format("{}.{}", from, parser_.expect_name().text);
+      if (parser_.accept("as")) name = parser_.expect_name();
+      statement.targets.push_back(name_of(name));
+      statements.push_back(std::move(statement));
+    } while (parser_.accept(",") && !parser_.peek().is(")"));
   }
 
   Statement simple() {
@@ -176,7 +276,11 @@ class StatementParser {
     } else if (parser_.accept("assert")) {
       statement.kind = Kind::Require;
       statement.value.operands.push_back(parser_.expression());
-      if (parser_.accept(",")) statement.value.operands.push_back(parser_.expression());
+      // Only a literal message can be kept.
+      if (Expr message = parser_.accept(",") ? parser_.expression() : Expr{};
+          message.kind == Expr::Kind::String) {
+        statement.value.operands.push_back(std::move(message));
+      }
     } else {
       statement.value = parser_.expressions();
       complete(statement);
@@ -194,9 +298,8 @@ class StatementParser {
     };
     const std::string_view text = parser_.peek().text;
     if (parser_.peek().is(":")) {
-      if (depth_ > 0) fail("inputs are declared outside branches and loops");
       take_target(Kind::Declare);
-      if (parser_.peek().is("=")) fail("a declaration takes no value; see `specify_shape`");
+      annotation(statement);
     } else if (parser_.peek().is("=")) {
       while (parser_.peek().is("=")) take_target(Kind::Assign);
     } else if (parser_.peek().kind == Token::Kind::Symbol && text.ends_with('=')) {
@@ -209,6 +312,23 @@ class StatementParser {
       if (statement.value.text == "assume") statement.kind = Kind::Assume;
       if (statement.value.text == "require") statement.kind = Kind::Require;
     }
+  }
+
+  /// `k: int = 3` is a plain assignment, as it is in Python.
+  void annotation(Statement& statement) {
+    if (!parser_.peek().is("=")) {
+      if (depth_ == 0) return;
+      parser_.fail(statement.place.offset, "inputs are declared outside branches and loops");
+    }
+    if (!is_word(statement.value, "int") && !is_word(statement.value, "bool") &&
+        !is_word(statement.value, "float")) {
+      fail(
+          "a declaration takes no value: write a plain `=`, with `specify_shape` or `require` to "
+          "check it");
+    }
+    parser_.next();
+    statement.kind = Kind::Assign;
+    statement.value = parser_.expressions();
   }
 
   void check_target(const Expr& target, bool may_unpack) {
@@ -227,6 +347,7 @@ class StatementParser {
   rules::Parser parser_;
   std::size_t depth_ = 0;
   std::size_t loops_ = 0;
+  bool is_wrapped_ = false;
 };
 
 }  // namespace
@@ -246,12 +367,15 @@ Statement parse_assumption(const std::shared_ptr<const rules::Source>& source) {
 
 bool is_unfinished(std::string_view text) {
   bool has_block = false;
+  bool starts_function = false;
   try {
     rules::Lexer lexer(rules::decode_source("", text));
     Token last{.kind = Token::Kind::Newline, .text = {}};
     for (Token token = lexer.next(); token.kind != Token::Kind::End; token = lexer.next()) {
       has_block |= last.kind == Token::Kind::Newline &&
                    (token.is("if") || token.is("for") || token.is("while"));
+      starts_function |= last.kind == Token::Kind::Newline && token.is("def");
+      has_block |= starts_function && last.is(":") && token.kind == Token::Kind::Newline;
       last = token;
     }
   } catch (const rules::UnfinishedError&) {

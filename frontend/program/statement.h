@@ -22,6 +22,8 @@ struct Statement {
     Assign,
     /// `targets[0] op= value`
     Update,
+    /// `targets[0]` now stands for the module or member whose full name is the string `value`.
+    Import,
     /// `value` alone.
     Evaluate,
     /// `assume(...)`, or `require(...)` or `assert`. The operands of `value` are the arguments.
@@ -46,7 +48,8 @@ struct Statement {
   bool returns = false;
 };
 
-/// Imports and `pass` are left out. Throws `rules::Error`.
+/// `pass` and docstrings are left out, and a `def` around the whole gives its body.
+/// Throws `rules::Error`.
 [[nodiscard]] std::vector<Statement> parse_statements(
     const std::shared_ptr<const rules::Source>& source);
 

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "frontend/program/elements.h"
+#include "rules/text/advice.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -23,6 +24,12 @@ constexpr std::array<std::pair<std::string_view, DType>, 9> kOtherNames{{{"float
                                                                          {"int64", DType::I64},
                                                                          {"int", DType::I64},
                                                                          {"bool_", DType::Bool}}};
+
+constexpr std::array<std::pair<std::string_view, DType>, 5> kNumpyNames{{{"half", DType::F16},
+                                                                         {"single", DType::F32},
+                                                                         {"double", DType::F64},
+                                                                         {"intp", DType::I64},
+                                                                         {"int_", DType::I64}}};
 
 /// Gathers nested tuples of literals into one constant.
 class Literals {
@@ -93,35 +100,84 @@ TermId known_item(Builder& builder, NodeId id, int depth = 4) {
   return builder.apply(node.op == TensorOp::Maximum ? rules::Op::Max : rules::Op::Min, a, b);
 }
 
+DType dtype_of_string(Builder& builder, std::string_view name) {
+  if (name == "u8" || name == "f16") {
+    builder.warn(builder.place(),
+                 fmt::format("'{0}' is taken as {0}, but in a NumPy string the number counts "
+                             "bytes; drop the quotes",
+                             name));
+  }
+  const std::optional<DType> dtype = find_numpy_dtype(name);
+  if (!dtype) reject(builder, fmt::format("unknown dtype '{}'{}", name, dtype_advice(name)));
+  return *dtype;
+}
+
 }  // namespace
+
+struct Items::Shared {
+  std::vector<Value> values;
+  std::size_t weight = 0;
+  std::size_t depth = 1;
+};
+
+Items::Items(std::vector<Value> values) {
+  if (values.empty()) return;
+  Shared shared{std::move(values)};
+  for (const Value& item : shared.values) {
+    shared.weight += item.items.weight() + 1;
+    if (item.is(Kind::Tuple)) shared.depth = std::max(shared.depth, item.items.depth() + 1);
+  }
+  shared_ = std::make_shared<const Shared>(std::move(shared));
+}
+
+const Value* Items::begin() const { return empty() ? nullptr : shared_->values.data(); }
+const Value* Items::end() const { return begin() + size(); }
+std::size_t Items::size() const { return empty() ? 0 : shared_->values.size(); }
+const Value& Items::operator[](std::size_t i) const { return shared_->values[i]; }
+std::size_t Items::weight() const { return empty() ? 0 : shared_->weight; }
+std::size_t Items::depth() const { return empty() ? 1 : shared_->depth; }
+
+bool operator==(const Items& a, const Items& b) {
+  return a.shared_ == b.shared_ || std::ranges::equal(a, b);
+}
 
 void reject(const Builder& builder, std::string message) {
   throw rules::Error(builder.place(), std::move(message));
 }
 
 void reject(const Builder& builder, std::string_view wanted, const Value& value) {
-  static constexpr std::array kNames{"`None`",   "`...`",    "a number",
-                                     "a tensor", "a tuple",  "a string",
-                                     "a dtype",  "a device", "a shape of unknown rank"};
-  if (value.is(Kind::Unusable)) reject(builder, value.text);
+  static constexpr std::array kNames{"`None`",
+                                     "`...`",
+                                     "a number",
+                                     "a tensor",
+                                     "a tuple",
+                                     "a string",
+                                     "a dtype",
+                                     "a device",
+                                     "a shape of unknown rank",
+                                     "a module or a function"};
+  if (value.is(Kind::Unusable)) reject(builder, std::string(value.text));
   const std::string found = value.is(Kind::Tensor)
                                 ? "of type " + to_string(builder[value.node].type, builder.terms())
                                 : kNames[static_cast<std::size_t>(value.kind)];
   reject(builder, fmt::format("expected {}, but this is {}", wanted, found));
 }
 
-Value tuple(const Builder& builder, std::vector<Value> items, bool is_list) {
-  Value result{.kind = Kind::Tuple, .items = std::move(items), .is_list = is_list, .depth = 1};
-  for (const Value& item : result.items) {
-    result.weight += item.weight + 1;
-    result.depth = std::max(result.depth, item.depth + 1);
+void check_item_count(const Builder& builder, std::size_t count) {
+  if (count > kMaxItems) reject(builder, fmt::format("a tuple is limited to {} items", kMaxItems));
+}
+
+Value tuple(Builder& builder, std::vector<Value> items, bool is_list) {
+  Value result{.kind = Kind::Tuple, .items = Items(std::move(items)), .is_list = is_list};
+  check_item_count(builder, result.items.weight());
+  if (result.items.depth() > backend::kMaxRank) {
+    reject(builder, fmt::format("tuples nest deeper than the limit of {}", backend::kMaxRank));
   }
-  if (result.weight > kMaxItems || result.depth > backend::kMaxRank) {
-    reject(builder, fmt::format("a tuple is limited to {} items, nested {} deep", kMaxItems,
-                                backend::kMaxRank));
-  }
+  builder.spend(result.items.size());
   return result;
 }
+
+Value tensor(Builder& builder, Node node) { return tensor(builder.build(std::move(node))); }
 
 NodeId to_tensor(Builder& builder, const Value& value) {
   if (value.is(Kind::Scalar)) return builder.add_scalar(evaluated(builder, value.term));
@@ -131,6 +187,7 @@ NodeId to_tensor(Builder& builder, const Value& value) {
 }
 
 NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype) {
+  builder.spend(value.items.weight());
   if (Literals literals(builder); literals.gather(value)) return literals.add(dtype);
   if (!value.is(Kind::Tuple)) {
     const NodeId source = to_tensor(builder, value);
@@ -186,6 +243,7 @@ TermId to_integer(Builder& builder, const Value& value) {
 
 std::vector<TermId> to_integers(Builder& builder, const Value& value) {
   if (!value.is(Kind::Tuple)) return {to_integer(builder, value)};
+  builder.spend(value.items.size());
   std::vector<TermId> integers;
   integers.reserve(value.items.size());
   for (const Value& item : value.items) integers.push_back(to_integer(builder, item));
@@ -196,6 +254,19 @@ std::int64_t to_constant(Builder& builder, const Value& value) {
   const std::optional<std::int64_t> constant = builder.constant(to_integer(builder, value));
   if (!constant) reject(builder, "an axis or a count must be known before the program runs");
   return *constant;
+}
+
+std::optional<std::vector<std::int64_t>> to_axes(Builder& builder, const Value& value) {
+  if (value.is(Kind::None)) return std::nullopt;
+  std::vector<std::int64_t> axes;
+  for (const TermId axis : to_integers(builder, value)) {
+    axes.push_back(to_constant(builder, scalar(axis)));
+  }
+  return axes;
+}
+
+bool to_flag(Builder& builder, const Value& value, bool fallback) {
+  return value.is(Kind::None) ? fallback : to_constant(builder, value) != 0;
 }
 
 TermId to_condition(Builder& builder, const Value& value) {
@@ -212,10 +283,31 @@ std::optional<DType> find_dtype_name(std::string_view name) {
   return backend::find_dtype(name);
 }
 
+std::optional<DType> find_numpy_dtype(std::string_view name) {
+  for (const auto& [other, dtype] : kNumpyNames) {
+    if (other == name) return dtype;
+  }
+  return find_dtype_name(name);
+}
+
+std::string dtype_advice(std::string_view name) {
+  // `int16` is no slip for `int64`, but a dtype that is missing.
+  const bool is_missing =
+      std::ranges::any_of(std::array{"int", "uint", "bfloat"},
+                          [&](const char* kind) { return name.starts_with(kind); });
+  std::vector<std::string_view> known{"bool"};
+  for (const auto& [other, dtype] : kOtherNames) known.push_back(other);
+  const std::string meant = is_missing ? "" : rules::suggestion(name, known);
+  return meant.empty() ? "; the dtypes are f16, f32, f64, u8, i32, i64 and bool" : meant;
+}
+
 std::optional<DType> to_dtype(Builder& builder, const Value& value) {
   if (value.is(Kind::None)) return std::nullopt;
-  if (value.is(Kind::Text)) {
-    if (const std::optional<DType> dtype = find_dtype_name(value.text)) return dtype;
+  if (value.is(Kind::Text)) return dtype_of_string(builder, value.text);
+  if (value.is(Kind::Scalar) && builder.terms()[value.term].op == rules::Op::Var) {
+    const std::string& name = builder.terms().variable_of(value.term).name;
+    reject(builder, fmt::format("`{}` is not a dtype{}", name.substr(0, name.find('#')),
+                                dtype_advice(name)));
   }
   if (!value.is(Kind::DType)) reject(builder, "f16, f32, f64, u8, i32, i64 or bool", value);
   if (value.node == kNoNode) return value.dtype;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,30 @@ namespace shapesat::frontend {
 
 /// The most items that a tuple may hold, those of the tuples in it included.
 inline constexpr std::size_t kMaxItems = 1'000'000;
+
+struct Value;
+
+/// The items of a tuple. They never change, so copies share them.
+class Items {
+ public:
+  Items() = default;
+  explicit Items(std::vector<Value> values);
+
+  [[nodiscard]] const Value* begin() const;
+  [[nodiscard]] const Value* end() const;
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] bool empty() const { return shared_ == nullptr; }
+  [[nodiscard]] const Value& operator[](std::size_t i) const;
+  /// How many there are at any depth, and that depth.
+  [[nodiscard]] std::size_t weight() const;
+  [[nodiscard]] std::size_t depth() const;
+
+  friend bool operator==(const Items& a, const Items& b);
+
+ private:
+  struct Shared;
+  std::shared_ptr<const Shared> shared_;
+};
 
 struct Value {
   enum class Kind : std::uint8_t {
@@ -32,6 +57,8 @@ struct Value {
     Device,
     /// The shape of `node`, whose rank is unknown.
     OpenShape,
+    /// A module or a member of one, by its full name in `text`, such as `numpy` or `math.pi`.
+    Imported,
     /// A name that has no one kind of value here. `text` says why.
     Unusable,
   };
@@ -39,17 +66,15 @@ struct Value {
   Kind kind = Kind::None;
   TermId term = kNoTerm;
   NodeId node = kNoNode;
-  std::vector<Value> items{};
-  std::string text{};
+  Items items{};
+  /// It is in a statement, or the builder keeps it.
+  std::string_view text{};
   DType dtype = DType::F32;
   Device device{};
   /// It was written in square brackets. Returned, it is one output.
   bool is_list = false;
   /// For an open shape: it is from `shape(x, optimize=False)`.
   bool opts_out = false;
-  /// The items in it at any depth, and that depth.
-  std::size_t weight = 0;
-  std::size_t depth = 0;
 
   [[nodiscard]] bool is(Kind other) const { return kind == other; }
   friend bool operator==(const Value&, const Value&) = default;
@@ -68,7 +93,11 @@ struct Value {
 /// "expected `wanted`, but this is a tuple".
 [[noreturn]] void reject(const Builder& builder, std::string_view wanted, const Value& value);
 
-[[nodiscard]] Value tuple(const Builder& builder, std::vector<Value> items, bool is_list = false);
+/// Throws if a tuple cannot hold this many items.
+void check_item_count(const Builder& builder, std::size_t count);
+[[nodiscard]] Value tuple(Builder& builder, std::vector<Value> items, bool is_list = false);
+/// What `builder.build(node)` gives.
+[[nodiscard]] Value tensor(Builder& builder, Node node);
 /// A number stays weak, and a tuple becomes an array.
 [[nodiscard]] NodeId to_tensor(Builder& builder, const Value& value);
 /// What `array(value, dtype)` gives.
@@ -82,6 +111,11 @@ void refuse_python_float(const Builder& builder, const Value& value);
 /// An integer that is known before the program runs.
 [[nodiscard]] std::int64_t to_constant(Builder& builder, const Value& value);
 [[nodiscard]] TermId to_condition(Builder& builder, const Value& value);
+/// Nothing for `None`. One axis counts as a tuple of one.
+[[nodiscard]] std::optional<std::vector<std::int64_t>> to_axes(Builder& builder,
+                                                               const Value& value);
+/// A constant, as a truth value, or `fallback` for `None`.
+[[nodiscard]] bool to_flag(Builder& builder, const Value& value, bool fallback);
 /// The one element of a tensor, converted to `dtype`, which is `I64` or `Bool`.
 [[nodiscard]] TermId to_item(Builder& builder, NodeId node, DType dtype);
 /// Nothing for `None`.
@@ -90,5 +124,9 @@ void refuse_python_float(const Builder& builder, const Value& value);
 
 /// Knows NumPy's and Python's names too: `float32`, `int`.
 [[nodiscard]] std::optional<DType> find_dtype_name(std::string_view name);
+/// Knows besides those that a program could take for its own, such as `half`.
+[[nodiscard]] std::optional<DType> find_numpy_dtype(std::string_view name);
+/// The end of a message about `name`, which is no dtype.
+[[nodiscard]] std::string dtype_advice(std::string_view name);
 
 }  // namespace shapesat::frontend

@@ -11,6 +11,7 @@
 
 #include "rules/load/rule_builder.h"
 #include "rules/load/scope.h"
+#include "rules/text/stack.h"
 
 namespace shapesat::rules {
 namespace {
@@ -83,6 +84,7 @@ class Linker {
     if (found == waiting_.end()) return;
     const Declaration& declaration = *found->second;
     check_no_cycle(declaration);
+    check_stack(declaration.place.source, declaration.place.offset);
     open_.push_back(&declaration);
     for (const std::string_view callee : callees(declaration.left)) define(callee);
     open_.pop_back();

@@ -9,7 +9,6 @@
 
 namespace shapesat::rules {
 
-inline constexpr std::size_t kMaxDeclarations = 10'000;
 /// How large one declaration, and all that are added at once, may be with their `def`s expanded.
 inline constexpr std::size_t kMaxDeclarationTerms = 20'000;
 inline constexpr std::size_t kMaxTotalTerms = 1'000'000;

@@ -155,9 +155,8 @@ class RuleBuilder {
   }
 
   void check_count(const Expr& call, std::size_t wanted, std::string_view names) const {
-    if (call.operands.size() == wanted) return;
-    scope_.fail(call.offset, fmt::format("`{}` takes {} argument{}{}, not {}", call.text, wanted,
-                                         wanted == 1 ? "" : "s", names, call.operands.size()));
+    check_argument_count({declaration_.place.source, call.offset}, call.text, call.operands.size(),
+                         wanted, names);
   }
 
   [[nodiscard]] const Rule& find_lemma(const Expr& call) const {

@@ -75,7 +75,8 @@ TermId Scope::read(const Expr& expr, std::string_view otherwise) {
   return builder_.read(expr, [&](const Expr& name) {
     const TermId id = terms_.find_variable(name.text).value_or(kNoTerm);
     if (id == kNoTerm || dropped_.contains(id)) {
-      fail(name.offset, fmt::format("`{}` is {}", name.text, otherwise));
+      fail(name.offset,
+           fmt::format("`{}` is {}{}", name.text, otherwise, constant_advice(name.text)));
     }
     return id;
   });

@@ -1,6 +1,5 @@
 #include "rules/load/syntax.h"
 
-#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -8,29 +7,6 @@
 
 namespace shapesat::rules {
 namespace {
-
-/// The text with each declaration on one line, and every byte at its old offset. A line continues
-/// a declaration if it is indented further than that declaration's first line.
-std::string join_lines(std::string text) {
-  constexpr std::size_t kNone = std::string::npos;
-  std::size_t open_indent = kNone;
-  std::size_t last_end = 0;
-  for (std::size_t start = 0; start < text.size();) {
-    const std::size_t end = std::min(text.find('\n', start), text.size());
-    const std::string_view line = std::string_view(text).substr(start, end - start);
-    const std::string_view code = line.substr(0, line.find('#'));
-    if (const std::size_t indent = code.find_first_not_of(" \t\r"); indent != kNone) {
-      if (open_indent != kNone && indent > open_indent) {
-        text.replace(last_end, start - last_end, start - last_end, ' ');
-      } else {
-        open_indent = indent;
-      }
-      last_end = start + code.size() - (code.ends_with('\\') ? 1 : 0);
-    }
-    start = end + 1;
-  }
-  return text;
-}
 
 void parse_function(Parser& parser, Declaration& declaration) {
   declaration.name = parser.expect_name().text;
@@ -42,6 +18,9 @@ void parse_function(Parser& parser, Declaration& declaration) {
     if (!parser.accept(",")) break;
   }
   parser.expect(")");
+  if (parser.peek().is(":") || parser.peek().is("->")) {
+    parser.fail(parser.peek().offset, "write `=` and one expression, as in `def f(a) = a + 1`");
+  }
   parser.expect("=");
   declaration.left = parser.expression();
 }
@@ -74,9 +53,9 @@ void parse_rule(Parser& parser, Declaration& declaration, bool is_proposal) {
   } while (parser.accept(","));
 }
 
-Declaration parse_declaration(Parser& parser, const std::shared_ptr<const Source>& source) {
+Declaration parse_declaration(Parser& parser) {
   const std::size_t start = parser.peek().offset;
-  Declaration declaration{.place = {source, start}};
+  Declaration declaration{.place = parser.place(start)};
   // These words are not reserved: `template: a -> b` is a rule.
   const auto accept_opener = [&](std::string_view word) {
     return !parser.peek(1).is(":") && parser.accept(word);
@@ -90,7 +69,7 @@ Declaration parse_declaration(Parser& parser, const std::shared_ptr<const Source
   } else {
     parse_rule(parser, declaration, accept_opener("propose"));
   }
-  declaration.text = source->text.substr(start, parser.consumed() - start);
+  declaration.text = parser.source()->text.substr(start, parser.consumed() - start);
   parser.expect_newline();
   return declaration;
 }
@@ -99,11 +78,10 @@ Declaration parse_declaration(Parser& parser, const std::shared_ptr<const Source
 
 void parse_declarations(const std::shared_ptr<const Source>& source,
                         std::vector<Declaration>& declarations) {
-  try {
-    Parser parser(std::make_shared<Source>(Source{source->name, join_lines(source->text)}));
-    while (!parser.at_end()) declarations.push_back(parse_declaration(parser, source));
-  } catch (const Error& error) {
-    throw Error({source, error.place().offset}, error.message());
+  Parser parser(source, Parser::Indent::Continues);
+  // One too many is enough for the linker to refuse them.
+  while (!parser.at_end() && declarations.size() <= kMaxDeclarations) {
+    declarations.push_back(parse_declaration(parser));
   }
 }
 

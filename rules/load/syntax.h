@@ -1,6 +1,7 @@
 // The declarations of a rule file as they were written, before any name is looked up.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -12,6 +13,8 @@
 #include "rules/text/ast.h"
 
 namespace shapesat::rules {
+
+inline constexpr std::size_t kMaxDeclarations = 10'000;
 
 struct Declaration {
   enum class Kind : std::uint8_t { Definition, Template, Rule };
@@ -32,7 +35,8 @@ struct Declaration {
   std::vector<Expr> lemmas{};
 };
 
-/// Appends what `source` declares. Throws `Error` at a syntax error.
+/// Appends what `source` declares, until there are more than `kMaxDeclarations`.
+/// Throws `Error` at a syntax error.
 void parse_declarations(const std::shared_ptr<const Source>& source,
                         std::vector<Declaration>& declarations);
 

@@ -18,7 +18,7 @@ struct Token {
   enum class Kind : std::uint8_t { Name, Integer, Float, String, Symbol, Newline, End };
 
   Kind kind = Kind::End;
-  /// A view of the source, with a string's quotes. A typographic symbol has its ASCII text.
+  /// A view of the source, without a string's quotes. A typographic symbol has its ASCII text.
   std::string_view text;
   /// Where it starts and ends in the source.
   std::size_t offset = 0;
@@ -47,10 +47,13 @@ class Lexer {
 
  private:
   void skip_blanks();
+  void skip_prompt();
+  void skip_backslash();
   Token take(Token::Kind kind, std::size_t length);
   Token name();
   Token number();
-  Token string();
+  /// `prefix` is the length of the `f` or `r` before its quotes.
+  Token string(std::size_t prefix);
   Token symbol();
   [[nodiscard]] std::string_view rest() const { return text_.substr(position_); }
   [[noreturn]] void fail(std::string message) const;
@@ -60,6 +63,8 @@ class Lexer {
   std::size_t position_ = 0;
   std::size_t indent_ = 0;
   bool line_has_token_ = false;
+  /// Whether the text was copied from a Python session, with its `>>>` and `...`.
+  bool has_prompts_ = false;
   /// Where each open bracket is.
   std::vector<std::size_t> brackets_;
 };

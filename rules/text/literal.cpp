@@ -52,7 +52,11 @@ std::optional<Wide> integer_value(std::string_view text) {
 }
 
 std::optional<double> float_value(std::string_view text) {
-  const std::string digits = without_underscores(text);
+  std::string digits = without_underscores(text);
+  // The lexer lets through one character beyond ASCII: a typographic minus in the exponent.
+  if (const std::size_t at = digits.find('\xE2'); at != std::string::npos) {
+    digits.erase(at + 1, 2)[at] = '-';
+  }
   const char* const last = digits.data() + digits.size();
   double value = 0;
   const auto [end, error] = std::from_chars(digits.data(), last, value);
@@ -61,11 +65,12 @@ std::optional<double> float_value(std::string_view text) {
 }
 
 std::string string_value(std::string_view text) {
-  const std::size_t quotes = text.size() >= 6 && text[1] == text[0] ? 3 : 1;
   std::string value;
-  for (std::size_t i = quotes; i + quotes < text.size(); ++i) {
-    const std::size_t escape = std::string_view("\\'\"nt").find(text[i + 1]);
-    if (text[i] == '\\' && escape != std::string_view::npos) {
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool escapes = text[i] == '\\' && i + 1 < text.size();
+    const std::size_t escape =
+        escapes ? std::string_view("\\'\"nt").find(text[i + 1]) : std::string_view::npos;
+    if (escape != std::string_view::npos) {
       value += "\\'\"\n\t"[escape];
       ++i;
     } else {
@@ -79,6 +84,9 @@ std::optional<Wide> fold_literals(Operator op, Wide a, Wide b) {
   if (!is_finite(a) || !is_finite(b)) return std::nullopt;
   if (op == Operator::Pow && b >= 0) return saturating_power(a, b);
   if (op == Operator::ShiftLeft && b >= 0) return saturating_product(a, saturating_power(2, b));
+  if (op == Operator::ShiftRight && b >= 0) return a >> std::min<Wide>(b, 127);
+  if (op == Operator::BitAnd) return a & b;
+  if (op == Operator::BitOr) return a | b;
   if (fits_int64(a) && fits_int64(b)) return std::nullopt;
   if (op == Operator::Add) return a + b;
   if (op == Operator::Sub) return a - b;

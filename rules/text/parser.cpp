@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "rules/text/literal.h"
+#include "rules/text/stack.h"
 
 namespace shapesat::rules {
 namespace {
@@ -69,6 +70,33 @@ bool extend(Expr& left, bool open, Expr::Link link, Expr right) {
   return true;
 }
 
+/// What may have been meant by `found`, where it cannot stand.
+std::string_view advice(const Token& found, std::string_view wanted) {
+  if (found.is("=")) return "; to compare, write `==`";
+  if (found.is("mod") || found.is("div")) return "; write `%` and `//`";
+  if (found.is("AND") || found.is("OR")) return "; write `and` and `or`";
+  if (wanted == "an expression") {
+    if (found.kind == Token::Kind::Newline)
+      return "; to go on in the next line, put brackets around it";
+    if (found.is("//")) return "; a comment starts with `#`";
+    return found.is(">>") ? "; remove the prompt, or give every line one" : "";
+  }
+  if (wanted == "`:`" && found.is("if")) return "; write `elif`";
+  const bool is_operand = found.is("(") || found.kind == Token::Kind::Integer ||
+                          (found.kind == Token::Kind::Name && !is_keyword(found.text));
+  const bool ends = wanted.ends_with("line") || wanted.ends_with(")`") || wanted.ends_with("]`");
+  return is_operand && ends ? "; is an operator or a comma missing?" : "";
+}
+
+std::string not_a_number(std::string_view text) {
+  const std::string message = fmt::format("`{:.40}` is not a number", text);
+  const std::string_view rest =
+      text.substr(std::min(text.find_first_not_of("0123456789_"), text.size()));
+  if (text[0] == '0') return rest.empty() ? message + "; drop the leading zeros" : message;
+  if (rest.empty() || rest.find('.') != std::string_view::npos) return message;
+  return message + "; a product needs `*`, as in `2 * n`, and a literal takes no suffix";
+}
+
 }  // namespace
 
 std::string_view symbol(Operator op) { return kOperators[static_cast<std::size_t>(op)].text; }
@@ -84,6 +112,7 @@ class Parser::Nesting {
                               "some of the parts names",
                               kMaxNesting));
     }
+    check_stack(parser.source_, parser.consumed_);
     ++parser.nesting_;
   }
   Nesting(const Nesting&) = delete;
@@ -94,11 +123,25 @@ class Parser::Nesting {
   Parser& parser_;
 };
 
-Parser::Parser(std::shared_ptr<const Source> source)
-    : source_(std::move(source)), lexer_(source_) {}
+Parser::Parser(std::shared_ptr<const Source> source, Indent indent)
+    : source_(std::move(source)), lexer_(source_), indent_(indent) {}
+
+void Parser::read_token() {
+  const Token token = ahead_.emplace_back(lexer_.next());
+  if (indent_ == Indent::OpensBlock) return;
+  if (!continued_) continued_ = token.indent;
+  if (token.kind != Token::Kind::Newline) return;
+  const Token following = lexer_.next();
+  if (following.indent > *continued_) {
+    ahead_.pop_back();
+  } else {
+    continued_ = following.indent;
+  }
+  ahead_.push_back(following);
+}
 
 const Token& Parser::peek(std::size_t ahead) {
-  while (ahead_.size() <= ahead) ahead_.push_back(lexer_.next());
+  while (ahead_.size() <= ahead) read_token();
   return ahead_[ahead];
 }
 
@@ -136,12 +179,21 @@ void Parser::fail(std::size_t offset, std::string message) const {
 
 void Parser::fail_expected(std::string_view wanted) {
   const Token& token = peek();
-  if (token.is("for")) fail(token.offset, "comprehensions are not supported");
-  if (token.is("lambda")) fail(token.offset, "`lambda` is not supported");
-  if (token.is("{")) fail(token.offset, "dictionaries and sets are not supported");
-  std::string found = fmt::format("`{:.40}`", token.text);
-  if (token.is("=")) found += "; to compare, write `==`";
-  if (token.kind == Token::Kind::Newline) found = "the end of the line";
+  if (token.is("for")) {
+    fail(token.offset,
+         "comprehensions are not supported: write a `for` loop with `parts = parts + [item]`");
+  }
+  if (token.is("lambda")) {
+    fail(token.offset, "`lambda` is not supported: write a `def` in a rule file");
+  }
+  if (token.is("{")) {
+    fail(token.offset, wanted == "`:`" ? "write `:` and an indented block instead of braces"
+                                       : "dictionaries and sets are not supported: write a tuple");
+  }
+  std::string found = fmt::format("`{:.40}`{}", token.text, advice(token, wanted));
+  if (token.kind == Token::Kind::String) found = "a string";
+  if (token.kind == Token::Kind::Newline)
+    found = fmt::format("the end of the line{}", advice(token, wanted));
   if (token.kind == Token::Kind::End) found = "the end of the text";
   fail(token.offset, fmt::format("expected {}, but found {}", wanted, found));
 }
@@ -155,13 +207,19 @@ bool Parser::starts_expression() {
                              [&](const char* start) { return token.text == start; });
 }
 
-Expr Parser::expressions() {
-  Expr first = item();
+Expr Parser::sequence(Expr (Parser::*read_item)()) {
+  Expr first = (this->*read_item)();
   if (!peek().is(",")) return first;
   Expr tuple = around(Kind::Tuple, std::move(first));
-  while (accept(",") && starts_expression()) tuple.operands.push_back(item());
+  while (accept(",") && starts_expression()) tuple.operands.push_back((this->*read_item)());
   return tuple;
 }
+
+Expr Parser::expressions() { return sequence(&Parser::item); }
+
+Expr Parser::targets() { return sequence(&Parser::target); }
+
+Expr Parser::target() { return peek().is("*") ? item() : binary(kComparison + 1); }
 
 Expr Parser::item() {
   if (!peek().is("*")) return expression();
@@ -290,24 +348,34 @@ void Parser::arguments(Expr& call) {
 Expr Parser::atom() {
   const Token& token = peek();
   if (token.kind == Token::Kind::Name) return named();
-  if (token.is("(") || token.is("[")) return bracketed();
-  Expr literal{.kind = Kind::Ellipsis, .offset = token.offset};
+  return token.is("(") || token.is("[") ? bracketed() : literal();
+}
+
+Expr Parser::literal() {
+  const Token& token = peek();
+  Expr result{.kind = Kind::Ellipsis, .offset = token.offset};
   if (token.kind == Token::Kind::String) {
-    literal.kind = Kind::String;
-    literal.text = string_value(token.text);
-  } else if (token.kind == Token::Kind::Integer || token.kind == Token::Kind::Float) {
+    result.kind = Kind::String;
+    while (peek().kind == Token::Kind::String) {
+      const Token part = next();
+      const bool is_raw = source_->text[part.offset] == 'r';
+      result.text += is_raw ? std::string(part.text) : string_value(part.text);
+    }
+    return result;
+  }
+  if (token.kind == Token::Kind::Integer || token.kind == Token::Kind::Float) {
     const bool exact = token.kind == Token::Kind::Integer;
     const auto integer = exact ? integer_value(token.text) : std::nullopt;
     const auto real = exact ? std::nullopt : float_value(token.text);
-    if (!integer && !real) fail(token.offset, fmt::format("`{:.40}` is not a number", token.text));
-    literal.kind = exact ? Kind::Integer : Kind::Float;
-    literal.integer = integer.value_or(0);
-    literal.real = real.value_or(0);
+    if (!integer && !real) fail(token.offset, not_a_number(token.text));
+    result.kind = exact ? Kind::Integer : Kind::Float;
+    result.integer = integer.value_or(0);
+    result.real = real.value_or(0);
   } else if (!token.is("...")) {
     fail_expected("an expression");
   }
   next();
-  return literal;
+  return result;
 }
 
 Expr Parser::named() {
@@ -332,15 +400,15 @@ Expr Parser::named() {
 Expr Parser::bracketed() {
   const Token open = next();
   const std::string_view close = open.is("(") ? ")" : "]";
-  Expr sequence{.kind = open.is("(") ? Kind::Tuple : Kind::List, .offset = open.offset};
+  Expr items{.kind = open.is("(") ? Kind::Tuple : Kind::List, .offset = open.offset};
   bool comma = true;
   while (comma && !peek().is(close)) {
-    sequence.operands.push_back(item());
+    items.operands.push_back(item());
     comma = accept(",");
   }
   expect(close);
-  if (!open.is("(") || comma || sequence.operands.size() != 1) return sequence;
-  return std::move(sequence.operands[0]);
+  if (!open.is("(") || comma || items.operands.size() != 1) return items;
+  return std::move(items.operands[0]);
 }
 
 }  // namespace shapesat::rules

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -22,12 +23,17 @@ inline constexpr std::size_t kMaxNesting = 1'000;
 /// Every method throws `Error` at what it cannot read.
 class Parser {
  public:
-  explicit Parser(std::shared_ptr<const Source> source);
+  /// What a line means that is indented further than the one before it.
+  enum class Indent : std::uint8_t { OpensBlock, Continues };
+
+  explicit Parser(std::shared_ptr<const Source> source, Indent indent = Indent::OpensBlock);
 
   /// Stops before the first token that cannot continue it, such as `,`, `->`, `when` or `by`.
   Expr expression();
   /// `a` or `a, b`: a tuple needs no brackets.
   Expr expressions();
+  /// The same, but it stops before a comparison, as the names between `for` and `in` must.
+  Expr targets();
 
   /// The reference lasts until that token is taken.
   const Token& peek(std::size_t ahead = 0);
@@ -59,6 +65,10 @@ class Parser {
   Expr named();
   Expr bracketed();
   Expr item();
+  Expr target();
+  Expr sequence(Expr (Parser::*read_item)());
+  Expr literal();
+  void read_token();
   Expr index();
   void arguments(Expr& call);
   std::optional<Operator> peek_operator();
@@ -66,6 +76,9 @@ class Parser {
 
   std::shared_ptr<const Source> source_;
   Lexer lexer_;
+  Indent indent_;
+  /// The indentation of the line that those after it may continue.
+  std::optional<std::size_t> continued_;
   std::deque<Token> ahead_;
   std::size_t consumed_ = 0;
   std::size_t nesting_ = 0;

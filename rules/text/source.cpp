@@ -1,10 +1,12 @@
 #include "rules/text/source.h"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
 #include <fstream>
 #include <system_error>
 #include <utility>
@@ -12,56 +14,52 @@
 namespace shapesat::rules {
 namespace {
 
-constexpr char32_t kFirstSurrogate = 0xD800;
-constexpr char32_t kFirstLowSurrogate = 0xDC00;
-constexpr char32_t kLastSurrogate = 0xDFFF;
-constexpr char32_t kReplacement = 0xFFFD;
-
-bool is_surrogate(char32_t code) { return code >= kFirstSurrogate && code <= kLastSurrogate; }
+bool is_surrogate(char32_t code) { return code >= 0xD800 && code <= 0xDFFF; }
 char32_t byte_at(std::string_view text, std::size_t i) {
   return static_cast<unsigned char>(text[i]);
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  static constexpr std::array<unsigned, 4> kLeads{0x00, 0xC0, 0xE0, 0xF0};
-  unsigned trailing = 0;
-  for (const char32_t limit : {0x80U, 0x800U, 0x10000U}) trailing += code >= limit ? 1 : 0;
-  text += static_cast<char>(kLeads[trailing] | (code >> (6 * trailing)));
-  while (trailing-- > 0) text += static_cast<char>(0x80U | ((code >> (6 * trailing)) & 0x3FU));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t i) -> char32_t {
-    const std::size_t high = big_endian ? i : i + 1;
-    return i + 1 < bytes.size() ? (byte_at(bytes, high) << 8U) | byte_at(bytes, high ^ 1U) : 0;
-  };
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t code = unit(i);
-    const char32_t low = unit(i + 2);
-    if (is_surrogate(code) && code < kFirstLowSurrogate && is_surrogate(low) &&
-        low >= kFirstLowSurrogate) {
-      code = 0x10000 + ((code - kFirstSurrogate) << 10U) + (low - kFirstLowSurrogate);
-      i += 2;
-    }
-    append_utf8(text, is_surrogate(code) ? kReplacement : code);
+/// A code unit, of `unit` bytes, that means nothing in `encoding` becomes U+FFFD.
+std::string convert(std::string_view bytes, const char* encoding, std::size_t unit) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    throw Error({}, fmt::format("this system cannot read {}: save the file as UTF-8", encoding));
   }
+  const std::unique_ptr<void, int (*)(iconv_t)> closer(converter, iconv_close);
+  std::string text(3 * bytes.size() / unit, '\0');
+  char* in = const_cast<char*>(bytes.data());
+  char* out = text.data();
+  std::size_t in_left = bytes.size();
+  std::size_t out_left = text.size();
+  while (iconv(converter, &in, &in_left, &out, &out_left) != 0 && in_left >= unit) {
+    out = std::copy_n("\uFFFD", 3, out);
+    out_left -= 3;
+    in += unit;
+    in_left -= unit;
+  }
+  text.resize(text.size() - out_left);
   return text;
 }
 
-std::string to_utf8(std::string_view bytes) {
+bool has_zero_unit(std::string_view bytes) {
+  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
+    if (bytes[i] == '\0' && bytes[i + 1] == '\0') return true;
+  }
+  return false;
+}
+
+std::string to_utf8(const std::string& name, std::string_view bytes) {
   // Without a mark, UTF-16 shows by the zero byte in most of its characters.
   const auto zeros = static_cast<std::size_t>(std::ranges::count(bytes, '\0'));
-  const bool unmarked = bytes.size() % 2 == 0 && zeros > bytes.size() / 4;
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes, false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes, true);
-  if (unmarked) return from_utf16(bytes, bytes[0] == '\0');
+  const bool unmarked = bytes.size() % 2 == 0 && zeros > bytes.size() / 4 && !has_zero_unit(bytes);
+  if (bytes.starts_with("\xFF\xFE")) return convert(bytes, "UTF-16LE", 2);
+  if (bytes.starts_with("\xFE\xFF")) return convert(bytes, "UTF-16BE", 2);
+  if (unmarked) return convert(bytes, bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE", 2);
   std::string_view rest = bytes;
   while (const std::size_t length = first_character(rest).length) rest.remove_prefix(length);
   if (rest.empty()) return std::string(bytes);
-  std::string text;
-  for (const char byte : bytes) append_utf8(text, static_cast<unsigned char>(byte));
-  return text;
+  if (zeros > 0) throw Error({}, name + ": not a text file in UTF-8 or UTF-16");
+  return convert(bytes, "CP1252", 1);
 }
 
 void unify_line_ends(std::string& text) {
@@ -97,7 +95,7 @@ std::shared_ptr<const Source> decode_source(std::string name, std::string_view b
     throw Error({}, fmt::format("{}: longer than the limit of {} MiB for a source", name,
                                 kMaxSourceBytes >> 20U));
   }
-  std::string text = to_utf8(bytes);
+  std::string text = to_utf8(name, bytes);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   unify_line_ends(text);
   return std::make_shared<const Source>(Source{std::move(name), std::move(text)});

@@ -14,8 +14,9 @@ namespace shapesat::rules {
 
 inline constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
 
-/// Takes UTF-8 or UTF-16, with or without a byte-order mark; anything else is read as Latin-1.
-/// Every line end becomes `\n`. Throws `Error` beyond `kMaxSourceBytes`.
+/// Takes UTF-8 or UTF-16, with or without a byte-order mark; anything else is read as
+/// Windows-1252, which includes Latin-1. Every line end becomes `\n`. Throws `Error` beyond
+/// `kMaxSourceBytes`.
 [[nodiscard]] std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes);
 
 /// Decodes what is left in `stream`, and stops reading once that is too long.

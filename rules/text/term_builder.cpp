@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>
+
+#include "rules/text/stack.h"
 
 namespace shapesat::rules {
 namespace {
@@ -32,57 +35,28 @@ std::string_view advice(Operator op) {
     case Operator::TrueDiv:
       return "write `//` to round down, or `ceildiv(a, b)` to round up";
     case Operator::BitAnd:
-      return "write `and` between bools, or `%` for the low bits";
+      return "write `and` between comparisons, or `% 8` for the low bits";
     case Operator::BitOr:
-      return "write `or`";
+      return "write `or` between comparisons";
     case Operator::BitXor:
       return "write `**` for a power, or `!=` between bools";
-    case Operator::ShiftLeft:
-      return "write `a * 2**k`";
-    case Operator::ShiftRight:
-      return "write `a // 2**k`";
     case Operator::MatMul:
       return "write `*`";
-    case Operator::Invert:
-      return "write `not`";
+    case Operator::In:
+    case Operator::NotIn:
+      return "write a tuple after it, or compare with `==`";
     default:
       return "write `==` or `!=`";
   }
 }
 
-/// How many characters must be added, removed or changed; swapping two neighbours counts once.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  std::vector<std::size_t> above;
-  for (std::size_t i = 1; i <= a.size(); ++i) {
-    const std::vector<std::size_t> two_above = std::exchange(above, row);
-    row[0] = i;
-    for (std::size_t j = 1; j <= b.size(); ++j) {
-      const std::size_t change = above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1);
-      row[j] = std::min({above[j] + 1, row[j - 1] + 1, change});
-      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-        row[j] = std::min(row[j], two_above[j - 2] + 1);
-      }
-    }
-  }
-  return row.back();
-}
-
 }  // namespace
 
-std::string suggestion(std::string_view word, std::span<const std::string_view> known) {
-  constexpr std::size_t kLongestWord = 64;
-  if (word.size() > kLongestWord) return {};
-  std::size_t least = word.size() / 3 + 1;
-  std::string best;
-  for (const std::string_view candidate : known) {
-    if (const std::size_t distance = edit_distance(word, candidate); distance < least) {
-      least = distance;
-      best = fmt::format("; did you mean `{}`?", candidate);
-    }
-  }
-  return best;
+void check_argument_count(const Place& place, std::string_view function, std::size_t given,
+                          std::size_t wanted, std::string_view names) {
+  if (given == wanted) return;
+  throw Error(place, fmt::format("`{}` takes {} argument{}{}, not {}", function, wanted,
+                                 wanted == 1 ? "" : "s", names, given));
 }
 
 TermBuilder::TermBuilder(Terms& terms, const RuleSet& rules, std::shared_ptr<const Source> source)
@@ -92,13 +66,12 @@ void TermBuilder::fail(std::size_t offset, std::string message) const {
   throw Error({source_, offset}, std::move(message));
 }
 
-void TermBuilder::fail_unknown_function(const Expr& call,
+void TermBuilder::fail_unknown_function(std::string_view name, std::size_t offset,
                                         std::span<const std::string_view> others) const {
   std::vector<std::string_view> known{"min", "max", "abs"};
   for (const Definition& definition : rules_.definitions) known.emplace_back(definition.name);
   known.insert(known.end(), others.begin(), others.end());
-  fail(call.offset,
-       fmt::format("unknown function `{}`{}", call.text, suggestion(call.text, known)));
+  fail(offset, fmt::format("unknown function `{}`{}", name, suggestion(name, known)));
 }
 
 TermId TermBuilder::integer(const Expr& literal) {
@@ -110,40 +83,80 @@ TermId TermBuilder::integer(const Expr& literal) {
 
 TermId TermBuilder::unary(Expr::Link link, TermId a) {
   if (link.op == Operator::Invert) {
-    fail(link.offset, fmt::format("`~` is not for scalars: {}", advice(link.op)));
+    if (terms_[a].is_bool) fail(link.offset, "`~` is not for bools: write `not`");
+    if (terms_[a].op == Op::Int) return terms_.integer(~terms_[a].value);
+    return terms_.apply(Op::Sub, terms_.integer(-1), a);
   }
   if (link.op == Operator::Plus) return terms_.as_number(a);
   return terms_.apply(link.op == Operator::Neg ? Op::Neg : Op::Not, a);
 }
 
+void TermBuilder::fail_not_bool(Expr::Link link, TermId operand) const {
+  const bool is_name = operand != kNoTerm && terms_[operand].op == Op::Var;
+  const std::string_view meant = is_name ? constant_advice(terms_.variable_of(operand).name) : "";
+  fail(link.offset, fmt::format("`{}` takes bools only{}", symbol(link.op),
+                                meant.empty() ? ": compare the number, as in `n != 0`" : meant));
+}
+
 TermId TermBuilder::binary(Expr::Link link, TermId a, TermId b) {
-  if (link.op == Operator::Pow) return power(link.offset, terms_.as_number(a), b);
-  const bool on_bools = terms_[a].is_bool && terms_[b].is_bool;
-  if ((link.op == Operator::And || link.op == Operator::Or) && !on_bools) {
-    fail(link.offset,
-         fmt::format("`{}` takes bools only: compare the number, as in `n != 0`", symbol(link.op)));
+  if (link.op == Operator::Pow) return power(terms_.as_number(a), exponent(link, b));
+  if (link.op == Operator::And || link.op == Operator::Or) {
+    if (!terms_[a].is_bool || !terms_[b].is_bool) fail_not_bool(link, terms_[a].is_bool ? b : a);
   }
   for (const auto& [written, op] : kCoreOperators) {
     if (written == link.op) return terms_.apply(op, a, b);
   }
+  if (const TermId result = bitwise(link, a, b); result != kNoTerm) return result;
   fail(link.offset, fmt::format("`{}` is not for sizes: {}", symbol(link.op), advice(link.op)));
 }
 
-TermId TermBuilder::power(std::size_t offset, TermId base, TermId exponent) {
-  std::int64_t left = terms_[exponent].value;
-  if (terms_[exponent].op != Op::Int || left < 0 || left > kMaxExponent) {
-    fail(offset, fmt::format("`**` takes a literal exponent from 0 to {}", kMaxExponent));
+/// `kNoTerm` unless the core operators can say it exactly.
+TermId TermBuilder::bitwise(Expr::Link link, TermId a, TermId b) {
+  if (link.op == Operator::ShiftLeft || link.op == Operator::ShiftRight) {
+    const std::int64_t bits = exponent(link, b);
+    const TermId factor =
+        bits < 63 ? terms_.integer(std::int64_t{1} << bits) : power(terms_.integer(2), bits);
+    return terms_.apply(link.op == Operator::ShiftLeft ? Op::Mul : Op::Div, a, factor);
   }
-  if (left == 0) {
+  if (terms_[a].is_bool && terms_[b].is_bool) {
+    if (link.op == Operator::BitXor) return terms_.apply(Op::Ne, a, b);
+    if (link.op != Operator::BitAnd && link.op != Operator::BitOr) return kNoTerm;
+    const bool is_and = link.op == Operator::BitAnd;
+    if (!terms_[b].may_fail) return terms_.apply(is_and ? Op::And : Op::Or, a, b);
+    // Unlike `and` and `or`, these evaluate both sides.
+    return terms_.as_condition(terms_.apply(is_and ? Op::Min : Op::Max, a, b));
+  }
+  if (terms_[b].op != Op::Int) std::swap(a, b);
+  if (link.op != Operator::BitAnd || terms_[b].op != Op::Int) return kNoTerm;
+  // A mask of the low bits, or of all the others.
+  const std::int64_t mask = terms_[b].value;
+  const std::uint64_t modulus = static_cast<std::uint64_t>(mask < 0 ? ~mask : mask) + 1;
+  if (!std::has_single_bit(modulus) || !fits_int64(modulus)) return kNoTerm;
+  const TermId unit = terms_.integer(static_cast<std::int64_t>(modulus));
+  if (mask >= 0) return terms_.apply(Op::Mod, a, unit);
+  return terms_.apply(Op::Mul, terms_.apply(Op::Div, a, unit), unit);
+}
+
+std::int64_t TermBuilder::exponent(Expr::Link link, TermId written) const {
+  const Term& term = terms_[written];
+  if (term.op == Op::Int && term.value >= 0 && term.value <= kMaxExponent) return term.value;
+  fail(link.offset,
+       fmt::format("`{}` takes a literal {} from 0 to the limit of {}{}", symbol(link.op),
+                   link.op == Operator::Pow ? "exponent" : "count", kMaxExponent,
+                   term.op == Op::Int ? "" : "; declare any other power as an input"));
+}
+
+TermId TermBuilder::power(TermId base, std::int64_t exponent) {
+  if (exponent == 0) {
     const TermId one = terms_.integer(1);
     // The base is still evaluated.
     return terms_[base].may_fail ? terms_.apply(Op::If, base, one, one) : one;
   }
   TermId result = kNoTerm;
   while (true) {
-    if (left % 2 == 1) result = result == kNoTerm ? base : terms_.apply(Op::Mul, result, base);
-    left /= 2;
-    if (left == 0) return result;
+    if (exponent % 2 == 1) result = result == kNoTerm ? base : terms_.apply(Op::Mul, result, base);
+    exponent /= 2;
+    if (exponent == 0) return result;
     base = terms_.apply(Op::Mul, base, base);
   }
 }
@@ -159,10 +172,7 @@ TermId TermBuilder::call(std::string_view name, std::size_t offset,
   const Definition* definition = rules_.find_definition(name);
   if (name != "abs" && definition == nullptr) return kNoTerm;
   const std::size_t wanted = name == "abs" ? 1 : definition->terms.variables().size();
-  if (arguments.size() != wanted) {
-    fail(offset, fmt::format("`{}` takes {} argument{}, not {}", name, wanted,
-                             wanted == 1 ? "" : "s", arguments.size()));
-  }
+  check_argument_count({source_, offset}, name, arguments.size(), wanted);
   if (name == "abs") return terms_.apply(Op::Abs, arguments[0]);
   return terms_.import(definition->terms, definition->body, arguments);
 }
@@ -172,7 +182,7 @@ TermId TermBuilder::read_call(const Expr& expr, const Names& names) {
   arguments.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) arguments.push_back(read(operand, names));
   const TermId result = call(expr.text, expr.offset, arguments);
-  if (result == kNoTerm) fail_unknown_function(expr);
+  if (result == kNoTerm) fail_unknown_function(expr.text, expr.offset);
   return result;
 }
 
@@ -188,6 +198,7 @@ TermId TermBuilder::read_comparison(const Expr& expr, const Names& names) {
 }
 
 TermId TermBuilder::read(const Expr& expr, const Names& names) {
+  check_stack(source_, expr.offset);
   switch (expr.kind) {
     case Kind::Integer:
       return integer(expr);

@@ -10,15 +10,16 @@
 #include <string_view>
 
 #include "rules/rule_set.h"
+#include "rules/text/advice.h"
 #include "rules/text/ast.h"
 
 namespace shapesat::rules {
 
 inline constexpr std::int64_t kMaxExponent = 64;
 
-/// "; did you mean `x`?" if one of the `known` words is close to `word`, or else nothing.
-[[nodiscard]] std::string suggestion(std::string_view word,
-                                     std::span<const std::string_view> known);
+/// Throws `Error` at `place` unless `given` is `wanted`. `names` lists the parameters, if it helps.
+void check_argument_count(const Place& place, std::string_view function, std::size_t given,
+                          std::size_t wanted, std::string_view names = {});
 
 /// Builds the plain syntax graph, and folds nothing. Throws `Error` at what is not scalar
 /// arithmetic. Offsets are in `source`.
@@ -36,16 +37,20 @@ class TermBuilder {
   TermId integer(const Expr& literal);
   TermId unary(Expr::Link link, TermId a);
   TermId binary(Expr::Link link, TermId a, TermId b);
+  /// Throws for an operand of `and` or `or` that is not a bool. `operand` may be `kNoTerm`.
+  [[noreturn]] void fail_not_bool(Expr::Link link, TermId operand) const;
   /// `kNoTerm` if `name` is not `min`, `max`, `abs` or a `def`.
   TermId call(std::string_view name, std::size_t offset, std::span<const TermId> arguments);
   /// `others` are further functions that may have been meant.
-  [[noreturn]] void fail_unknown_function(const Expr& call,
+  [[noreturn]] void fail_unknown_function(std::string_view name, std::size_t offset,
                                           std::span<const std::string_view> others = {}) const;
 
  private:
   TermId read_comparison(const Expr& expr, const Names& names);
   TermId read_call(const Expr& expr, const Names& names);
-  TermId power(std::size_t offset, TermId base, TermId exponent);
+  TermId power(TermId base, std::int64_t exponent);
+  TermId bitwise(Expr::Link link, TermId a, TermId b);
+  [[nodiscard]] std::int64_t exponent(Expr::Link link, TermId written) const;
   [[noreturn]] void fail(std::size_t offset, std::string message) const;
 
   Terms& terms_;

@@ -1,5 +1,4 @@
-#include "frontend/program/functions.h"
-
+// NumPy's functions that make a node or ask about one.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,40 +7,22 @@
 #include <utility>
 
 #include "frontend/program/elements.h"
+#include "frontend/program/functions.h"
 #include "frontend/program/operations.h"
 #include "frontend/program/padding.h"
-#include "frontend/program/read.h"
-#include "rules/text/literal.h"
-#include "rules/text/term_builder.h"
 
 namespace shapesat::frontend {
 namespace {
 
 using Kind = Value::Kind;
-using Values = std::span<const Value>;
 using Numbers = std::vector<std::int64_t>;
 using rules::Op;
 
 /// The most parts that `split` makes.
 constexpr std::int64_t kMaxParts = 10'000;
 
-Value add(Builder& builder, Node node) { return tensor(builder.build(std::move(node))); }
-
 Value or_number(Builder& builder, const Value& value, std::int64_t fallback) {
   return value.is(Kind::None) ? scalar(builder.integer(fallback)) : value;
-}
-
-bool to_flag(Builder& builder, const Value& value, bool fallback) {
-  return value.is(Kind::None) ? fallback : to_constant(builder, value) != 0;
-}
-
-std::optional<Numbers> to_axes(Builder& builder, const Value& value) {
-  if (value.is(Kind::None)) return std::nullopt;
-  Numbers axes;
-  for (const TermId axis : to_integers(builder, value)) {
-    axes.push_back(to_constant(builder, scalar(axis)));
-  }
-  return axes;
 }
 
 /// Indexes `node` with `item` on each of `axes`. New axes are counted in the result.
@@ -62,7 +43,8 @@ Value along(Builder& builder, NodeId node, const Numbers& axes, const Subscript&
   }
   if (!shape && axes.empty()) items.clear();
   if (at_end) items.insert(items.begin(), {Subscript::Kind::Ellipsis});
-  return add(builder, {.op = TensorOp::Index, .operands = {node}, .subscripts = std::move(items)});
+  return tensor(builder,
+                {.op = TensorOp::Index, .operands = {node}, .subscripts = std::move(items)});
 }
 
 Value array(Builder& builder, Values args) {
@@ -71,6 +53,10 @@ Value array(Builder& builder, Values args) {
 
 Value arange(Builder& builder, Values args) {
   const bool from_zero = args[1].is(Kind::None);
+  if (std::ranges::any_of(args,
+                          [&](const Value& each) { return is_python_float(builder, each); })) {
+    reject(builder, "`arange` takes only integers: scale its result, as in `arange(n) * 0.5`");
+  }
   const TermId first = to_integer(builder, args[0]);
   const TermId stop = from_zero ? first : to_integer(builder, args[1]);
   const TermId start = from_zero ? builder.integer(0) : first;
@@ -88,20 +74,21 @@ Value arange(Builder& builder, Values args) {
                       {"the number must fit the dtype"});
     }
   }
-  return add(builder, {.op = TensorOp::Arange, .sizes = {start, stop, step}, .dtype = dtype});
+  return tensor(builder, {.op = TensorOp::Arange, .sizes = {start, stop, step}, .dtype = dtype});
 }
 
 Value full(Builder& builder, Values args) {
   const NodeId fill = to_tensor(builder, args[1]);
   std::optional<DType> dtype = to_dtype(builder, args[2]);
   if (!args[0].is(Kind::OpenShape)) {
-    return add(builder, {.op = TensorOp::Full,
-                         .operands = {fill},
-                         .sizes = to_integers(builder, args[0]),
-                         .dtype = dtype});
+    return tensor(builder, {.op = TensorOp::Full,
+                            .operands = {fill},
+                            .sizes = to_integers(builder, args[0]),
+                            .dtype = dtype});
   }
   if (!dtype) dtype = to_dtype(builder, {.kind = Kind::DType, .node = fill});
-  return add(builder, {.op = TensorOp::FullLike, .operands = {fill, args[0].node}, .dtype = dtype});
+  return tensor(builder,
+                {.op = TensorOp::FullLike, .operands = {fill, args[0].node}, .dtype = dtype});
 }
 
 Value full_like(Builder& builder, Values args) {
@@ -117,11 +104,14 @@ Value full_like(Builder& builder, Values args) {
     node.type.device = type.device;
     if (!node.dtype && type.element) node.dtype = type.element->dtype;
   }
-  return add(builder, std::move(node));
+  return tensor(builder, std::move(node));
 }
 
 template <std::int64_t kFill>
 Value filled(Builder& builder, Values args) {
+  if (args[0].is(Kind::Scalar) && args[1].is(Kind::Scalar)) {
+    reject(builder, "the shape is one tuple, and a dtype follows it: write `zeros((n, m), f32)`");
+  }
   const Value dtype =
       args[1].is(Kind::None) ? Value{.kind = Kind::DType, .dtype = DType::F64} : args[1];
   return full(builder, std::array{args[0], scalar(builder.integer(kFill)), dtype});
@@ -135,9 +125,9 @@ Value filled_like(Builder& builder, Values args) {
 /// An operator on one tensor and some sizes.
 template <TensorOp kOp>
 Value sized(Builder& builder, Values args) {
-  return add(builder, {.op = kOp,
-                       .operands = {to_tensor(builder, args[0])},
-                       .sizes = to_integers(builder, args[1])});
+  return tensor(builder, {.op = kOp,
+                          .operands = {to_tensor(builder, args[0])},
+                          .sizes = to_integers(builder, args[1])});
 }
 
 Value specify_shape(Builder& builder, Values args) {
@@ -145,34 +135,39 @@ Value specify_shape(Builder& builder, Values args) {
   for (const Value& extent : args[1].is(Kind::Tuple) ? Values(args[1].items) : args.subspan(1)) {
     node.sizes.push_back(extent.is(Kind::None) ? kNoTerm : to_integer(builder, extent));
   }
-  return add(builder, std::move(node));
+  return tensor(builder, std::move(node));
 }
 
 Value transpose(Builder& builder, Values args) {
-  return add(builder, {.op = TensorOp::Transpose,
-                       .operands = {to_tensor(builder, args[0])},
-                       .axes = to_axes(builder, args[1])});
+  const NodeId node = to_tensor(builder, args[0]);
+  const std::optional<Numbers> axes = to_axes(builder, args[1]);
+  const std::optional<Extents>& shape = builder[node].type.shape;
+  if (axes && axes->size() == 2 && shape && shape->size() > 2) {
+    builder.blame_operand(node);
+    builder.refuse({"each axis must be named once; to exchange two, write `swapaxes`"});
+  }
+  return tensor(builder, {.op = TensorOp::Transpose, .operands = {node}, .axes = axes});
 }
 
 Value astype(Builder& builder, Values args) {
-  return add(builder, {.op = TensorOp::Cast,
-                       .operands = {to_tensor(builder, args[0])},
-                       .dtype = to_dtype(builder, args[1]).value_or(DType::F64)});
+  return tensor(builder, {.op = TensorOp::Cast,
+                          .operands = {to_tensor(builder, args[0])},
+                          .dtype = to_dtype(builder, args[1]).value_or(DType::F64)});
 }
 
 template <TensorOp kOp>
 Value elementwise(Builder& builder, Values args) {
   Node node{.op = kOp};
   for (const Value& argument : args) node.operands.push_back(to_tensor(builder, argument));
-  return add(builder, std::move(node));
+  return tensor(builder, std::move(node));
 }
 
 template <TensorOp kOp>
 Value reduce(Builder& builder, Values args) {
-  return add(builder, {.op = kOp,
-                       .operands = {to_tensor(builder, args[0])},
-                       .axes = to_axes(builder, args[1]),
-                       .keepdims = to_flag(builder, args[2], false)});
+  return tensor(builder, {.op = kOp,
+                          .operands = {to_tensor(builder, args[0])},
+                          .axes = to_axes(builder, args[1]),
+                          .keepdims = to_flag(builder, args[2], false)});
 }
 
 /// A sum or a mean. A `dtype` is that of the items as they are added, and of the result.
@@ -182,8 +177,7 @@ Value accumulate(Builder& builder, Values args) {
   const std::optional<DType> dtype = to_dtype(builder, args[2]);
   if (!dtype) {
     if (kOp == TensorOp::Sum && builder[operand.node].type.element == Element{DType::U8}) {
-      builder.program().warnings.emplace_back(
-          builder.place(), "warning: this sum is i64, where NumPy gives uint64; give a `dtype`");
+      builder.warn(builder.place(), "this sum is i64, where NumPy gives uint64; give a `dtype`");
     }
     return reduce<kOp>(builder, std::array{operand, args[1], args[3]});
   }
@@ -199,7 +193,7 @@ Value join_parts(Builder& builder, Values args) {
   if (args[0].items.empty()) builder.refuse({"it needs at least one tensor"});
   Node node{.op = kOp, .axes = {{to_constant(builder, or_number(builder, args[1], 0))}}};
   for (const Value& part : args[0].items) node.operands.push_back(to_tensor(builder, part));
-  return add(builder, std::move(node));
+  return tensor(builder, std::move(node));
 }
 
 Value split(Builder& builder, Values args) {
@@ -213,7 +207,7 @@ Value split(Builder& builder, Values args) {
   } else {
     const std::int64_t count = to_constant(builder, args[1]);
     if (count < 1 || count > kMaxParts) {
-      reject(builder, fmt::format("`split` makes from 1 to {} parts", kMaxParts));
+      reject(builder, fmt::format("`split` makes from 1 to the limit of {} parts", kMaxParts));
     }
     builder.require(builder.compare(builder.mod(extent, builder.integer(count)), Op::Eq, 0),
                     {"the parts must be equal", extent});
@@ -239,7 +233,7 @@ Value pad(Builder& builder, Values args) {
     if (widths.empty() || widths.size() > 2) builder.refuse({"widths come in pairs"});
     node.sizes.insert(node.sizes.end(), {widths.front(), widths.back()});
   }
-  if (args[2].is(Kind::None) || args[2].text == "constant") return add(builder, std::move(node));
+  if (args[2].is(Kind::None) || args[2].text == "constant") return tensor(builder, std::move(node));
   if (!args[3].is(Kind::None)) reject(builder, "only the mode 'constant' takes `constant_values`");
   return pad_with_own_items(builder, to_array(builder, args[0], std::nullopt), node.sizes,
                             args[2].text);
@@ -261,7 +255,7 @@ Value roll(Builder& builder, Values args) {
   } else if (node.axes->size() != node.sizes.size()) {
     builder.refuse({"it takes one shift for each axis"});
   }
-  return add(builder, std::move(node));
+  return tensor(builder, std::move(node));
 }
 
 Value flip(Builder& builder, Values args) {
@@ -280,9 +274,9 @@ Value flatten(Builder& builder, Values args) {
 
 Value take(Builder& builder, Values args) {
   const Value source = args[2].is(Kind::None) ? flatten(builder, args) : args[0];
-  return add(builder, {.op = TensorOp::Take,
-                       .operands = {to_tensor(builder, source), to_tensor(builder, args[1])},
-                       .axes = {{to_constant(builder, or_number(builder, args[2], 0))}}});
+  return tensor(builder, {.op = TensorOp::Take,
+                          .operands = {to_tensor(builder, source), to_tensor(builder, args[1])},
+                          .axes = {{to_constant(builder, or_number(builder, args[2], 0))}}});
 }
 
 Value expand_dims(Builder& builder, Values args) {
@@ -307,7 +301,7 @@ std::optional<Numbers> unit_axes(Builder& builder, NodeId node) {
 Value squeeze(Builder& builder, Values args) {
   const NodeId node = to_tensor(builder, args[0]);
   const auto axes = args[1].is(Kind::None) ? unit_axes(builder, node) : to_axes(builder, args[1]);
-  if (!axes) return add(builder, {.op = TensorOp::Squeeze, .operands = {node}});
+  if (!axes) return tensor(builder, {.op = TensorOp::Squeeze, .operands = {node}});
   builder.blame_operand(node);
   for (const std::int64_t axis : *axes) {
     const TermId extent = builder.property(node, Probe::Kind::Extent, axis);
@@ -332,42 +326,6 @@ Value rank(Builder& builder, Values args) {
   return scalar(builder.query(node, Probe::Kind::Rank, 0, !to_flag(builder, args[1], true)));
 }
 
-Value len(Builder& builder, Values args) { return scalar(length(builder, args[0])); }
-
-Value prod(Builder& builder, Values args) {
-  if (args[0].is(Kind::OpenShape)) return scalar(builder.query(args[0].node, Probe::Kind::Size));
-  return scalar(builder.product(to_integers(builder, args[0])));
-}
-
-Value as_int(Builder& builder, Values args) {
-  if (!args[0].is(Kind::Tensor)) return scalar(to_integer(builder, args[0]));
-  refuse_python_float(builder, args[0]);
-  return scalar(to_item(builder, args[0].node, DType::I64));
-}
-
-Value as_bool(Builder& builder, Values args) { return scalar(to_condition(builder, args[0])); }
-
-Value item(Builder& builder, Values args) {
-  const DType dtype =
-      *to_dtype(builder, {.kind = Kind::DType, .node = to_tensor(builder, args[0])});
-  if (is_float(dtype)) reject(builder, "`item` takes integers and bools; use the tensor itself");
-  return dtype == DType::Bool ? as_bool(builder, args) : as_int(builder, args);
-}
-
-Value as_float(Builder& builder, Values args) {
-  if (args[0].is(Kind::Text)) {
-    const std::optional<double> value = rules::float_value(args[0].text);
-    if (value) return tensor(builder.add_real(*value));
-  }
-  return to_float(builder, args[0]);
-}
-
-template <bool kIsList>
-Value sequence(Builder& builder, Values args) {
-  if (!args[0].is(Kind::Tuple)) reject(builder, "a tuple", args[0]);
-  return tuple(builder, args[0].items, kIsList);
-}
-
 Value cuda(Builder& builder, Values args) {
   const std::int64_t index = to_constant(builder, args[0]);
   if (index < 0 || index > std::numeric_limits<int>::max()) reject(builder, "there is no such GPU");
@@ -381,7 +339,6 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"arange", "start stop step dtype", 1, arange},
     {"array", "object dtype", 1, array},
     {"astype", "a dtype", 2, astype},
-    {"bool", "x", 1, as_bool},
     {"broadcast_to", "a shape", 2, sized<BroadcastTo>},
     {"concatenate", "arrays axis", 1, join_parts<Concatenate>},
     {"cuda", "index", 1, cuda},
@@ -390,13 +347,8 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"expand_dims", "a axis", 2, expand_dims},
     {"flatten", "a", 1, flatten},
     {"flip", "a axis", 1, flip},
-    {"float", "x", 1, as_float},
     {"full", "shape fill_value dtype", 2, full},
     {"full_like", "a fill_value dtype", 2, full_like},
-    {"int", "x", 1, as_int},
-    {"item", "a", 1, item},
-    {"len", "a", 1, len},
-    {"list", "x", 1, sequence<true>},
     {"log", "x", 1, elementwise<Log>},
     {"matmul", "a b", 2, elementwise<MatMul>},
     {"max", "x axis keepdims", 1, reduce<Max>},
@@ -408,7 +360,6 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"ones", "shape dtype", 1, filled<1>},
     {"ones_like", "a dtype", 1, filled_like<1>},
     {"pad", "a pad_width mode constant_values", 2, pad},
-    {"prod", "x", 1, prod},
     {"rank", "a optimize", 1, rank},
     {"reshape", "a *shape", 2, sized<Reshape>},
     {"roll", "a shift axis", 2, roll},
@@ -424,78 +375,13 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"tanh", "x", 1, elementwise<Tanh>},
     {"tile", "a reps", 2, sized<Tile>},
     {"transpose", "a *axes", 1, transpose},
-    {"tuple", "x", 1, sequence<false>},
     {"where", "condition x y", 3, elementwise<Where>},
     {"zeros", "shape dtype", 1, filled<0>},
     {"zeros_like", "a dtype", 1, filled_like<0>},
 });
 
-std::vector<std::string_view> parameter_names(const Function& function) {
-  std::vector<std::string_view> names;
-  for (std::string_view rest = function.parameters; !rest.empty();) {
-    const std::string_view word = rest.substr(0, rest.find(' '));
-    names.push_back(word.substr(word.starts_with('*') ? 1 : 0));
-    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
-  }
-  return names;
-}
-
-/// `x.reshape(a, b)` means `x.reshape((a, b))`.
-void gather_rest(Builder& builder, std::vector<Argument>& arguments) {
-  if (arguments.size() <= 2 || !arguments.back().name.empty()) return;
-  std::vector<Value> items;
-  for (Argument& argument : std::span(arguments).subspan(1)) {
-    items.push_back(std::move(argument.value));
-  }
-  arguments.resize(2);
-  arguments[1].value = tuple(builder, std::move(items));
-}
-
 }  // namespace
 
-const Function* find_function(std::string_view name) {
-  const auto* const found = std::ranges::find(kFunctions, name, &Function::name);
-  return found == kFunctions.end() ? nullptr : found;
-}
-
-std::vector<std::string_view> function_names() {
-  std::vector<std::string_view> names{"assume", "range", "require"};
-  for (const Function& function : kFunctions) names.push_back(function.name);
-  return names;
-}
-
-Value call_function(Builder& builder, const Function& function, std::vector<Argument> arguments,
-                    bool as_method) {
-  if (as_method && function.parameters.find('*') != std::string_view::npos) {
-    gather_rest(builder, arguments);
-  }
-  const std::vector<std::string_view> names = parameter_names(function);
-  std::vector<Value> values(names.size());
-  std::vector<bool> given(names.size());
-  const auto fail = [&](const std::string& problem) {
-    std::string signature;
-    for (const std::string_view name : names) (signature += signature.empty() ? "" : ", ") += name;
-    reject(builder, fmt::format("`{}({})` {}", function.name, signature, problem));
-  };
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string_view name = arguments[i].name;
-    const auto at =
-        name.empty() ? i : static_cast<std::size_t>(std::ranges::find(names, name) - names.begin());
-    if (at >= names.size()) {
-      fail(name.empty() ? "has too many arguments" : fmt::format("has no `{}`", name));
-    }
-    if (given[at]) fail(fmt::format("is given `{}` twice", name));
-    given[at] = true;
-    values[at] = std::move(arguments[i].value);
-  }
-  for (std::size_t i = 0; i < function.required; ++i) {
-    if (!given[i]) fail(fmt::format("needs `{}`", names[i]));
-  }
-  // Here alone, `None` does not mean that the argument was left out.
-  if (function.name == "concatenate" && given[1] && values[1].is(Kind::None)) {
-    for (Value& part : values[0].items) part = flatten(builder, {&part, 1});
-  }
-  return function.apply(builder, values);
-}
+std::span<const Function> tensor_functions() { return kFunctions; }
 
 }  // namespace shapesat::frontend
