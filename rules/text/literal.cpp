@@ -29,6 +29,40 @@ std::string without_underscores(std::string_view text) {
   return digits;
 }
 
+/// `code` is below U+10000.
+std::string to_utf8(unsigned code) {
+  const auto byte = [&](unsigned lead, unsigned shift) {
+    return static_cast<char>(lead | ((code >> shift) & 0x3FU));
+  };
+  if (code < 0x80) return {static_cast<char>(code)};
+  if (code < 0x800) return {byte(0xC0, 6), byte(0x80, 0)};
+  return {byte(0xE0, 12), byte(0x80, 6), byte(0x80, 0)};
+}
+
+/// Appends what the escape after a backslash stands for, and gives its length. As in Python, an
+/// unknown one keeps its backslash.
+std::size_t append_escape(std::string& value, std::string_view text) {
+  if (text.starts_with('\n')) return 1;
+  const std::size_t simple = std::string_view("\\'\"abfnrtv").find(text.empty() ? ' ' : text[0]);
+  if (simple != std::string_view::npos) {
+    value += "\\'\"\a\b\f\n\r\t\v"[simple];
+    return 1;
+  }
+  const bool is_hex = text.starts_with('x') || text.starts_with('u');
+  const std::size_t longest = text.starts_with('u') ? 5 : 3;
+  unsigned code = 0;
+  const auto [end, error] =
+      std::from_chars(text.data() + (is_hex ? 1 : 0), text.data() + std::min(longest, text.size()),
+                      code, is_hex ? 16 : 8);
+  const auto length = static_cast<std::size_t>(end - text.data());
+  if (error != std::errc{} || (is_hex && length < longest) || (code >= 0xD800 && code < 0xE000)) {
+    value += '\\';
+    return 0;
+  }
+  value += to_utf8(code);
+  return length;
+}
+
 }  // namespace
 
 std::optional<Wide> integer_value(std::string_view text) {
@@ -67,12 +101,8 @@ std::optional<double> float_value(std::string_view text) {
 std::string string_value(std::string_view text) {
   std::string value;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool escapes = text[i] == '\\' && i + 1 < text.size();
-    const std::size_t escape =
-        escapes ? std::string_view("\\'\"nt").find(text[i + 1]) : std::string_view::npos;
-    if (escape != std::string_view::npos) {
-      value += "\\'\"\n\t"[escape];
-      ++i;
+    if (text[i] == '\\') {
+      i += append_escape(value, text.substr(i + 1));
     } else {
       value += text[i];
     }
