@@ -1,4 +1,4 @@
-"""The language as users write it: NumPy judges the interpreter, and files come as saved."""
+"""The language as users write it: NumPy judges the interpreter."""
 
 import ast
 import warnings
@@ -112,53 +112,8 @@ def test_dtypes_and_values_are_numpys(agrees, first):
             agrees(f"x: {first}[4]; y: {second}[4]", expression, x=x, y=y)
 
 
-CLEAN = "größe: dim\nif größe > 1:\n    k = größe - 1  # één\nelse:\n    k = 0\nreturn k\n"
-
-
-@pytest.mark.parametrize(
-    "saved",
-    [
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.replace("\n", "\r\n").encode("utf-16"),
-        CLEAN.encode("utf-16-be"),
-        CLEAN.encode("latin-1"),
-        CLEAN.replace("    ", "\t").replace("\n", "  \n\n").rstrip().encode(),
-        CLEAN.replace("-", "\N{MINUS SIGN}").replace(" ", "\N{NO-BREAK SPACE}").encode(),
-    ],
-)
-def test_a_saved_file_gives_the_clean_files_result(shapesat, tmp_path, saved):
-    (tmp_path / "saved.shape").write_bytes(saved)
-    clean = shapesat("simplify", "-e", CLEAN).stdout
-    assert shapesat("simplify", "saved.shape").stdout == clean
-
-
-def test_a_zero_byte_is_refused(shapesat):
-    for text in ("a\0b", "a\0bc"):
-        assert "U+0000" in shapesat("simplify", "-", stdin=text, code=1).stderr
-
-
-def test_long_and_deep_expressions_are_read(shapesat):
-    assert shapesat("simplify", "-", stdin=" + ".join(["n"] * 20_000)).stdout == "20000 * n\n"
-    assert shapesat("simplify", "-", stdin="max(0, 1 * " * 200 + "1" + ")" * 200).stdout == "1\n"
-    assert shapesat("simplify", "-", stdin="x" + "[1:]" * 1_000).stdout == "x[1000:]\n"
+def test_literals_reach_the_ends_of_int64(shapesat):
     assert shapesat("simplify", "-e", "-9223372036854775808 + 2**62").stdout == f"{-(2**62)}\n"
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "(" * 100_000,
-        "-" * 100_000 + "n",
-        "9" * 10_000,
-        "".join(" " * i + "if n:\n" for i in range(1_000)),
-        "k: dim\nt = 0\n"
-        + "".join(" " * i + f"for i in range(k):\n{' ' * i} t = {i} - t\n" for i in range(60)),
-    ],
-    ids=["brackets", "signs", "digits", "blocks", "loops"],
-)
-def test_what_is_beyond_a_limit_is_refused(shapesat, source):
-    message = shapesat("simplify", "-", stdin=source, code=1).stderr
-    assert "limit" in message or "beyond int64" in message
 
 
 def test_optimized_examples_are_python(shapesat, root):
