@@ -44,6 +44,10 @@ Library Library::open_toolkit(const std::string& name, int major) {
                   name, kOldestToolkit, major));
 }
 
+void Library::load_neighbour(const std::string& file) const {
+  static_cast<void>(open(file_.substr(0, file_.rfind('/') + 1) + file, true));
+}
+
 void* Library::address(const std::string& function) const {
   void* found = dlsym(handle_.get(), function.c_str());
   if (found == nullptr) throw Unavailable(fmt::format("{} has no function {}", file_, function));

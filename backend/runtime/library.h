@@ -17,6 +17,9 @@ class Library {
   /// `/usr/local/cuda`. Throws `Unavailable`.
   [[nodiscard]] static Library open_toolkit(const std::string& name, int major);
 
+  /// Loads `file` for good if it lies in this library's folder, which the loader may not search.
+  void load_neighbour(const std::string& file) const;
+
   /// Throws `Unavailable` if there is no such function.
   [[nodiscard]] void* address(const std::string& function) const;
 

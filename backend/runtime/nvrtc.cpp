@@ -34,6 +34,8 @@ Nvrtc::Nvrtc(int major) : library_(Library::open_toolkit("nvrtc", major)) {
   int minor = 0;
   call("nvrtcVersion", &major, &minor);
   version_ = fmt::format("NVRTC {}.{}", major, minor);
+  // NVRTC asks the loader for this by its bare name.
+  library_.load_neighbour(fmt::format("libnvrtc-builtins.so.{}.{}", major, minor));
   int count = 0;
   call("nvrtcGetNumSupportedArchs", &count);
   architectures_.resize(static_cast<std::size_t>(count));

@@ -50,6 +50,7 @@ backend::Tensor api::to_internal(const Tensor& tensor) {
 
 struct Executable::State {
   Program source;
+  std::shared_ptr<const rules::RuleSet> set;
   rules::Simplifier simplifier;
   Device device = Device::Auto;
   std::map<Signature, frontend::Executable> compiled{};
@@ -78,7 +79,7 @@ struct Executable::State {
           interpret(interpreted.at(key), arguments, {}, interrupt), {}, {.device = "interpreter"}};
     }
     if (!compiled.contains(key)) {
-      compiled.try_emplace(key, specialize(arguments), simplifier,
+      compiled.try_emplace(key, specialize(arguments), rules::Simplifier(set, simplifier.options()),
                            static_cast<frontend::DeviceChoice>(device));
     }
     const bool is_on_gpu = std::ranges::any_of(
@@ -119,8 +120,8 @@ std::string Simplifier::emit(const Program& program, Target target) {
 
 Executable Simplifier::compile(const Program& program, Device device) {
   rules::Simplifier own(state_->set, state_->simplifier.options());
-  return Executable(
-      std::make_unique<Executable::State>(Executable::State{program, std::move(own), device}));
+  return Executable(std::make_unique<Executable::State>(
+      Executable::State{program, state_->set, std::move(own), device}));
 }
 
 }  // namespace shapesat

@@ -171,13 +171,11 @@ std::string to_string(const RunStatistics& statistics) {
 
 class Executable::State {
  public:
-  State(Program program, const rules::Simplifier& like, DeviceChoice choice)
-      : program_(std::move(program)),
-        simplifier_(std::make_shared<const rules::RuleSet>(like.rules()), like.options()),
-        choice_(choice) {
+  State(Program program, rules::Simplifier simplifier, DeviceChoice choice)
+      : program_(std::move(program)), simplifier_(std::move(simplifier)), choice_(choice) {
     require_outputs(program_);
     // The caller's flag may not live as long as this does.
-    rules::Options options = like.options();
+    rules::Options options = simplifier_.options();
     options.interrupt = nullptr;
     options.explain = options.statistics = options.keep_egraph = false;
     simplifier_.set_options(options);
@@ -316,8 +314,8 @@ class Executable::State {
   std::map<std::pair<std::vector<Batched>, std::optional<int>>, Variant> variants_;
 };
 
-Executable::Executable(Program program, const rules::Simplifier& like, DeviceChoice choice)
-    : state_(std::make_unique<State>(std::move(program), like, choice)) {}
+Executable::Executable(Program program, rules::Simplifier simplifier, DeviceChoice choice)
+    : state_(std::make_unique<State>(std::move(program), std::move(simplifier), choice)) {}
 
 Executable::Executable(Executable&&) noexcept = default;
 Executable& Executable::operator=(Executable&&) noexcept = default;

@@ -63,9 +63,9 @@ struct RunResult {
 /// runs take turns.
 class Executable {
  public:
-  /// Takes its rules and options from `like`. `Auto` prefers the device that the program declares,
-  /// then the one that holds the arguments, then a GPU.
-  Executable(Program program, const rules::Simplifier& like, DeviceChoice choice);
+  /// `simplifier` works on the kernels' indices. `Auto` prefers the device that the program
+  /// declares, then the one that holds the arguments, then a GPU.
+  Executable(Program program, rules::Simplifier simplifier, DeviceChoice choice);
   Executable(Executable&&) noexcept;
   Executable& operator=(Executable&&) noexcept;
   ~Executable();

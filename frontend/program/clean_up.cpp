@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
+
+#include "backend/expr.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -104,6 +107,21 @@ std::vector<TermId> bounds_of(const Items& items) {
   const Node holder{.subscripts = items};
   for_each_argument(holder, [&](TermId bound) { bounds.push_back(bound); });
   return bounds;
+}
+
+/// Whether `after` has at most `allowed` more operators than `before`. Mostly the few that lie
+/// above `before` settle that, so a chain of slices does not count its long bounds again at each
+/// link.
+bool grows_by_at_most(const rules::Terms& terms, const std::vector<TermId>& before,
+                      const std::vector<TermId>& after, std::size_t allowed) {
+  std::set<TermId> seen(before.begin(), before.end());
+  std::size_t added = 0;
+  for (const TermId root : after) {
+    backend::post_order(
+        terms, root, [&](TermId id) { return arity(terms[id].op) == 0 || seen.contains(id); },
+        [&](TermId id) { added += seen.insert(id).second ? 1 : 0; });
+  }
+  return added <= allowed || terms.size(after) <= terms.size(before) + allowed;
 }
 
 class Cleaner {
@@ -220,10 +238,10 @@ class Cleaner {
     both.insert(both.end(), node_.subscripts.begin(), node_.subscripts.end());
     if (!merged) return;
     // One operator goes, so the bounds may grow by one; literals that did not fold overflowed.
-    const auto size_of = [&](const Items& items) { return sizes_.terms().size(bounds_of(items)); };
     const bool on_literals = std::ranges::all_of(
         bounds_of(both), [&](TermId bound) { return sizes_.literal(bound).has_value(); });
-    if (size_of(*merged) > size_of(both) + (on_literals ? 0 : 1)) return;
+    if (!grows_by_at_most(sizes_.terms(), bounds_of(both), bounds_of(*merged), on_literals ? 0 : 1))
+      return;
     node_.subscripts = std::move(*merged);
     skip_operand();
     if (source) node_.firsts = first_positions(sizes_, *source, node_.subscripts);

@@ -7,7 +7,6 @@ code. It needs the targets shapesat_python and cuda_stand_in.
 
 import argparse
 import collections
-import contextlib
 import functools
 import multiprocessing
 import os
@@ -118,10 +117,13 @@ def compare(
         return None
     tally["numpy"] += len(results)
     for way in ways:
-        with contextlib.suppress(Declined):
+        try:
             result = way(inputs.given)
-            results.insert(0 if way is ways[0] else len(results), (way.name, result, way.error))
-            tally[way.device] += result is not None
+        except Declined:
+            tally["declined"] += way is ways[0]
+            continue
+        results.insert(0 if way is ways[0] else len(results), (way.name, result, way.error))
+        tally[way.device] += result is not None
     for name, result, error in results[1:]:
         reference, wanted, refusal = results[0]
         is_exact = all(
@@ -171,7 +173,8 @@ def campaign(options: argparse.Namespace, current: Any) -> None:
         tally.update(dict(own, cpu=min(own["cpu"], 1), cuda=min(own["cuda"], 1)))
     print(
         f"{options.count} programs on {tally['inputs']} inputs ({tally['rejected']} rejected, "
-        f"{tally['numpy']} judged by NumPy) at {len(EFFORTS)} efforts and read back; "
+        f"{tally['numpy']} judged by NumPy, {tally['declined']} readable only once folded) "
+        f"at {len(EFFORTS)} efforts and read back; "
         f"{tally['cpu']} compiled for the CPU, {tally['cuda']} for the CUDA stand-in: "
         f"{tally['wrong']} wrong"
     )

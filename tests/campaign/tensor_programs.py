@@ -145,6 +145,14 @@ class Inputs:
     implied: Values | None
 
 
+def edges_of(dtype: Any) -> Any:
+    if dtype.kind == "f":
+        return np.array([np.nan, np.inf, -np.inf, 0.1, -2.5, np.finfo(dtype).max], dtype)
+    return np.array(
+        [0, 1] if dtype.kind == "b" else [np.iinfo(dtype).min, np.iinfo(dtype).max], dtype
+    )
+
+
 class Case:
     """With an even seed, the program returns tensors whose dtypes and ranks are known."""
 
@@ -166,7 +174,7 @@ class Case:
         for _ in range(rng.randint(2, 8)):
             self.add("$open" if self.is_open and rng.random() < 0.3 else "$statement")
         self.add("$ending" if seed % 2 else "return v, w, $Last", "return v, s")
-        self.inputs += [self.draw(SMALL) for _ in range(3)] + [self.draw(LARGE)]
+        self.inputs += [self.draw(SMALL, edges) for edges in (0, 0, 0.3)] + [self.draw(LARGE)]
         if rng.random() < 0.1:
             wrong = np.zeros(rng.choice([[2], [3, 1]]), np.int32)
             self.inputs.append(Inputs({**self.inputs[0].given, "ids": wrong}, None))
@@ -201,7 +209,8 @@ class Case:
         kept = (each for each in drawn if self.keep(each) or self.random.random() < 0.005)
         self.statements.append(next(kept, fallback))
 
-    def draw(self, sizes: list[int]) -> Inputs:
+    def draw(self, sizes: list[int], edges: float = 0) -> Inputs:
+        """`edges` is the share of elements that lie at the edges of their dtype."""
         rng = self.random
         dims = {"n": rng.choice(sizes), "m": rng.choice(sizes)}
         numbers = np.random.default_rng(rng.getrandbits(32))
@@ -213,6 +222,8 @@ class Case:
                 )
             shape = eval(extents.replace("None", str(rng.choice(sizes))), dict(dims))
             values = numbers.integers(0 if dtype in ("u8", "bool") else -3, 6, shape)
-            given[name] = values.astype(DTYPES.get(dtype) or rng.choice(list(DTYPES.values())))
+            values = values.astype(DTYPES.get(dtype) or rng.choice(list(DTYPES.values())))
+            at_edge = numbers.random(shape) < edges
+            given[name] = np.where(at_edge, numbers.choice(edges_of(values.dtype), shape), values)
         given |= {"k": rng.randint(-4, 4), "j": rng.randint(0, 4), "h": rng.choice(HUGE)}
         return Inputs(given | {"flag": rng.random() < 0.5}, dims)

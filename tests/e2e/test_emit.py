@@ -3,10 +3,11 @@
 import ctypes
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
-from runner import EXAMPLES, NVCC, NVRTC, needs_nvcc, needs_nvrtc
+from runner import EXAMPLES, NVCC, NVRTC, loads, needs_nvcc, needs_nvrtc
 from tensor_programs import Case
 
 # It has a loop, a branch, a constant, a gather, a product, reductions and a division by a size.
@@ -139,6 +140,7 @@ def test_nvrtc_makes_machine_code_of_a_shape_function(shapesat):
         code[start : code.index("// What the entry point")]
         + code[code.index("// Fills") : code.index("void run(")]
     )
+    loads(*Path("/usr/local/cuda/lib64").glob("libnvrtc-builtins.so.*"))
     program = ctypes.c_void_p()
     NVRTC.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernels.cu", 0, None, None)
     assert NVRTC.nvrtcCompileProgram(program, 1, (ctypes.c_char_p * 1)(b"-arch=sm_90")) == 0

@@ -21,9 +21,13 @@
 
 namespace shapesat::frontend::support {
 
-inline rules::Simplifier& simplifier(rules::Effort effort = rules::Effort::Default) {
-  static rules::Simplifier shared(std::make_shared<const rules::RuleSet>(
+inline rules::Simplifier new_simplifier() {
+  return rules::Simplifier(std::make_shared<const rules::RuleSet>(
       rules::load_standard_rules(rules::Keep::Everything, SHAPESAT_SOURCE_DIR "/rules")));
+}
+
+inline rules::Simplifier& simplifier(rules::Effort effort = rules::Effort::Default) {
+  static rules::Simplifier shared = new_simplifier();
   shared.set_options({.effort = effort});
   return shared;
 }

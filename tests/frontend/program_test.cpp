@@ -292,7 +292,7 @@ TEST_P(TextCases, HaveTheShapesAndIndicesThatAreExecuted) {
 TEST(Executable, IsInterruptedInAKernelAndBetweenTheElementsOfABatch) {
   const std::atomic<bool> stop = true;
   const auto run = [&](const char* text, const Tensor& n) {
-    Executable executable(optimized(text), simplifier(), DeviceChoice::Cpu);
+    Executable executable(optimized(text), new_simplifier(), DeviceChoice::Cpu);
     return error_of([&] { static_cast<void>(executable.run({{"n", n}}, {.interrupt = &stop})); });
   };
   // Without a home there is no kernel cache to write to.
@@ -305,7 +305,7 @@ TEST(Executable, IsInterruptedInAKernelAndBetweenTheElementsOfABatch) {
 TEST(Executable, IsInterruptedWhereItFallsBackToTheInterpreter) {
   // The dtype changes in the loop, so no kernel can be written.
   Executable executable(optimized("k: dim\nx = arange(3)\nfor i in range(k): x = x / 2\nreturn x"),
-                        simplifier(), DeviceChoice::Cpu);
+                        new_simplifier(), DeviceChoice::Cpu);
   const Arguments arguments{{"k", Tensor::integer(5)}};
   std::atomic<bool> stop = false;
   EXPECT_EQ(executable.run(arguments, {.interrupt = &stop}).statistics.device, "interpreter");

@@ -81,7 +81,7 @@ void time_program(const std::vector<std::string>& words) {
   optimize(program, simplifier);
   const double reading = seconds_since(start);
   frontend::Executable executable(
-      std::move(program), simplifier,
+      std::move(program), std::move(simplifier),
       on_gpu ? frontend::DeviceChoice::Cuda : frontend::DeviceChoice::Cpu);
   frontend::RunResult first = executable.run(arguments, options);
   first.statistics.compile_seconds += reading;
