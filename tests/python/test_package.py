@@ -113,12 +113,22 @@ def test_an_assumption_cannot_name_a_shared_term():
     assert simplify(shared, assume=names) == simplify(shared)
 
 
-@pytest.mark.parametrize("name", ["t0", "ceildiv", "range", "len", "dim", "f32", "_", "é", "名"])
+@pytest.mark.parametrize(
+    "name", ["t0", "np", "ceildiv", "range", "len", "dim", "f32", "_", "名", "µ"]
+)
 def test_a_name_means_nothing_else(name):
     size = shapesat.dim(name)
     results = simplify([(size + m) * (size + m) + size - size, maximum(size, 0)])
     assert results[1] == size and prove(results[0] == (size + m) ** 2)
     assert prove(size != 3).counterexample == {name: 3}
+
+
+def test_names_that_look_alike_are_told_apart_as_in_text():
+    micro, mu = shapesat.dim("\u00b5"), shapesat.dim("\u03bc")
+    assert not prove(micro == mu)
+    assert shapesat.dim("\uff4e") == n
+    assert simplify([micro // 8, mu // 8], assume="\u00b5 < 8") == (0, mu // 8)
+    assert shapesat.compile(micro + 1, device="interpreter")(**{"\u03bc": 1}) == 2
 
 
 def test_text_and_paths_as_people_save_them(tmp_path):
@@ -172,7 +182,6 @@ def test_a_possible_typo_is_a_warning():
         (lambda: simplify("n", assume=sum([n] * 2000) > 0), shapesat.Error, "1,000 operators"),
         (lambda: Simplifier(rules=None), TypeError, "path of a rule file"),
         (lambda: Simplifier(rules="/dev/null\0.rules"), shapesat.Error, "null character"),
-        (lambda: shapesat.dim("\uff49\uff46"), ValueError, "not reserved"),
         (lambda: n + 10**5000, OverflowError, "fits int64"),
         (lambda: n**10**5000, TypeError, "exponent"),
         (lambda: simplify(["n"]), TypeError, "expected a shapesat.Expr"),
@@ -188,6 +197,8 @@ def test_a_possible_typo_is_a_warning():
         (lambda: Simplifier(timeout=float("nan")), ValueError, "positive timeout"),
         (lambda: Simplifier(rules="missing.rules"), shapesat.Error, "cannot read"),
         (lambda: shapesat.dim("a b"), ValueError, "identifier"),
+        (lambda: shapesat.dim("\uff49\uff46"), ValueError, "not reserved"),
+        (lambda: shapesat.dim("n\u00b7m"), ValueError, "identifier"),
         (lambda: shapesat.dim(3), TypeError, "expected a name"),
         (lambda: shapesat.Expr(), TypeError, "shapesat.dim"),
         (lambda: n / 2, TypeError, "write `//`"),

@@ -1,5 +1,6 @@
 """Compiled programs, and the arrays that they take and give."""
 
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
@@ -42,6 +43,9 @@ class Executable:
     ) -> None:
         self._core = _core.Executable(engine, program, as_choice(_core.Device, device))
         self._parameters = list(dict.fromkeys([*leading, *program.parameters()]))
+        # Python normalizes the names in a call, so that `µ=1` arrives as a Greek letter.
+        self._keywords = {unicodedata.normalize("NFKC", name): name for name in self._parameters}
+        self._keywords |= {name: name for name in self._parameters}
         self._device = device
 
     def __repr__(self) -> str:
@@ -58,10 +62,11 @@ class Executable:
                 f"expected at most the arguments ({', '.join(self._parameters)}), not {len(args)}"
             )
         inputs = dict(zip(self._parameters, args, strict=False))
-        for name in inputs.keys() & kwargs.keys():
-            raise TypeError(f"{name} was given twice")
-        inputs |= kwargs
-        arrays = [(checked_text(name), _as_array(name, value)) for name, value in inputs.items()]
+        for keyword, value in kwargs.items():
+            if (name := self._keywords.get(keyword) or checked_text(keyword)) in inputs:
+                raise TypeError(f"{name} was given twice")
+            inputs[name] = value
+        arrays = [(name, _as_array(name, value)) for name, value in inputs.items()]
         outputs = [_as_result(output) for output in self._core.run(arrays)]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 

@@ -166,11 +166,23 @@ def _apply(op: str, *operands: Operand) -> Expr:
 def _variable(name: str, sort: Literal["dim", "int"]) -> Expr:
     if not isinstance(name, str):
         raise TypeError(f"expected a name as a str, not {type(name).__name__}")
-    # As in Python, spellings of one identifier are one name.
-    normal = unicodedata.normalize("NFKC", name)
-    if not name.isidentifier() or keyword.iskeyword(normal) or normal in _RESERVED:
-        raise ValueError(f"expected an identifier that is not reserved, not {name!r}")
-    return _node("var", normal, sort)
+    # Letters that the language lacks, such as full-width ones, are read as Python reads them.
+    for spelling in (name, unicodedata.normalize("NFKC", name)):
+        if _is_name(spelling):
+            return _node("var", spelling, sort)
+    raise ValueError(f"expected an identifier that is not reserved, not {name!r}")
+
+
+def _is_name(text: str) -> bool:
+    if not text.isidentifier() or keyword.iskeyword(text) or text in _RESERVED:
+        return False
+    if text.isascii():
+        return True
+    graph = _core.Graph(default_engine())
+    try:
+        return graph.variable(text, "int") == graph.parse(text, "<name>")
+    except Error:
+        return False
 
 
 def dim(name: str) -> Expr:

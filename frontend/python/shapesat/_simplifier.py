@@ -5,7 +5,6 @@ import dataclasses
 import numbers
 import os
 import re
-import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
@@ -158,7 +157,7 @@ def _parse(engine: _core.Engine, source: Source, assume: list[str | Expr]) -> _c
         return engine.parse(checked_text(source), texts + [_whole_line(graph, f) for f in facts])
     outputs, required = writer.outputs(_outputs(source))
     # The bindings of the source avoid every variable, so no assumption can name one of them.
-    for word in re.findall(r"[a-z_]\w*", unicodedata.normalize("NFKC", " ".join(texts)), re.ASCII):
+    for word in re.findall(r"[a-z_]\w*", " ".join(texts), re.ASCII):
         graph.variable(word, "int")
     return engine.parse(graph.source(outputs, facts, required), texts)
 

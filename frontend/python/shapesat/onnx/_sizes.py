@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import keyword
 import operator
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property, reduce
 from typing import Any, Literal, TypeAlias
@@ -108,8 +107,7 @@ def is_exact(size: Size) -> bool:
 
 def symbol(axis: str) -> str:
     """How formulas write an axis: in quotes, unless it is sure to read as that one name."""
-    is_plain = axis.isidentifier() and unicodedata.is_normalized("NFKC", axis)
-    return axis if is_plain and not keyword.iskeyword(axis) else repr(axis)
+    return axis if axis.isidentifier() and not keyword.iskeyword(axis) else repr(axis)
 
 
 def list_axes(axes: Iterable[str]) -> str:
