@@ -194,3 +194,14 @@ def test_a_split_with_an_empty_list_of_sizes_is_even():
 @pytest.mark.parametrize("node", ["ReduceSum<keepdims=2>(x, v1)", "ArgMax<keepdims=-1>(x)"])
 def test_a_flag_that_is_neither_0_nor_1_is_not_guessed_at(node):
     assert "Shape" in left(model_of(f"z = {node} y = Shape(z)", output="int64[?] y"), (1, 2))
+
+
+@pytest.mark.parametrize(
+    ("body", "output"),
+    [
+        ("t = Concat<axis=0>(big, m1) y = ReduceSum(t)", "int64[1] y"),
+        ("z = Constant<value_float=0.0>() n = Neg(z) y = Where(yes, n, z)", "float y"),
+    ],
+)
+def test_a_constant_on_which_runtimes_differ_is_not_folded(body, output):
+    assert left(model_of(body, output=output), (1,)) in ("ReduceSum", "Where")

@@ -54,6 +54,8 @@ _ELEMENTWISE: dict[str, tuple[str, Any]] = {
 }
 _MAY_WRAP = ("+", "-", "*", "//", "%", "neg", "abs")
 _REDUCTIONS = {"ReduceProd": "*", "ReduceSum": "+", "ReduceMin": "min", "ReduceMax": "max"}
+#: ONNX Runtime sums and multiplies integers as doubles, which are exact up to here.
+_LARGEST_REDUCTION = 2**53
 
 
 def evaluate(call: Call, output: Value, index: int) -> Array | None:
@@ -202,7 +204,9 @@ def _apply(call: Call, op: str, dtype: int, *operands: Size) -> Size:
 
 def _reduce(call: Call, op: str, dtype: int) -> Array:
     entries = list(_operand(call, 0).flat)
-    if not entries:
+    literals = [abs(entry) or 1 for entry in entries if isinstance(entry, int)]
+    reach = {"+": sum(literals), "*": math.prod(literals)}.get(op, 0)
+    if not entries or reach > _LARGEST_REDUCTION:
         raise Unknown
     return np.array(reduce(lambda a, b: _apply(call, op, dtype, a, b), entries), object)
 
@@ -212,7 +216,10 @@ def _elementwise(call: Call, dtype: int, op: str, on_floats: Any) -> Any:
     if present(call.node.inputs[-1]).dtype not in INTEGRAL_TYPES:
         if on_floats is None:
             raise Unknown
-        return on_floats(*(_numbers(call, index) for index in range(count)))
+        result = on_floats(*(_numbers(call, index) for index in range(count)))
+        if op == "if" and np.any(np.signbit(result) & (result == 0)):
+            raise Unknown  # ONNX Runtime's Where can lose the sign of a zero.
+        return result
     operands = [_operand(call, index) for index in range(count)]
 
     def apply(*sizes: Size) -> Size:
