@@ -109,11 +109,16 @@ std::size_t rank_needed(const Probe& probe) {
   return static_cast<std::size_t>(std::max(probe.argument + 1, -probe.argument));
 }
 
-/// Whether only some paths are sure that the probe's axis exists.
-bool may_be_missing(const Program& program, const Probe& probe) {
-  if (program.nodes[probe.node].type.shape) return false;
-  const auto input = std::ranges::find(program.inputs, Slot{.tensor = probe.node}, &Input::value);
-  return rank_needed(probe) > (input == program.inputs.end() ? 0 : input->least_rank);
+/// The variables of the probes whose axis only some paths are sure of.
+std::unordered_set<TermId> doubtful_probes(const Program& program) {
+  std::unordered_map<NodeId, std::size_t> ranks;
+  for (const Input& input : program.inputs) ranks[input.value.tensor] = input.least_rank;
+  std::unordered_set<TermId> doubtful;
+  for (const Probe& probe : program.probes) {
+    if (!program.nodes[probe.node].type.shape && rank_needed(probe) > ranks[probe.node])
+      doubtful.insert(probe.variable);
+  }
+  return doubtful;
 }
 
 /// How many axes of each input the outputs and outermost steps are sure to ask for.
@@ -131,9 +136,10 @@ std::unordered_map<NodeId, std::size_t> ranks_implied(const Program& program) {
     stack.insert(stack.end(), operands.begin(),
                  term.op >= rules::Op::And ? operands.begin() + 1 : operands.end());
   }
+  const std::unordered_set<TermId> doubtful = doubtful_probes(program);
   const auto imply = [&](NodeId id, std::size_t rank) { ranks[id] = std::max(ranks[id], rank); };
   for (const Probe& probe : program.probes) {
-    if (evaluated.contains(probe.variable) && !may_be_missing(program, probe)) {
+    if (evaluated.contains(probe.variable) && !doubtful.contains(probe.variable)) {
       imply(probe.node, rank_needed(probe));
     }
   }
@@ -221,10 +227,11 @@ class Writer {
       }
     });
     for (const NodeId id : anonymous) names_[id] = printer_.fresh_name();
+    const std::unordered_set<TermId> doubtful = doubtful_probes(program_);
     for (const Probe& probe : program_.probes) {
       std::string& text = variables_[probe.variable] = to_string(probe, names_[probe.node]);
       // Simplifying and sharing may move it out from under the test that made it safe.
-      if (may_be_missing(program_, probe)) {
+      if (doubtful.contains(probe.variable)) {
         text = fmt::format("({} if {}.ndim >= {} else 0)", text, names_[probe.node],
                            rank_needed(probe));
       }
