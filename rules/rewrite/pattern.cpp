@@ -119,7 +119,8 @@ void Compiler::check_size() const {
   for (TermId id = 0; id < terms_.count(); ++id) {
     std::size_t size = 1;
     for (const TermId operand : terms_[id].operands()) size += sizes[operand];
-    if (size > kLargestTree) fail("it is too large");
+    if (size > kLargestTree)
+      fail(fmt::format("it has more than the limit of {} terms", kLargestTree));
     sizes.push_back(size);
   }
 }
@@ -194,7 +195,8 @@ RecipeId Compiler::recipe(const Product& product) {
 Register Compiler::emit(View view, Register input, std::size_t outputs, std::int64_t argument) {
   const auto output = static_cast<Register>(pattern_.register_count);
   pattern_.register_count += outputs;
-  if (pattern_.register_count > kRegisters) fail("its left side is too large");
+  if (pattern_.register_count > kRegisters)
+    fail(fmt::format("its left side has more than the limit of {} parts", kRegisters));
   pattern_.program.push_back({static_cast<std::uint8_t>(view), input, output, argument});
   return output;
 }
@@ -322,7 +324,9 @@ Polynomial Compiler::expand(TermId id) const {
       }
     }
   }
-  if (result.products.size() > kMostProducts) fail("its left side is too large");
+  if (result.products.size() > kMostProducts)
+    fail(fmt::format("its left side multiplies out to more than the limit of {} summands",
+                     kMostProducts));
   return result;
 }
 
