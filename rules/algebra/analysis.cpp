@@ -1,6 +1,7 @@
 #include "rules/algebra/analysis.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace shapesat::rules {
 namespace {
@@ -21,6 +22,16 @@ std::uint64_t own_size(Kind kind, const egraph::Node& node) {
     needs_negation &= weight == -1;
   }
   return size + (node.value != 0 || needs_negation ? 1 : 0);
+}
+
+/// Rules match by operator, so they rely on this: a truth value is never read as a number.
+[[maybe_unused]] bool is_well_sorted(const Graph& graph, const egraph::Node& node) {
+  const auto is_bool = [&](Id id) { return graph.data(id).is_bool; };
+  const std::span<const Id> parts = node.children;
+  const auto kind = static_cast<Kind>(node.symbol);
+  if (kind == Kind::If) return is_bool(parts[0]) && is_bool(parts[1]) == is_bool(parts[2]);
+  return kind >= Kind::Not ? std::ranges::all_of(parts, is_bool)
+                           : std::ranges::none_of(parts, is_bool);
 }
 
 void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
@@ -169,6 +180,7 @@ Knowledge Analysis::make(const G& graph, const egraph::Node& node) {
     known.rewritten = true;
     return known;
   }
+  assert(is_well_sorted(graph, node));
   summarize(graph, node, known);
   evaluate(graph, node, known);
   if (known.residue.modulus != 1) {
@@ -181,6 +193,7 @@ Knowledge Analysis::make(const G& graph, const egraph::Node& node) {
 template Knowledge Analysis::make(const Graph&, const egraph::Node&);
 
 bool Analysis::merge(Knowledge& into, const Knowledge& from) {
+  assert(into.is_bool == from.is_bool);
   if (into.residue.modulus == 0) return false;
   const Residue residue =
       from.residue.modulus == 1 ? into.residue : meet(into.residue, from.residue);

@@ -29,6 +29,7 @@ Id Fitter::instance(const Form& form, Id parameter, std::span<const std::int64_t
       built[i] = algebra_.apply(node.op, built[node.operands[0]], built[node.operands[1]],
                                 built[node.operands[2]]);
     }
+    if (node.is_bool && arity(node.op) == 0) built[i] = algebra_.negation(algebra_.zero(built[i]));
   }
   return built[form.nodes.size() - 1];
 }
@@ -42,7 +43,11 @@ bool Fitter::try_form(const Form& form, Id id) {
   budget_.spend(solver_.take_work() / Samples::kValuesPerStep);
   if (!unknowns) return false;
   try {
-    const Id fitted = instance(form, prover_.piecewise().leaf_of(id), *unknowns);
+    Id parameter = prover_.piecewise().leaf_of(id);
+    // A template's parameter is a number.
+    if (algebra_.known(parameter).is_bool)
+      parameter = algebra_.choose(parameter, algebra_.integer(1), algebra_.integer(0));
+    const Id fitted = instance(form, parameter, *unknowns);
     if (fitted == id) return true;
     if (!confirm(id, fitted, form.origin->name)) return false;
   } catch (const Overflow&) {

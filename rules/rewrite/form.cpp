@@ -86,7 +86,9 @@ class Expander {
   /// `role` is what a literal in this place would have. Returns the node's index.
   std::size_t add(TermId id, Role role) {
     const Term term = terms_[id];
-    Form::Node node{.op = term.op == Op::Bool ? Op::Int : term.op, .number = term.value};
+    Form::Node node{.op = term.op == Op::Bool ? Op::Int : term.op,
+                    .is_bool = term.is_bool,
+                    .number = term.value};
     if (is_unknown(id)) node = {.op = Op::Int, .unknown = unknown_of(id, role)};
     const std::size_t first_unknown = form_.unknowns.size();
     // A lone literal goes last, so that it can be told whether the other operand is open.
@@ -96,7 +98,8 @@ class Expander {
       node.operands[place] =
           add(term.args[place], role_of(term, place, role, has_solved_since(first_unknown)));
     }
-    if (form_.nodes.size() == kMostFormNodes) fail("is too large");
+    if (form_.nodes.size() == kMostFormNodes)
+      fail(fmt::format("has more than the limit of {} terms", kMostFormNodes));
     form_.nodes.push_back(node);
     return form_.nodes.size() - 1;
   }

@@ -28,6 +28,7 @@ struct Form {
   struct Node {
     /// `Var` is the template's parameter, and `Int` a literal.
     Op op = Op::Int;
+    bool is_bool = false;
     std::array<std::size_t, 3> operands{};
     /// For a literal: which of the form's unknowns it is, or -1 for the fixed `number`.
     int unknown = -1;
