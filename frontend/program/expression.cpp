@@ -28,13 +28,18 @@ std::optional<double> named_float(std::string_view name) {
 
 bool has_numpy_prefix(const Expr& expr) { return expr.integer != 0; }
 
-/// `numpy.pi` as `numpy` and `pi`. A module has no second part.
+/// `numpy:pi` as `numpy` and `pi`. A module has no second part.
 std::pair<std::string_view, std::string_view> split_import(std::string_view name) {
-  const std::size_t dot = name.find('.');
-  return {name.substr(0, dot), dot == std::string_view::npos ? "" : name.substr(dot + 1)};
+  const std::size_t colon = name.find(':');
+  return {name.substr(0, colon), colon == std::string_view::npos ? "" : name.substr(colon + 1)};
+}
+
+void check_module(const Builder& builder, std::string_view module, std::string_view member) {
+  if (module != "numpy" && module != "math") reject(builder, other_library_message(module, member));
 }
 
 Value module_constant(Builder& builder, std::string_view module, std::string_view name) {
+  check_module(builder, module, name);
   if (const std::optional<double> real = named_float(name)) return tensor(builder.add_real(*real));
   if (module == "math") reject(builder, "the constants of `math` are `pi`, `e`, `inf` and `nan`");
   if (const auto dtype = find_numpy_dtype(name)) return {.kind = Kind::DType, .dtype = *dtype};
@@ -294,10 +299,9 @@ std::string_view ExpressionReader::module_of(const Expr& access) {
         binding->value.is(Kind::Imported) && split_import(binding->value.text).second.empty();
     return is_module ? binding->value.text : "";
   }
-  if (is_other_library(base.text) && !is_attribute(step.text)) {
-    throw rules::Error({source_, base.offset}, other_library_message(base.text, step.text));
-  }
-  return base.text == "math" ? "math" : "";
+  const bool is_module =
+      base.text == "math" || (is_other_library(base.text) && !is_attribute(step.text));
+  return is_module ? std::string_view(base.text) : "";
 }
 
 Value ExpressionReader::read_access(const Expr& expr) {
@@ -399,6 +403,8 @@ Value ExpressionReader::read_call(const Expr& expr) {
 /// `module` is empty for a plain name.
 Value ExpressionReader::read_member_call(std::string_view module, std::string_view name,
                                          const Expr& call) {
+  blame(call.offset);
+  if (!module.empty()) check_module(builder_, module, name);
   const Function* function = find_function(name);
   const bool is_defined = builder_.rules().find_definition(name) != nullptr;
   const std::optional<DType> dtype =
@@ -407,8 +413,7 @@ Value ExpressionReader::read_member_call(std::string_view module, std::string_vi
   if (function == nullptr && !is_defined && !dtype) {
     const std::string advice = advice_for_function(name);
     if (advice.empty()) scalars_.fail_unknown_function(name, call.offset, callable_names());
-    throw rules::Error({source_, call.offset},
-                       fmt::format("unknown function `{}`{}", name, advice));
+    reject(builder_, fmt::format("unknown function `{}`{}", name, advice));
   }
   std::vector<Argument> arguments = read_arguments(call);
   blame(call.offset, name);

@@ -63,8 +63,7 @@ constexpr std::string_view kUnsupported =
     " sin cos tan sinh cosh erf log2 log10 log1p exp2 expm1 gcd lcm isqrt argmax argmin argsort "
     "sort cumsum cumprod nonzero unique diag trace median isnan ";
 
-constexpr auto kOtherLibraries =
-    std::to_array<std::string_view>({"torch", "jnp", "jax", "tf", "nn"});
+constexpr auto kOtherLibraries = std::to_array<std::string_view>({"torch", "jnp", "jax"});
 
 bool lists(std::string_view words, std::string_view name) {
   return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
@@ -124,8 +123,10 @@ std::string other_library_message(std::string_view library, std::string_view mem
   } else if (find_method(member) != nullptr) {
     advice = fmt::format("; write `x.{}(...)`", member);
   }
-  return fmt::format("`{}` is not supported, as programs have NumPy's dtypes and promotion{}",
-                     library, advice);
+  return fmt::format(
+      "`{}` is not supported: programs have only `numpy`, with its dtypes and promotion, and "
+      "`math`{}",
+      library, advice);
 }
 
 }  // namespace shapesat::frontend

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "frontend/program/read.h"
@@ -36,6 +37,16 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 11> kUnsuppo
 
 Expr name_of(const Token& token) {
   return {.kind = Expr::Kind::Name, .offset = token.offset, .text = std::string(token.text)};
+}
+
+/// `+` for `+=`, and so on.
+std::optional<Operator> update_operator(const Token& token) {
+  if (token.kind != Token::Kind::Symbol || !token.text.ends_with('=')) return std::nullopt;
+  for (auto i = static_cast<int>(Operator::BitOr); i <= static_cast<int>(Operator::Pow); ++i) {
+    const auto op = static_cast<Operator>(i);
+    if (symbol(op) == token.text.substr(0, token.text.size() - 1)) return op;
+  }
+  return std::nullopt;
 }
 
 bool is_word(const Expr& expr, std::string_view word) {
@@ -226,22 +237,19 @@ class StatementParser {
   }
 
   std::string module() {
-    if (!parser_.peek().is("numpy") && !parser_.peek().is("math")) {
-      fail("only `numpy` and `math` can be imported: drop this line, and write NumPy's functions");
-    }
-    std::string name(parser_.next().text);
+    std::string name(parser_.expect_name().text);
     while (parser_.accept(".")) (name += '.') += parser_.expect_name().text;
     return name;
   }
 
   void from_import(Statements& statements) {
-    // These two serve annotations alone.
-    if (parser_.peek().is("__future__") || parser_.peek().is("typing")) {
-      while (!at_end_of_statement()) parser_.next();
-      return;
-    }
     const std::string from = module();
     parser_.expect("import");
+    if (parser_.peek().is("*") && !from.starts_with("numpy") && from != "math" &&
+        from != "typing") {
+      fail(fmt::format("the functions of `{}` are not supported: drop this line, and write NumPy's",
+                       from));
+    }
     if (parser_.accept("*")) return;
     const bool bracketed = parser_.accept("(");
     imports(statements, from);
@@ -255,7 +263,7 @@ class StatementParser {
       Token name = parser_.peek();
       statement.value.kind = Expr::Kind::String;
       statement.value.text =
-          from.empty() ? module() : fmt::format("{}.{}", from, parser_.expect_name().text);
+          from.empty() ? module() : fmt::format("{}:{}", from, parser_.expect_name().text);
       if (parser_.accept("as")) name = parser_.expect_name();
       statement.targets.push_back(name_of(name));
       statements.push_back(std::move(statement));
@@ -296,17 +304,13 @@ class StatementParser {
       statement.kind = kind;
       statement.targets.push_back(std::exchange(statement.value, parser_.expressions()));
     };
-    const std::string_view text = parser_.peek().text;
     if (parser_.peek().is(":")) {
       take_target(Kind::Declare);
       annotation(statement);
     } else if (parser_.peek().is("=")) {
       while (parser_.peek().is("=")) take_target(Kind::Assign);
-    } else if (parser_.peek().kind == Token::Kind::Symbol && text.ends_with('=')) {
-      statement.op = Operator::BitOr;
-      while (symbol(statement.op) != text.substr(0, text.size() - 1)) {
-        statement.op = static_cast<Operator>(static_cast<int>(statement.op) + 1);
-      }
+    } else if (const std::optional<Operator> op = update_operator(parser_.peek())) {
+      statement.op = *op;
       take_target(Kind::Update);
     } else if (statement.value.kind == Expr::Kind::Call) {
       if (statement.value.text == "assume") statement.kind = Kind::Assume;

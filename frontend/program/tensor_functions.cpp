@@ -55,7 +55,8 @@ Value arange(Builder& builder, Values args) {
   const bool from_zero = args[1].is(Kind::None);
   if (std::ranges::any_of(args,
                           [&](const Value& each) { return is_python_float(builder, each); })) {
-    reject(builder, "`arange` takes only integers: scale its result, as in `arange(n) * 0.5`");
+    reject(builder,
+           "no float computes a size, so `arange` takes integers: write `arange(n) * 0.5`");
   }
   const TermId first = to_integer(builder, args[0]);
   const TermId stop = from_zero ? first : to_integer(builder, args[1]);
@@ -192,7 +193,7 @@ Value join_parts(Builder& builder, Values args) {
   if (!args[0].is(Kind::Tuple)) reject(builder, "a list of tensors", args[0]);
   if (args[0].items.empty()) builder.refuse({"it needs at least one tensor"});
   Node node{.op = kOp, .axes = {{to_constant(builder, or_number(builder, args[1], 0))}}};
-  for (const Value& part : args[0].items) node.operands.push_back(to_tensor(builder, part));
+  node.operands = to_tensors(builder, args[0].items);
   return tensor(builder, std::move(node));
 }
 

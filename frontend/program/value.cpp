@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <unordered_map>
 #include <utility>
 
 #include "frontend/program/elements.h"
@@ -186,6 +187,18 @@ NodeId to_tensor(Builder& builder, const Value& value) {
   return value.node;
 }
 
+std::vector<NodeId> to_tensors(Builder& builder, const Items& items) {
+  // A number that repeats, as in `[n] * 100_000`, gets one node.
+  std::unordered_map<TermId, NodeId> numbers;
+  std::vector<NodeId> nodes;
+  for (const Value& item : items) {
+    const auto known = item.is(Kind::Scalar) ? numbers.find(item.term) : numbers.end();
+    nodes.push_back(known != numbers.end() ? known->second : to_tensor(builder, item));
+    if (item.is(Kind::Scalar)) numbers.emplace(item.term, nodes.back());
+  }
+  return nodes;
+}
+
 NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype) {
   builder.spend(value.items.weight());
   if (Literals literals(builder); literals.gather(value)) return literals.add(dtype);
@@ -199,8 +212,10 @@ NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype
     return builder.build({.op = op, .operands = {source}, .dtype = dtype});
   }
   Node stack{.op = TensorOp::Stack, .axes = {{0}}};
-  for (const Value& item : value.items) {
-    stack.operands.push_back(dtype ? to_array(builder, item, dtype) : to_tensor(builder, item));
+  if (dtype) {
+    for (const Value& item : value.items) stack.operands.push_back(to_array(builder, item, dtype));
+  } else {
+    stack.operands = to_tensors(builder, value.items);
   }
   return builder.build(std::move(stack));
 }

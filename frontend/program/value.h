@@ -57,7 +57,7 @@ struct Value {
     Device,
     /// The shape of `node`, whose rank is unknown.
     OpenShape,
-    /// A module or a member of one, by its full name in `text`, such as `numpy` or `math.pi`.
+    /// A module or a member of one, by its full name in `text`, such as `numpy` or `math:pi`.
     Imported,
     /// A name that has no one kind of value here. `text` says why.
     Unusable,
@@ -100,6 +100,7 @@ void check_item_count(const Builder& builder, std::size_t count);
 [[nodiscard]] Value tensor(Builder& builder, Node node);
 /// A number stays weak, and a tuple becomes an array.
 [[nodiscard]] NodeId to_tensor(Builder& builder, const Value& value);
+[[nodiscard]] std::vector<NodeId> to_tensors(Builder& builder, const Items& items);
 /// What `array(value, dtype)` gives.
 [[nodiscard]] NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype);
 [[nodiscard]] bool is_python_float(const Builder& builder, const Value& value);

@@ -39,6 +39,7 @@ constexpr auto kHabits = std::to_array<std::pair<std::string_view, std::string_v
     {"!", "`not`"},
     {"?", "`a if condition else b`"},
     {"÷", "`//`"},
+    {"·", "`*`"},
     {"²", "`**2`"},
     {"³", "`**3`"},
     {"⌊", "`a // b`"},
@@ -87,7 +88,6 @@ std::string_view plain_form(char32_t c) {
     if (at != std::string_view::npos) return kShortSymbols.substr(at, 1);
   }
   switch (c) {
-    case 0xB7:
     case 0xD7:
     case 0x2217:
     case 0x22C5:

@@ -17,7 +17,7 @@ bits = 4; k ** (bits - 2), k << (bits + 1), k & (2**bits - 1), k >> 64
 a = k; a += 9; a -= 1; a *= 3; a //= 2; a %= 50; a **= 2; a <<= 3; a >>= 1; a &= 63; a
 q, r = divmod(k, n); q, r
 divmod(n, k)[:0] + (1,)
-a: int = 3; a + k
+import os, sys; from typing import Any; a: int = 3; a + k
 math.prod(x.shape), np.prod(x.shape[1:]), max([k > 0]), x.nbytes, u.itemsize, x.shape[-1]
 x * math.log(10000), x * math.exp(1.5), x / math.sqrt(n), x * math.pi
 all([n > 0, k]), any((k > 0, False)), all([]), k in range(-4, 0), tuple(reversed(x.shape))[0]
@@ -124,7 +124,11 @@ ADVICE = {
     "x.max(dim=0)": "write `x.max(axis=...)`",
     "x: f32[a, b, c]; x.transpose(1, 2)": "write `swapaxes`",
     "torch.cat([x, x])": "write `np.concatenate`",
-    "import torch": "drop this line",
+    "import torch.nn.functional as F\nF.relu(x)": "write `maximum(x, 0)`",
+    "from jax.numpy import zeros\nzeros(n)": "write `np.zeros`",
+    "from torch import *": "drop this line",
+    "n·m": "write `*`",
+    "*4 == m": "expected the end of the line",
     "def f(n) = n + 1": "goes in a rule file",
     "def f(n):\n  return n\nf(3)": "nothing can follow the `def`",
     "x: f32[n, m]\nt = 0\nfor i in range(n):\n  t += x[: i + 1]": "write `x = x + y`",
