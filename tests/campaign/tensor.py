@@ -2,7 +2,7 @@
 
 The unsimplified program on the interpreter is compared, in values, dtypes, shapes and rejections,
 with NumPy, with the simplified program at each effort, with its printed text, and with compiled
-code. It needs the targets shapesat_python and cuda_stand_in.
+and emitted code. It needs the targets shapesat_program, shapesat_python and cuda_stand_in.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import tempfile
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tensor_numpy import NoVerdict, Outcome, TooLarge, Values, with_numpy
@@ -25,11 +25,14 @@ from tensor_programs import Case, Inputs
 BUILD = Path(__file__).resolve().parents[2] / "build"
 sys.path.append(str(BUILD / "python"))
 
+from tensor_emitted import Emitted  # noqa: E402
+
 import shapesat  # noqa: E402
-from shapesat._executable import Device  # noqa: E402
 from shapesat._simplifier import Effort  # noqa: E402
 
 EFFORTS: tuple[Effort, ...] = ("none", "fast", "default", "max")
+#: The ways that take a compiler, and every how many programs take each by default.
+COMPILED = {"cpu": 10, "cuda": 40, "emitted": 200}
 #: Quick to compile, and undefined arithmetic ends the process.
 CHECKED = "-O0 -fsanitize=signed-integer-overflow,shift -fsanitize-undefined-trap-on-error"
 #: For NumPy and compiled code. All else must give the interpreter's very numbers.
@@ -42,34 +45,13 @@ Tally = collections.Counter[str]
 Difference = tuple[str, str]
 
 
-class Declined(Exception):
-    """This way does not claim to run the program."""
+class Result(NamedTuple):
+    way: str
+    outputs: Outcome
+    error: str
 
-
-class Way:
-    """One way to run a program. If that refuses the program, it rejects every input."""
-
-    def __init__(self, text: str, effort: Effort, device: Device, printed: bool = False) -> None:
-        self.name = f"{'the printed text' if printed else device} at effort {effort}"
-        self.device, self.error, self.function = device, "", None
-        try:
-            if printed:
-                self.function = read_back(shapesat.simplify(text, effort=effort))
-            else:
-                self.function = shapesat.compile(text, device=device, effort=effort)
-        except shapesat.Error as error:
-            self.error = str(error)
-
-    def __call__(self, given: Values) -> Outcome:
-        try:
-            outputs = self.function and self.function(**given)
-        except shapesat.Error as error:
-            outputs, self.error = None, str(error)
-        notes = self.function.notes if self.function and outputs else []
-        if any(map(UNDECIDED.search, notes if outputs else [self.error])):
-            raise Declined
-        assert not notes, notes
-        return [np.asarray(output) for output in outputs] if outputs else None
+    def __str__(self) -> str:
+        return f"{self.way} gives {self.outputs or self.error}"
 
 
 @functools.lru_cache(maxsize=len(EFFORTS))
@@ -77,15 +59,46 @@ def read_back(printed: str) -> shapesat.Executable:
     return shapesat.compile(printed, device="interpreter", effort="none")
 
 
+class Way:
+    """One way to run a program. If that refuses the program, it rejects every input."""
+
+    def __init__(self, kind: Any, text: str, effort: Effort) -> None:
+        self.kind, self.name, self.error = kind, f"{kind} at effort {effort}", ""
+        self.function: shapesat.Executable | Emitted | None = None
+        try:
+            if kind == "printed":
+                self.function = read_back(shapesat.simplify(text, effort=effort))
+            elif kind == "emitted":
+                self.function = Emitted(BUILD / "shapesat", text, effort)
+            else:
+                self.function = shapesat.compile(text, device=kind, effort=effort)
+        except shapesat.Error as error:
+            self.error = str(error)
+
+    def __call__(self, inputs: Inputs) -> Result:
+        if self.function is None:
+            return Result(self.name, None, self.error)
+        try:
+            if isinstance(self.function, Emitted):
+                # It cannot see whether the tensors have the shapes that it is told.
+                outputs = self.function(inputs.values) if inputs.implied else None
+                return Result(self.name, outputs, "")
+            outputs = [np.asarray(output) for output in self.function(**inputs.given)]
+        except shapesat.Error as error:
+            return Result(self.name, None, str(error))
+        notes = self.function.notes if self.kind in COMPILED else []
+        return Result(self.name, None if notes else outputs, "\n".join(notes))
+
+
 def ways_for(text: str, seed: int, options: argparse.Namespace) -> list[Way]:
-    ways = [Way(text, effort, "interpreter") for effort in EFFORTS[1:]]
-    printed = [Way(text, effort, "interpreter", printed=True) for effort in EFFORTS]
-    ways += {way.function: way for way in printed}.values()
-    device: Device
-    for device in ("cpu", "cuda"):
-        every = getattr(options, device)
+    """The first is the reference."""
+    ways = [Way("interpreter", text, effort) for effort in EFFORTS]
+    printed = [Way("printed", text, effort) for effort in EFFORTS]
+    ways += {way.function or way.error: way for way in printed}.values()
+    for kind in COMPILED:
+        every = getattr(options, kind)
         if every and seed % every == 0:
-            ways.append(Way(text, EFFORTS[seed // every % len(EFFORTS)], device))
+            ways.append(Way(kind, text, EFFORTS[seed // every % len(EFFORTS)]))
     return ways
 
 
@@ -96,6 +109,8 @@ def same(a: Outcome, b: Outcome, ulps: int) -> bool:
 
 
 def same_array(a: Any, b: Any, ulps: int) -> bool:
+    if isinstance(a, int):
+        return bool(b.shape == () and b.dtype.kind in "bi" and a == b)
     if (a.dtype, a.shape) != (b.dtype, b.shape):
         return False
     if a.tobytes() == b.tobytes() or a.dtype.kind != "f":
@@ -107,41 +122,35 @@ def same_array(a: Any, b: Any, ulps: int) -> bool:
 def compare(
     inputs: Inputs, numpy: Callable[[Values], Outcome], ways: list[Way], tally: Tally
 ) -> Difference | None:
-    """The first of `ways` is the reference. Where it declines, NumPy is."""
     try:
-        verdict = None if inputs.implied is None else numpy({**inputs.given, **inputs.implied})
-        results = [("NumPy", verdict, "")]
+        verdicts = [Result("NumPy", numpy(inputs.values) if inputs.implied else None, "")]
     except NoVerdict:
-        results, ways = [], [way for way in ways if way.device == "interpreter"]
+        verdicts, ways = [], [way for way in ways if way.kind not in COMPILED]
     except TooLarge:
         return None
-    tally["numpy"] += len(results)
-    for way in ways:
-        try:
-            result = way(inputs.given)
-        except Declined:
-            tally["declined"] += way is ways[0]
+    wanted = ways[0](inputs)
+    # Where the program can be read only once it is folded, NumPy is the reference.
+    needs_folding = bool(UNDECIDED.search(wanted.error))
+    if needs_folding and not verdicts:
+        return None
+    wanted = verdicts[0] if needs_folding else wanted
+    tally.update(inputs=1, rejected=wanted.outputs is None, numpy=len(verdicts))
+    results = [("NumPy", verdict) for verdict in verdicts]
+    for kind, got in results + [(way.kind, way(inputs)) for way in ways[1:]]:
+        if (needs_folding or kind in COMPILED) and UNDECIDED.search(got.error):
             continue
-        results.insert(0 if way is ways[0] else len(results), (way.name, result, way.error))
-        tally[way.device] += result is not None
-    for name, result, error in results[1:]:
-        reference, wanted, refusal = results[0]
-        is_exact = all(
-            each.startswith(("interpreter", "the printed")) for each in (reference, name)
-        )
-        if not same(result, wanted, 0 if is_exact else ULPS):
-            return name, (
-                f"with {inputs.given}\n{reference} gives {wanted or refusal}\n"
-                f"{name} gives {result or error}"
-            )
-    if results:
-        tally.update({"inputs": 1, "rejected": results[0][1] is None})
+        # Its host function computes in int64, and says so when that is not enough.
+        if kind == "emitted" and "overflows int64" in got.error:
+            continue
+        is_exact = kind in ("interpreter", "printed") and not needs_folding
+        if not same(got.outputs, wanted.outputs, 0 if is_exact else ULPS):
+            return got.way, f"with {inputs.given}\n{wanted}\n{got}"
+        tally[kind] |= got.outputs is not None
     return None
 
 
 def check(case: Case, seed: int, options: argparse.Namespace, tally: Tally) -> Difference | None:
-    ways = [Way(case.text, "none", "interpreter"), *ways_for(case.text, seed, options)]
-    numpy = with_numpy(case.text)
+    ways, numpy = ways_for(case.text, seed, options), with_numpy(case.text)
     return next(filter(None, (compare(inputs, numpy, ways, tally) for inputs in case.inputs)), None)
 
 
@@ -158,7 +167,10 @@ def report(case: Case, seed: int, options: argparse.Namespace, found: Difference
 
 
 def command(seed: int, options: argparse.Namespace) -> str:
-    return f"tests/campaign/tensor.py 1 {seed} --cpu {options.cpu} --cuda {options.cuda}"
+    words = [f"--{kind} {getattr(options, kind)}" for kind in COMPILED]
+    return " ".join(
+        [f"tests/campaign/tensor.py 1 {seed}", *words, *["--optimize"] * options.optimize]
+    )
 
 
 def campaign(options: argparse.Namespace, current: Any) -> None:
@@ -170,13 +182,12 @@ def campaign(options: argparse.Namespace, current: Any) -> None:
         if found := check(case, seed, options, own):
             own["wrong"] = 1
             report(case, seed, options, found)
-        tally.update(dict(own, cpu=min(own["cpu"], 1), cuda=min(own["cuda"], 1)))
+        tally.update(own)
     print(
         f"{options.count} programs on {tally['inputs']} inputs ({tally['rejected']} rejected, "
-        f"{tally['numpy']} judged by NumPy, {tally['declined']} readable only once folded) "
-        f"at {len(EFFORTS)} efforts and read back; "
-        f"{tally['cpu']} compiled for the CPU, {tally['cuda']} for the CUDA stand-in: "
-        f"{tally['wrong']} wrong"
+        f"{tally['numpy']} judged by NumPy), at {len(EFFORTS)} efforts and read back; "
+        f"{tally['cpu']} ran on the CPU, {tally['cuda']} on the CUDA stand-in and "
+        f"{tally['emitted']} as emitted C++: {tally['wrong']} wrong"
     )
     sys.exit(1 if tally["wrong"] else 0)
 
@@ -196,9 +207,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("count", type=int, help="how many programs")
     parser.add_argument("first", type=int, nargs="?", default=0, help="the first one's seed")
-    for device, every in (("cpu", 10), ("cuda", 20)):
+    for kind, every in COMPILED.items():
         parser.add_argument(
-            f"--{device}", type=int, default=every, metavar="N",
+            f"--{kind}", type=int, default=every, metavar="N",
             help=f"compile every Nth program, or with 0 none (default: {every})",
         )  # fmt: skip
     parser.add_argument("--optimize", action="store_true", help="compile for the CPU as users do")

@@ -144,6 +144,10 @@ class Inputs:
     #: The dims that `given` implies, or None if it contradicts a declaration.
     implied: Values | None
 
+    @property
+    def values(self) -> Values:
+        return {**self.given, **(self.implied or {})}
+
 
 def edges_of(dtype: Any) -> Any:
     if dtype.kind == "f":
@@ -167,7 +171,7 @@ class Case:
         ]
         self.inputs = [self.draw([2, 3, 4, 6])]
         self.statements: list[str] = []
-        self.state: Values = {**self.inputs[0].given, **(self.inputs[0].implied or {})}
+        self.state = self.inputs[0].values
         self.keep(self.header[-1])
         if rng.random() < 0.2:
             self.add("assume($Fact)")
