@@ -28,6 +28,7 @@ constexpr const char* kOptions =
     "-std=c++17 -O3 -march=native -fopenmp-simd -ffp-contract=off -fno-math-errno "
     "-fno-trapping-math -fno-exceptions -fPIC -shared -pipe -w";
 constexpr std::size_t kLogShown = 2000;
+constexpr const char* kUsualPath = "/usr/bin:/bin";
 
 /// Double quotes keep a word with spaces together. Nothing is expanded.
 Command words(const std::string& text) {
@@ -46,7 +47,7 @@ bool is_program(const fs::path& path) {
 std::string locate(const std::string& program) {
   if (program.find('/') != std::string::npos) return is_program(program) ? program : "";
   const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "/usr/bin:/bin");
+  std::istringstream folders(path != nullptr ? path : kUsualPath);
   for (std::string folder; std::getline(folders, folder, ':');) {
     if (!folder.empty() && is_program(fs::path(folder) / program))
       return fs::path(folder) / program;
@@ -124,9 +125,11 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
-/// A compiler puts the paths of its own temporary files on the linker's command line.
+/// A compiler puts the paths of its own temporary files on the linker's command line, and
+/// needs a `PATH` to find the linker.
 std::vector<std::string> environment_for(const TemporaryFolder& folder) {
   std::vector<std::string> variables{"TMPDIR=" + (folder / "").string()};
+  if (std::getenv("PATH") == nullptr) variables.push_back(std::string("PATH=") + kUsualPath);
   for (char** variable = environ; *variable != nullptr; ++variable) {
     if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.emplace_back(*variable);
   }
