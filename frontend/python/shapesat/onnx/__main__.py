@@ -1,6 +1,7 @@
 """Shrink the shape subgraphs of an ONNX model, keeping its axes dynamic."""
 
 import argparse
+import contextlib
 import sys
 from pathlib import Path
 
@@ -41,7 +42,13 @@ def _run(args: argparse.Namespace) -> None:
             notes.extend(f"same outputs at {where}" for where in agreed)
 
     _files.save(outcome.model, args.input.parent, args.output, vet)
-    print(table)
+    try:
+        print(table, flush=True)
+    except (OSError, UnicodeEncodeError) as error:
+        # Or Python would try again at exit, and print that failure too.
+        with contextlib.suppress(OSError):
+            sys.stdout.close()
+        raise Error(f"{args.output} is written, but the table cannot be printed: {error}") from None
     for note in notes:
         print(note, file=sys.stderr)
 
