@@ -68,7 +68,7 @@ def _has_plain_exponent(power: sympy.Basic) -> bool:
 
 def _operands(expr: sympy.Basic) -> Any:
     """The arguments that translating `expr` needs."""
-    if not expr.args or expr.is_Add or expr.is_Mul or expr.is_Relational:
+    if expr.is_Add or expr.is_Mul or expr.is_Relational:
         return expr.args
     name = _class_name(expr)
     if name in ("Pow", "PowByNatural"):
@@ -113,16 +113,19 @@ class Reader:
 
     def read(self, root: sympy.Basic) -> None:
         """Translates the parts of `root` from the bottom up, so that none recurses far."""
-        for expr in post_order(
-            [root], lambda part: () if id(part) in self._read else _operands(part)
-        ):
+        if not root.args or id(root) in self._read:
+            return
+        for expr in post_order([root], self._unread_operands):
             self._read[id(expr)] = expr
-            if any(map(self.is_condition, _arms(expr))):
+            if expr.is_Function and any(map(self.is_condition, _arms(expr))):
                 self._choices_of_conditions.add(expr)
             if self.is_condition(expr):
                 self.truth(expr)
             elif isinstance(expr, sympy.Expr):
                 self._fraction(expr)
+
+    def _unread_operands(self, expr: sympy.Basic) -> list[sympy.Basic]:
+        return [arg for arg in _operands(expr) if arg.args and id(arg) not in self._read]
 
     def is_condition(self, expr: sympy.Basic) -> bool:
         """A `Symbol` is a `Boolean` to SymPy, but is taken as a number."""
