@@ -55,6 +55,41 @@ std::string origin(const Program& program, std::vector<NodeId> operands, TermId 
                      to_string(source->place));
 }
 
+/// The body of `definition`, folded as it is copied. Most of a slice's arithmetic is in arms that a
+/// literal step rules out, and those are never built.
+TermId expand(Arithmetic& math, const rules::Definition& definition,
+              std::span<const TermId> arguments) {
+  std::vector<TermId> copies(definition.terms.count(), kNoTerm);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    copies[definition.terms.variables()[i].term] = math.fold(arguments[i]);
+  }
+  for (std::vector<TermId> pending{definition.body}; copies[definition.body] == kNoTerm;) {
+    const TermId id = pending.back();
+    const rules::Term& term = definition.terms[id];
+    std::span<const TermId> needed = term.operands();
+    if (term.op == Op::If && copies[needed[0]] != kNoTerm) {
+      const std::optional<std::int64_t> known = math.literal(copies[needed[0]]);
+      if (known) needed = needed.subspan(*known != 0 ? 1 : 2, 1);
+    }
+    const auto missing = std::ranges::find(needed, kNoTerm, [&](TermId i) { return copies[i]; });
+    if (missing != needed.end()) {
+      pending.push_back(*missing);
+      continue;
+    }
+    pending.pop_back();
+    const auto operand = [&](std::size_t i) {
+      return i < needed.size() ? copies[needed[i]] : kNoTerm;
+    };
+    if (needed.empty()) {
+      copies[id] = term.is_bool ? math.boolean(term.value != 0) : math.integer(term.value);
+    } else {
+      const bool is_chosen = needed.size() < arity(term.op);
+      copies[id] = is_chosen ? operand(0) : math.apply(term.op, operand(0), operand(1), operand(2));
+    }
+  }
+  return copies[definition.body];
+}
+
 }  // namespace
 
 Builder::Builder(Program& program, const rules::Simplifier& simplifier)
@@ -124,7 +159,7 @@ TermId Builder::call(std::string_view name, std::initializer_list<TermId> argume
   if (definition == nullptr || definition->terms.variables().size() != arguments.size()) {
     throw rules::Error(place_, fmt::format("this needs the `def {}` of slices.rules", name));
   }
-  return fold(terms().import(definition->terms, definition->body, arguments));
+  return expand(*this, *definition, arguments);
 }
 
 /// An unknown dtype is tried as each that it could be.
