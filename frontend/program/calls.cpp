@@ -140,6 +140,7 @@ std::vector<std::string_view> callable_names() {
 }
 
 Value call_function(Builder& builder, const Function& function, std::vector<Argument> arguments) {
+  check_function_habits(builder, function.name, arguments);
   if (function.parameters.starts_with('+')) gather(builder, arguments, 0, 1);
   const auto given = match(builder, function, std::move(arguments));
   std::vector<Value> values;

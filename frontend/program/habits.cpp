@@ -69,6 +69,10 @@ bool lists(std::string_view words, std::string_view name) {
   return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
 }
 
+bool has_dim(std::span<const Argument> arguments) {
+  return std::ranges::count(arguments, "dim", &Argument::name) > 0;
+}
+
 bool is_literal(Builder& builder, const Argument& argument, std::int64_t one, std::int64_t other) {
   if (!argument.value.is(Value::Kind::Scalar)) return false;
   const std::optional<std::int64_t> value = builder.literal(argument.value.term);
@@ -84,16 +88,21 @@ std::string advice_for_function(std::string_view name) {
   return lists(kUnsupported, name) ? "; it is not supported, so make its result an input" : "";
 }
 
+void check_function_habits(Builder& builder, std::string_view name,
+                           std::span<const Argument> arguments) {
+  if (name == "split" && has_dim(arguments)) {
+    reject(builder, "PyTorch's `split` takes sizes; write `split(x, count, axis=...)`");
+  }
+}
+
 void check_method_habits(Builder& builder, std::string_view name,
                          std::span<const Argument> arguments) {
-  const bool has_dim = std::ranges::count(arguments, "dim", &Argument::name) > 0;
-  if (has_dim && (name == "max" || name == "min")) {
+  if (has_dim(arguments) && (name == "max" || name == "min")) {
     reject(builder, fmt::format("PyTorch's `{0}(dim=...)` gives indices too; for the values write "
                                 "`x.{0}(axis=...)`",
                                 name));
   }
   if (name == "split" && !arguments.empty()) {
-    if (has_dim) reject(builder, "PyTorch's `split` takes sizes; write `split(x, parts, axis)`");
     builder.warn(builder.place(),
                  "this takes a count or positions, as NumPy's does, and not PyTorch's sizes; write "
                  "`split(x, ...)`");

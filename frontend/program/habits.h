@@ -13,7 +13,9 @@ namespace shapesat::frontend {
 /// "; write ..." for a well-known function or method that is missing, or else nothing.
 [[nodiscard]] std::string advice_for_function(std::string_view name);
 
-/// Refuses, or warns of, a call of a method that PyTorch and NumPy would not read alike.
+/// These refuse, or warn of, a call that PyTorch and NumPy would not read alike.
+void check_function_habits(Builder& builder, std::string_view name,
+                           std::span<const Argument> arguments);
 void check_method_habits(Builder& builder, std::string_view name,
                          std::span<const Argument> arguments);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <new>
 #include <type_traits>
 #include <utility>
 
@@ -12,6 +13,7 @@
 #include "frontend/program/operators.h"
 #include "frontend/program/prune.h"
 #include "frontend/program/statement.h"
+#include "rules/text/source.h"
 #include "rules/text/stack.h"
 
 namespace shapesat::frontend {
@@ -97,9 +99,11 @@ class Scoped {
 
 class Reader {
  public:
+  /// Keeps in `reached` the place of the statement that it is reading.
   Reader(Program& program, const rules::Simplifier& simplifier, Statements statements,
-         const Arguments* arguments)
+         const Arguments* arguments, rules::Place& reached)
       : program_(program),
+        reached_(reached),
         builder_(program, simplifier),
         inputs_(builder_, names_, statements, arguments),
         max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
@@ -127,6 +131,7 @@ class Reader {
   }
 
   void count_reading(const Statement& statement) {
+    reached_ = statement.place;
     rules::check_stack(statement.place.source, statement.place.offset);
     if (blocks_.size() > 2 * kMaxBlockDepth) {
       throw rules::Error(statement.place,
@@ -436,6 +441,7 @@ class Reader {
   }
 
   Program& program_;
+  rules::Place& reached_;
   Builder builder_;
   Names names_;
   Inputs inputs_;
@@ -476,21 +482,27 @@ Program read_program(const std::shared_ptr<const rules::Source>& source,
       }
     }
   }
-  Program program;
-  program.source = source;
   std::vector<Statement> own = parse_statements(source);
+  bool is_expression = false;
   if (!own.empty() && own.back().kind == Kind::Evaluate) {
     own.back().kind = Kind::Return;
     own.back().returns = true;
-    program.is_expression =
-        std::ranges::count(own, Kind::Import, &Statement::kind) + 1 == std::ssize(own);
+    is_expression = std::ranges::count(own, Kind::Import, &Statement::kind) + 1 == std::ssize(own);
   }
   std::ranges::move(own, std::back_inserter(statements));
   for (const auto& assumption : options.assumptions) {
     insert_assumption(statements, parse_assumption(assumption));
   }
-  Reader(program, simplifier, statements, options.arguments).read(statements);
-  return program;
+  rules::Place reached{source};
+  try {
+    Program program;
+    program.source = source;
+    program.is_expression = is_expression;
+    Reader(program, simplifier, statements, options.arguments, reached).read(statements);
+    return program;
+  } catch (const std::bad_alloc&) {
+    throw rules::out_of_memory(reached);
+  }
 }
 
 }  // namespace shapesat::frontend

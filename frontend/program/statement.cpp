@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <optional>
 #include <utility>
 
@@ -72,10 +73,12 @@ class StatementParser {
  public:
   explicit StatementParser(const std::shared_ptr<const rules::Source>& source) : parser_(source) {}
 
-  Statements program() {
+  Statements program() try {
     Statements statements = block(parser_.peek().indent);
     if (!parser_.at_end()) fail("this line is indented less than the first");
     return statements;
+  } catch (const std::bad_alloc&) {
+    throw rules::out_of_memory(parser_.place(parser_.consumed()));
   }
 
  private:

@@ -1,9 +1,11 @@
 #include "rules/load/syntax.h"
 
+#include <new>
 #include <string_view>
 #include <utility>
 
 #include "rules/text/parser.h"
+#include "rules/text/source.h"
 
 namespace shapesat::rules {
 namespace {
@@ -79,9 +81,14 @@ Declaration parse_declaration(Parser& parser) {
 void parse_declarations(const std::shared_ptr<const Source>& source,
                         std::vector<Declaration>& declarations) {
   Parser parser(source, Parser::Indent::Continues);
-  // One too many is enough for the linker to refuse them.
-  while (!parser.at_end() && declarations.size() <= kMaxDeclarations) {
-    declarations.push_back(parse_declaration(parser));
+  try {
+    // One too many is enough for the linker to refuse them.
+    while (!parser.at_end() && declarations.size() <= kMaxDeclarations) {
+      declarations.push_back(parse_declaration(parser));
+    }
+  } catch (const std::bad_alloc&) {
+    declarations.clear();
+    throw out_of_memory(parser.place(parser.consumed()));
   }
 }
 

@@ -53,15 +53,14 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 /// What has no width, and so does not indent a line. 0x1A ends the files of some old editors.
 bool is_invisible(char32_t c) {
-  return c == 0x1A || c == 0xAD || (c >= 0x200B && c <= 0x200F) || (c >= 0x202A && c <= 0x202E) ||
-         (c >= 0x2060 && c <= 0x2069) || c == 0xFEFF;
+  return c == '\f' || c == 0x1A || c == 0xAD || (c >= 0x200B && c <= 0x200F) ||
+         (c >= 0x202A && c <= 0x202E) || (c >= 0x2060 && c <= 0x2069) || c == 0xFEFF;
 }
 
 bool is_blank(char32_t c) {
   if (c > ' ' && c < 0x80) return false;
-  return c == ' ' || c == '\t' || c == '\f' || c == '\r' || c == 0xA0 ||
-         (c >= 0x2000 && c <= 0x200A) || c == 0x202F || c == 0x205F || c == 0x3000 ||
-         is_invisible(c);
+  return c == ' ' || c == '\t' || c == '\r' || c == 0xA0 || (c >= 0x2000 && c <= 0x200A) ||
+         c == 0x202F || c == 0x205F || c == 0x3000 || is_invisible(c);
 }
 
 std::string_view without_blanks(std::string_view text) {

@@ -90,6 +90,11 @@ Character first_character(std::string_view text) {
   return {code, length};
 }
 
+Error out_of_memory(Place place) {
+  return {std::move(place),
+          "out of memory: reading up to here takes more than the process's limit"};
+}
+
 std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes) {
   if (bytes.size() > kMaxSourceBytes) {
     throw Error({}, fmt::format("{}: longer than the limit of {} MiB for a source", name,

@@ -25,6 +25,9 @@ inline constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
 /// Throws `Error` if the file cannot be read.
 [[nodiscard]] std::shared_ptr<const Source> read_source(const std::filesystem::path& path);
 
+/// What to throw for `std::bad_alloc`, once reading has got to `place`.
+[[nodiscard]] Error out_of_memory(Place place);
+
 struct Character {
   char32_t code = 0;
   /// Its length in bytes: 0 if the text is empty or does not start with valid UTF-8.

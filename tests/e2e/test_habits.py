@@ -121,6 +121,7 @@ ADVICE = {
     "x.astype('flaot32')": "did you mean `float32`?",
     "x.astype(flaot32)": "did you mean `float32`?",
     "x.astype(np.int16)": "the dtypes are f16",
+    "split(x, 2, dim=0)": "PyTorch's `split` takes sizes",
     "x.max(dim=0)": "write `x.max(axis=...)`",
     "x: f32[a, b, c]; x.transpose(1, 2)": "write `swapaxes`",
     "torch.cat([x, x])": "write `np.concatenate`",

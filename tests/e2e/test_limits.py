@@ -20,10 +20,10 @@ def lines(pattern, count):
 def read(program, tmp_path):
     """Reads a program or a rule file in 1 GB of memory. Gives the exit code and all output."""
 
-    def run(text, name="big.shape", stack=8 << 20):
+    def run(text, name="big.shape", stack=8 << 20, memory=10**9):
         def restrict():
             if not SANITIZED:
-                resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+                resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
                 resource.setrlimit(resource.RLIMIT_STACK, (stack, stack))
 
         if text is not None:
@@ -161,6 +161,14 @@ def test_copies_of_a_tuple_take_no_memory(read):
         0,
         "return 1000000\n",
     )
+
+
+@not_sanitized
+def test_running_out_of_memory_has_a_place(read):
+    long_sum = "a" + " + a" * 2_000_000
+    assert_refused(read(long_sum, memory=10**8), "out of memory")
+    assert_refused(read(f"r: {long_sum} -> a", "big.rules", memory=10**8), "out of memory")
+    assert_refused(read("t = (1,) * 10**6\n" * 5, memory=10**8), "out of memory")
 
 
 RULES_BEYOND = {
