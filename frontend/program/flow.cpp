@@ -56,22 +56,30 @@ void rule_out(Builder& builder, TermId condition, const CertainFailure& failure)
   }
 }
 
-/// What is taken to hold of a carried value at the top of every pass. It only ever weakens.
-struct Guess {
-  enum class Kind : std::uint8_t { Unchanged, Scalar, Tensor, Tuple, Lost };
-
-  Kind kind = Kind::Unchanged;
-  Sort sort = Sort::Int;
-  TensorType type{};
-  std::vector<Guess> items{};
-
-  friend bool operator==(const Guess&, const Guess&) = default;
-};
-
 /// The names that one loop assigns, over all its readings.
 class Carry {
  public:
   Carry(Builder& builder, Names& names) : builder_(builder), names_(names) {}
+
+  [[nodiscard]] const Guesses& guesses() const { return guesses_; }
+
+  /// Starts by guessing that what changed in an `earlier` reading of this loop changes again.
+  void recall(const Guesses& earlier) {
+    for (const auto& [name, old] : earlier) {
+      const Binding* before = names_.find(name);
+      if (before == nullptr || before->defined_when != kNoTerm) continue;
+      const Value& first = before->value;
+      if (old.kind == Guess::Kind::Scalar && first.is(Kind::Scalar)) {
+        const bool is_bool = builder_.terms()[first.term].is_bool;
+        const bool fits = old.sort == Sort::Bool ? is_bool : builder_.is_natural(first.term);
+        guesses_[name] = {Guess::Kind::Scalar, fits ? old.sort : Sort::Int};
+      } else if (old.kind == Guess::Kind::Tensor && first.is(Kind::Tensor)) {
+        const auto own = [](TermId extent, TermId /*stale*/) { return extent; };
+        guesses_[name] = {.kind = Guess::Kind::Tensor,
+                          .type = join(builder_[first.node].type, old.type, own)};
+      }
+    }
+  }
 
   /// Gives each carried name its value at the top of a pass.
   void enter(Joiner& joiner) {
@@ -200,7 +208,7 @@ class Carry {
 
   Builder& builder_;
   Names& names_;
-  std::map<std::string, Guess> guesses_;
+  Guesses guesses_;
   std::map<std::string, Value> tops_;
 };
 
@@ -358,7 +366,7 @@ void Fork::finish() {
 }
 
 bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_tensors,
-               const std::function<void(Loop&)>& read_pass) {
+               Guesses& memory, const std::function<void(Loop&)>& read_pass) {
   Scope& scope = builder.scope();
   Program& program = builder.program();
   const rules::Place place = builder.place();
@@ -373,7 +381,8 @@ bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_ten
     program.warnings.erase(program.warnings.begin() + warnings, program.warnings.end());
     builder.blame(place);
   };
-  for (Carry carry(builder, names);; take_back()) {
+  Carry carry(builder, names);
+  for (carry.recall(memory);; take_back()) {
     Joiner joiner(builder, kNoTerm);
     Loop loop;
     scope.open_loop(entered);
@@ -395,6 +404,7 @@ bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_ten
       return false;
     }
     if (!carry.preserved(after)) continue;
+    memory = carry.guesses();
     loop.body = scope.close(depth);
     builder.blame(place);
     carry.leave(joiner, after, entered);

@@ -68,12 +68,27 @@ class Fork {
   Joiner joiner_;
 };
 
+/// What is taken to hold of a carried value at the top of every pass. It only ever weakens.
+struct Guess {
+  enum class Kind : std::uint8_t { Unchanged, Scalar, Tensor, Tuple, Lost };
+
+  Kind kind = Kind::Unchanged;
+  rules::Sort sort = rules::Sort::Int;
+  TensorType type{};
+  std::vector<Guess> items{};
+
+  friend bool operator==(const Guess&, const Guess&) = default;
+};
+
+using Guesses = std::map<std::string, Guess>;
+
 /// Reads a loop that runs at least once if `entered`, and emits it. `read_pass` reads the body and
 /// fills in the loop's header; it is called until the carried types reach a fixed point. The first
 /// guess is that nothing changes, and a guess is kept only if a pass is proved to preserve it.
 /// With `only_for_tensors`, a loop that assigns only scalars is taken back, and the result is
-/// false.
+/// false. `memory` has the guesses that an earlier reading ended with, if any, and gets the new
+/// ones.
 bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_tensors,
-               const std::function<void(Loop&)>& read_pass);
+               Guesses& memory, const std::function<void(Loop&)>& read_pass);
 
 }  // namespace shapesat::frontend

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <new>
 #include <type_traits>
+#include <unordered_map>
 #include <utility>
 
 #include "frontend/program/flow.h"
@@ -35,6 +36,13 @@ constexpr std::size_t kStepsPerPart = 100;
 constexpr std::int64_t kMaxUnrolledPasses = 256;
 /// A loop on scalars alone is written out, so that it folds, if it runs this few statements.
 constexpr std::size_t kShortLoop = 64;
+
+/// A loop takes two passes to read, for each pass of the one around it. So that this does not
+/// double with every level, deeper ones than this start from what their last reading found to
+/// change.
+constexpr std::size_t kLoopsReadAfresh = 4;
+/// Inside more loops than this, the facts about what they carry make each question slow.
+constexpr std::size_t kCheapLoops = 12;
 
 /// What is left to read when a block ends without returning.
 struct Rest {
@@ -261,7 +269,12 @@ class Reader {
                    const std::function<void(Loop&)>& read_pass) {
     builder_.blame(statement.place);
     const Scoped open(loops_, {&statement, names_.mark(), builder_.scope().tick()});
-    return read_loop(builder_, names_, entered, only_for_tensors, read_pass);
+    Guesses none;
+    Guesses& memory = loops_.size() > kLoopsReadAfresh ? guesses_[&statement] : none;
+    if (!memory.empty() && loops_.size() > kCheapLoops) {
+      readings_left_ -= std::min(readings_left_, 2 * loops_.size());
+    }
+    return read_loop(builder_, names_, entered, only_for_tensors, memory, read_pass);
   }
 
   void assign(const Expr& target, const Value& value, const Statement& statement) {
@@ -450,6 +463,7 @@ class Reader {
   /// Those being read, outermost first.
   std::vector<Statements> blocks_;
   std::vector<OpenLoop> loops_;
+  std::unordered_map<const Statement*, Guesses> guesses_;
 };
 
 /// Puts it just after the last statement that gives one of its names a first value.

@@ -5,6 +5,7 @@ import re
 import resource
 import subprocess
 
+import numpy as np
 import pytest
 
 SANITIZED = bool(os.environ.get("SHAPESAT_SANITIZED"))
@@ -212,6 +213,20 @@ def test_long_flat_programs_are_read(shapesat):
     assert shapesat("simplify", "-", stdin="x" + "[1:]" * 1_000).stdout == "x[1000:]\n"
     loop = "t = 0\nfor i in range(10**18):\n    t += 0\nt"
     assert shapesat("simplify", "-", stdin=loop).stdout == "return 0\n"
+
+
+def test_deeply_nested_loops_are_not_read_exponentially_often(shapesat, tmp_path):
+    start = "x: i64[n, 3]\nk: dim\nt = 0\nodd = False\n"
+    body = "x = x[1:] + 1; t = t - 1 if odd else t + 3; odd = not odd\nreturn "
+
+    def nest(depth):
+        return start + lines("{pad}for i{i} in range(k):", depth) + " " * depth + body
+
+    assert shapesat("simplify", "-e", nest(20) + "x.shape[1]").stdout.endswith("return 3\n")
+    np.save(tmp_path / "x.npy", np.zeros((130, 3), np.int64))
+    words = ["x=x.npy", "k=2", "--device", "interpreter"]
+    ran = shapesat("run", "-e", nest(7) + "len(x), t, int(x.sum())", *words)
+    assert ran.stdout.split() == ["2", "128", "768"]
 
 
 def test_warnings_are_few(read):
