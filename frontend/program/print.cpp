@@ -8,6 +8,7 @@
 #include <unordered_set>
 
 #include "frontend/program/arithmetic.h"
+#include "frontend/program/numbers.h"
 #include "frontend/program/read.h"
 #include "frontend/program/shape_rules.h"
 #include "frontend/program/spelling.h"
@@ -158,7 +159,8 @@ class Writer {
         options_(options),
         layout_(program, options.types),
         printer_(terms_),
-        names_(program.nodes.size()) {}
+        names_(program.nodes.size()),
+        numbers_(possible_numbers(program)) {}
 
   std::string write() && {
     choose_names();
@@ -206,6 +208,10 @@ class Writer {
     }
   }
 
+  [[nodiscard]] std::string as_array(NodeId id, const std::string& text) const {
+    return numbers_[id] ? fmt::format("array({})", text) : text;
+  }
+
   void choose_names() {
     for (const Input& input : program_.inputs) {
       unique(input.name);
@@ -229,11 +235,11 @@ class Writer {
     for (const NodeId id : anonymous) names_[id] = printer_.fresh_name();
     const std::unordered_set<TermId> doubtful = doubtful_probes(program_);
     for (const Probe& probe : program_.probes) {
-      std::string& text = variables_[probe.variable] = to_string(probe, names_[probe.node]);
+      const std::string tensor = as_array(probe.node, names_[probe.node]);
+      std::string& text = variables_[probe.variable] = to_string(probe, tensor);
       // Simplifying and sharing may move it out from under the test that made it safe.
       if (doubtful.contains(probe.variable)) {
-        text = fmt::format("({} if {}.ndim >= {} else 0)", text, names_[probe.node],
-                           rank_needed(probe));
+        text = fmt::format("({} if {}.ndim >= {} else 0)", text, tensor, rank_needed(probe));
       }
     }
   }
@@ -287,7 +293,7 @@ class Writer {
   Printed spell_node(NodeId id, const std::function<Printed(TermId)>& term, bool defines = false) {
     if (!defines && !names_[id].empty()) return {names_[id]};
     return spell(program_, program_.nodes[id],
-                 {[&](NodeId operand) { return spell_node(operand, term); }, term});
+                 {[&](NodeId operand) { return spell_node(operand, term); }, term, numbers_});
   }
 
   /// The text of each value, after the bindings that their terms need. With `defines`, a tensor is
@@ -342,6 +348,9 @@ class Writer {
     std::vector<std::string> texts = spell_all(values);
     for (std::size_t i = 0; i < texts.size(); ++i) {
       const Output& output = program_.outputs[i];
+      if (!output.text.empty() && output.value.tensor != kNoNode) {
+        texts[i] = as_array(output.value.tensor, texts[i]);
+      }
       const bool brackets =
           !output.text.empty() && texts[i].find_first_of(" -~") != std::string::npos;
       texts[i] = (brackets ? "(" + texts[i] + ")" : texts[i]) + output.text;
@@ -444,6 +453,7 @@ class Writer {
   rules::Printer printer_;
   /// By node; empty for one that is written where it is used.
   std::vector<std::string> names_;
+  std::vector<bool> numbers_;
   std::unordered_set<std::string> taken_;
   std::unordered_map<std::string, std::size_t> tried_;
   std::string text_;

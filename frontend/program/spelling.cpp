@@ -109,9 +109,8 @@ class Speller {
 
   /// The first operand, before a dot or a bracket. A Python number has no methods.
   [[nodiscard]] std::string receiver() const {
-    const std::optional<Element>& element = program_.nodes[node_.operands[0]].type.element;
-    return element && element->weak ? call("array", {operand(0).text}).text
-                                    : operand(0).at(Precedence::Atom);
+    return spellers_.numbers[node_.operands[0]] ? call("array", {operand(0).text}).text
+                                                : operand(0).at(Precedence::Atom);
   }
 
   /// The value of operand `i`, if it is an integer literal.

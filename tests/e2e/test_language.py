@@ -1,6 +1,7 @@
 """The language as users write it: NumPy judges the interpreter."""
 
 import ast
+import textwrap
 import warnings
 
 import numpy as np
@@ -123,3 +124,34 @@ def test_optimized_examples_are_python(shapesat, root):
         printed = shapesat("simplify", "--types", example).stdout
         assert isinstance(ast.parse(printed).body[-1], ast.Return)
         shapesat("simplify", "-", stdin=printed)
+
+
+JOINS = [
+    "t = n if {test} else u[2:]",
+    "t = 2.5\nif not {test}: t = u[2:] * 2",
+    "t = n\nfor i in range(0 if {test} else 1): t = t + u[2:]",
+]
+
+
+@pytest.mark.parametrize("join", JOINS)
+@pytest.mark.parametrize("test", ["-1 < 0", "n > 2"])
+def test_a_join_of_a_number_and_a_tensor_prints_as_python(shapesat, tmp_path, join, test):
+    body = f"{join.format(test=f'({test})')}\nreturn 1 if t < 3 else 2, np.sum(-t), t + h, size(t)"
+    inputs = {"u": np.array([1, 2, 0], np.int32), "h": np.ones(2, np.float16)}
+    for name, value in inputs.items():
+        np.save(tmp_path / f"{name}.npy", value)
+    declared = "n: dim; u: i32[3]; h: f16[2]\n"
+    printed = shapesat("simplify", "--effort", "none", "-e", declared + body).stdout
+    for n in (1, 4):
+        results = []
+        for text in (body, "\n".join(printed.splitlines()[3:])):
+            scope = {"np": np, "array": np.array, "size": np.size, "require": lambda *_: None}
+            scope |= DTYPES | inputs | {"n": n, "bool": bool}
+            exec("def f():\n" + textwrap.indent(text, "  "), scope)
+            results.append([np.asarray(value) for value in scope["f"]()])
+        words = ["u=u.npy", "h=h.npy", f"n={n}", "--device", "interpreter", "--out", "out"]
+        shapesat("run", "-e", printed, *words)
+        results.append([np.load(tmp_path / "out" / f"{k}.npy") for k in range(4)])
+        for want, in_python, here in zip(*results, strict=True):
+            np.testing.assert_array_equal(in_python, want, strict=True)
+            np.testing.assert_array_equal(here, want, strict=True)
