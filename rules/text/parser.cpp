@@ -89,7 +89,7 @@ std::string_view advice(const Token& found, std::string_view wanted) {
 }
 
 std::string not_a_number(std::string_view text) {
-  const std::string message = fmt::format("`{:.40}` is not a number", text);
+  std::string message = fmt::format("`{:.40}` is not a number", text);
   const std::string_view rest =
       text.substr(std::min(text.find_first_not_of("0123456789_"), text.size()));
   if (text[0] == '0') return rest.empty() ? message + "; drop the leading zeros" : message;
