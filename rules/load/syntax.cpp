@@ -30,14 +30,41 @@ void parse_function(Parser& parser, Declaration& declaration) {
 Rule::Kind parse_arrow(Parser& parser) {
   if (parser.accept("->")) return Rule::Kind::Directed;
   if (parser.accept("~>")) return Rule::Kind::Exploring;
+  if (parser.peek().is("=")) {
+    parser.fail(parser.peek().offset, "expected `->`, `~>` or `<->`: a rule has an arrow, not `=`");
+  }
   if (!parser.accept("<->")) parser.fail_expected("`->`, `~>` or `<->`");
   return Rule::Kind::Reversible;
 }
 
+[[noreturn]] void fail_not_a_rule(Parser& parser) {
+  const Token first = parser.peek();
+  if (first.is("when") || first.is("by") || first.is("->") || first.is("~>") || first.is("<->")) {
+    parser.fail(first.offset, "indent this line, so that it continues the rule above");
+  }
+  if (first.kind == Token::Kind::Name && parser.peek(1).is("-") &&
+      parser.peek(1).offset == first.end) {
+    parser.fail(first.offset,
+                "expected a rule, as in `name: left -> right`; in a name, write `_` for `-`");
+  }
+  parser.fail(first.offset,
+              "expected a rule, as in `name: left -> right`, or a `def`, as in `def f(a) = ...`");
+}
+
+void expect_end(Parser& parser) {
+  const Token token = parser.peek();
+  if (token.is("where") || token.is("given"))
+    parser.fail(token.offset, "a condition follows `when`");
+  if (token.is("def") || (token.kind == Token::Kind::Name && parser.peek(1).is(":"))) {
+    parser.fail(token.offset,
+                "a declaration starts a line, indented no further than the one above");
+  }
+  parser.expect_newline();
+}
+
 void parse_rule(Parser& parser, Declaration& declaration, bool is_proposal) {
   if (parser.peek().kind != Token::Kind::Name || !parser.peek(1).is(":")) {
-    parser.fail(parser.peek().offset,
-                "expected a rule, as in `name: left -> right`, or a `def`, as in `def f(a) = ...`");
+    fail_not_a_rule(parser);
   }
   declaration.name = parser.expect_name().text;
   parser.next();
@@ -72,7 +99,7 @@ Declaration parse_declaration(Parser& parser) {
     parse_rule(parser, declaration, accept_opener("propose"));
   }
   declaration.text = parser.source()->text.substr(start, parser.consumed() - start);
-  parser.expect_newline();
+  expect_end(parser);
   return declaration;
 }
 

@@ -81,6 +81,7 @@ std::string_view advice(const Token& found, std::string_view wanted) {
     if (found.is("//")) return "; a comment starts with `#`";
     return found.is(">>") ? "; remove the prompt, or give every line one" : "";
   }
+  if (wanted == "`else`") return "; an `if` needs both arms, and a rule's condition follows `when`";
   if (wanted == "`:`" && found.is("if")) return "; write `elif`";
   const bool is_operand = found.is("(") || found.kind == Token::Kind::Integer ||
                           (found.kind == Token::Kind::Name && !is_keyword(found.text));

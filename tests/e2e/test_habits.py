@@ -141,6 +141,25 @@ def test_a_habit_that_does_not_work_gets_advice(shapesat, source):
     assert ADVICE[source] in shapesat("simplify", "-e", source, code=1).stderr.splitlines()[0]
 
 
+RULE_ADVICE = {
+    "add-zero: a + 0 -> a": "write `_` for `-`",
+    "r: a + 0 = a": "a rule has an arrow",
+    "r: a + 0 => a": "in a rule `->`",
+    "r: a // a -> 1 if a != 0": "condition follows `when`",
+    "r: a // a -> 1 where a != 0": "condition follows `when`",
+    "r: a // a -> 1\nwhen a != 0": "indent this line",
+    "r: a + 0 -> a\n  s: a * 1 -> a": "indented no further",
+    "r: a < a -> false": "write `False`",
+    "def f(a): return a": "write `=` and one expression",
+}
+
+
+@pytest.mark.parametrize("source", RULE_ADVICE)
+def test_a_slip_in_a_rule_file_gets_advice(shapesat, source):
+    error = shapesat("rules", "check", "-e", source, code=1).stderr
+    assert RULE_ADVICE[source] in error.splitlines()[0]
+
+
 DOUBTS = {
     "x: f32[n, m]; x.transpose(0, 1)": "write `swapaxes`",
     "x: f32[n]; x.split(2)[0]": "not PyTorch's sizes",
