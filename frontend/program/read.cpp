@@ -50,29 +50,6 @@ struct Rest {
   const Rest* next = nullptr;
 };
 
-std::size_t count_statements(Statements statements) {
-  std::size_t count = statements.size();
-  for (const Statement& statement : statements) {
-    count += count_statements(statement.body) + count_statements(statement.otherwise);
-  }
-  return count;
-}
-
-std::size_t count_parts(const Expr& expr) {
-  std::size_t count = 1;
-  for (const Expr& operand : expr.operands) count += count_parts(operand);
-  return count;
-}
-
-std::size_t count_parts(Statements statements) {
-  std::size_t count = 0;
-  for (const Statement& statement : statements) {
-    count += count_parts(statement.value) + count_parts(statement.body) +
-             count_parts(statement.otherwise);
-  }
-  return count;
-}
-
 std::size_t count_assignments(const Statement& statement, const std::string& name) {
   std::size_t count = 0;
   for (const Expr& target : statement.targets) {

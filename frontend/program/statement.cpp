@@ -69,6 +69,12 @@ const Expr* find_call(const Expr& expr, std::string_view name) {
   return nullptr;
 }
 
+std::size_t parts_of(const Expr& expr) {
+  std::size_t count = 1;
+  for (const Expr& operand : expr.operands) count += parts_of(operand);
+  return count;
+}
+
 class StatementParser {
  public:
   explicit StatementParser(const std::shared_ptr<const rules::Source>& source) : parser_(source) {}
@@ -361,6 +367,23 @@ class StatementParser {
 
 std::vector<Statement> parse_statements(const std::shared_ptr<const rules::Source>& source) {
   return StatementParser(source).program();
+}
+
+std::size_t count_statements(std::span<const Statement> statements) {
+  std::size_t count = statements.size();
+  for (const Statement& statement : statements) {
+    count += count_statements(statement.body) + count_statements(statement.otherwise);
+  }
+  return count;
+}
+
+std::size_t count_parts(std::span<const Statement> statements) {
+  std::size_t count = 0;
+  for (const Statement& statement : statements) {
+    count +=
+        parts_of(statement.value) + count_parts(statement.body) + count_parts(statement.otherwise);
+  }
+  return count;
 }
 
 Statement parse_assumption(const std::shared_ptr<const rules::Source>& source) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "rules/diagnostic.h"
@@ -52,6 +53,10 @@ struct Statement {
 /// Throws `rules::Error`.
 [[nodiscard]] std::vector<Statement> parse_statements(
     const std::shared_ptr<const rules::Source>& source);
+
+/// Each counts through all blocks: the statements, and the nodes of their expressions.
+[[nodiscard]] std::size_t count_statements(std::span<const Statement> statements);
+[[nodiscard]] std::size_t count_parts(std::span<const Statement> statements);
 
 /// `assume(condition)`, where the condition is all of `source`.
 [[nodiscard]] Statement parse_assumption(const std::shared_ptr<const rules::Source>& source);
