@@ -199,6 +199,11 @@ class Lowering {
       throw NotCompilable(
           self.place, "whether this is valid depends on types that are not known until it runs");
     }
+    // No kernel fails on a division, and the simplifier leaves out a check that an argument makes.
+    for_each_argument(self, [&](TermId term) {
+      if (!module_.terms[term].may_fail) return;
+      storage_.emit(lower_check(module_, {rules::Check::Kind::Evaluate, term, self.place}));
+    });
     if (self.may_fail) check_indices(self);
     while (node(id).operands.size() > kMaxParts) group_parts(id);
     storage_.define(id);

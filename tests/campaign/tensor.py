@@ -39,6 +39,8 @@ CHECKED = "-O0 -fsanitize=signed-integer-overflow,shift -fsanitize-undefined-tra
 ULPS = 4
 #: How shapesat says that it needs to know more about a value than it does at this effort.
 UNDECIDED = re.compile("not known|needs the tensor's rank|known (rank|dtype)|may have no value")
+#: An exit code that no crash gives.
+FOUND_WRONG = 3
 
 Tally = collections.Counter[str]
 #: The name of a way that disagrees, and how it does.
@@ -189,7 +191,7 @@ def campaign(options: argparse.Namespace, current: Any) -> None:
         f"{tally['cpu']} ran on the CPU, {tally['cuda']} on the CUDA stand-in and "
         f"{tally['emitted']} as emitted C++: {tally['wrong']} wrong"
     )
-    sys.exit(1 if tally["wrong"] else 0)
+    sys.exit(FOUND_WRONG if tally["wrong"] else 0)
 
 
 def prepare(folder: Path, optimize: bool) -> None:
@@ -222,9 +224,9 @@ def main() -> int:
         child = context.Process(target=campaign, args=(options, current))
         child.start()
         child.join()
-    if child.exitcode and child.exitcode < 0:
+    if child.exitcode not in (0, FOUND_WRONG):
         print(f"== {command(current.value, options)}\n{Case(current.value).text}", end="")
-        print(f"ended with signal {-child.exitcode}")
+        print(f"ended with status {child.exitcode}")
     return 1 if child.exitcode else 0
 
 

@@ -44,9 +44,12 @@ def watched(value: Any) -> Any:
     return value
 
 
-def addends(value: Any, factors: int) -> Any:
-    """Floats whose sums, or sums of products, are exact in any order."""
+def addends(value: Any, operator: str) -> Any:
+    """An operand whose sums, or sums of products, are exact in any order."""
     array: Any = np.asarray(value)
+    factors = 2 if operator == "@" else 1
+    if operator == "mean" and array.dtype.kind != "f":
+        array = array.astype(np.float64)
     if array.dtype.kind == "f":
         finite = np.abs(array[np.isfinite(array)], dtype=np.float64)
         unit = 1 / 16 if (finite % 1).any() else 1
@@ -91,7 +94,7 @@ class Watcher(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.func, ast.Attribute):
             if node.func.attr in ("sum", "mean"):
-                node.func.value = call("addends", node.func.value, ast.Constant(1))
+                node.func.value = call("addends", node.func.value, ast.Constant(node.func.attr))
             if node.keywords:
                 node.func.value = call("with_axes", node.func.value)
         elif ast.unparse(node.func) in ("squeeze", "take") and len(node.args) > 1:
@@ -101,8 +104,8 @@ class Watcher(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, ast.MatMult):
-            node.left = call("addends", node.left, ast.Constant(2))
-            node.right = call("addends", node.right, ast.Constant(2))
+            node.left = call("addends", node.left, ast.Constant("@"))
+            node.right = call("addends", node.right, ast.Constant("@"))
         return call("watched", node)
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.AST]:
@@ -132,7 +135,8 @@ def execute(code: CodeType, values: Values) -> dict[str, Any] | None:
             exec(code, names)
         except Return as returned:
             names["outputs"] = returned.args[0]
-        except RuntimeWarning:
+        except (AttributeError, RuntimeWarning):
+            # A Python number has no tensor's attributes, and some casts are undefined.
             raise NoVerdict from None
         except MemoryError:
             raise TooLarge from None

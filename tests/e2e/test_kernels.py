@@ -45,6 +45,12 @@ return (roll(x, 2**63 - 1), roll(x, h), pad(roll(x, h, axis=0), 1), roll(x.T, h)
         assert run.agrees(source, {"x": numbers(3, 4), "h": h}, device).code == 0
 
 
+@pytest.mark.parametrize("use", ["roll(x, n // k)", "x[: n % k][:0]", "arange(0, 1, n // k + 9)"])
+def test_an_argument_that_divides_by_zero_stops_the_run(run, device, use):
+    source = f"x: f32[n]\nk: int\nreturn {use}"
+    assert run.agrees(source, {"x": numbers(0), "k": 0}, device).code == 1
+
+
 def test_reductions_of_every_length(run, device):
     source = """
 x: f32[n, m]
