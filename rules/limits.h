@@ -13,7 +13,7 @@
 namespace shapesat::rules {
 
 /// All that Z3 may spend on the side conditions of a program, in its own steps.
-inline constexpr std::int64_t kZ3StepsPerProgram = 5'000'000;
+inline constexpr std::int64_t kZ3StepsPerProgram = 12'000'000;
 inline constexpr std::int64_t kZ3StepsPerTerm = 200;
 
 struct Limits {

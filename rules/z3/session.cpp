@@ -23,6 +23,9 @@ constexpr std::chrono::milliseconds kBackstopPollPeriod{5};
 constexpr std::size_t kLargeProblem = 500;
 constexpr std::uint64_t kMaxBytesPerCheck = std::uint64_t{200} << 20U;
 constexpr std::chrono::seconds kMaxTimePerCheck{10};
+/// Each of Z3's steps takes longer in a larger problem, so it counts for more.
+constexpr std::int64_t kUnknownsPerWeight = 1'000;
+constexpr std::int64_t kHeaviestStep = 6;
 
 /// Nine tenths of what a context costs is page faults in its two 8 MB hash tables, whose memory
 /// glibc gives back to the system each time. Once it has seen a larger block freed, it keeps them.
@@ -170,14 +173,16 @@ void Session::pop() { Z3_solver_pop(context_, solver_, 1); }
 Answer Session::check(std::int64_t& steps, const egraph::Budget& backstops) {
   // To Z3, a limit of 0 is none at all.
   if (steps <= 0) return Answer::GaveUp;
-  const std::int64_t limit = std::min<std::int64_t>(steps, std::numeric_limits<int>::max());
+  const std::int64_t weight = std::min(1 + std::ssize(names_) / kUnknownsPerWeight, kHeaviestStep);
+  const std::int64_t limit =
+      std::clamp<std::int64_t>(steps / weight, 1, std::numeric_limits<int>::max());
   Z3_update_param_value(context_, "rlimit", std::to_string(limit).c_str());
   Z3_lbool result = Z3_L_UNDEF;
   {
     const std::jthread watcher = watch(context_, solver_, backstops, names_.size() > kLargeProblem);
     result = Z3_solver_check(context_, solver_);
   }
-  steps -= count_new_steps();
+  steps -= weight * count_new_steps();
   if (result != Z3_L_TRUE) return result == Z3_L_FALSE ? Answer::Impossible : Answer::GaveUp;
   if (model_ != nullptr) Z3_model_dec_ref(context_, model_);
   model_ = Z3_solver_get_model(context_, solver_);
