@@ -293,9 +293,19 @@ bool Views::split_signs(const Instruction& step) {
 bool Views::remove(const Instruction& step) {
   Linear whole;
   Linear part;
-  bindings_.accumulate_register(whole, step.input, 1);
+  const Binding input = bindings_[step.input];
+  const bool is_rest = input.form == Form::OtherSummands;
+  if (!is_rest) bindings_.accumulate_register(whole, step.input, 1);
   bindings_.accumulate(part, recipe(step));
   part.tidy();
+  if (is_rest) {
+    // This is asked for each summand of a sum, so a miss must not copy all the others.
+    const auto is_there = [&](const Summand& wanted) {
+      return std::ranges::binary_search(algebra_.children(input.id), wanted.term);
+    };
+    if (!std::ranges::all_of(part.summands, is_there)) return false;
+    bindings_.accumulate_register(whole, step.input, 1);
+  }
   if (!holds_all(whole, part)) return false;
   bindings_.accumulate(whole, recipe(step), -1);
   output(step) = Binding::node(algebra_.sum(whole));
