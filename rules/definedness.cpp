@@ -65,7 +65,8 @@ TermId Definedness::condition(TermId root) {
     }
     pending.pop_back();
   }
-  return (*terms_)[root].may_fail ? conditions_.at(root) : terms_->boolean(true);
+  const TermId all = known_condition(root);
+  return all == kNoTerm ? terms_->boolean(true) : all;
 }
 
 void Definedness::add_obligations(TermId root, std::vector<TermId>& obligations) {

@@ -21,6 +21,8 @@ class Definedness {
   void add_obligations(TermId root, std::vector<TermId>& obligations);
   /// One condition that says the same.
   [[nodiscard]] TermId condition(TermId root);
+  /// Leaves `id` out of the conditions of terms that are first asked about from here on.
+  void take_as_defined(TermId id) { conditions_[id] = kNoTerm; }
 
  private:
   /// That the operands which `id` may skip are defined wherever it does not.

@@ -15,21 +15,25 @@ namespace shapesat::rules {
 namespace {
 
 /// This many repeated operators are not worth a proof. Fewer terms cannot repeat many more.
-constexpr std::size_t kHarmlessRepeats = 500;
-constexpr std::size_t kHarmlessTerms = 24;
+constexpr std::size_t kHarmlessRepeats = 64;
+constexpr std::size_t kHarmlessTerms = 16;
+/// With more, a smaller graph is not worth its text.
+constexpr std::size_t kBearableRepeats = 4'000;
 /// A subterm is hoisted though it has one use, once this many operators lie nested in it.
 constexpr std::size_t kHoistedDepth = 32;
 
 class Hoister {
  public:
-  Hoister(const Simplifier& like, Terms& terms, const ScalarProgram& program)
+  Hoister(const Simplifier& like, Terms& terms, const ScalarProgram& input,
+          const ScalarProgram& program)
       : terms_(terms), program_(program), reasoner_(like, terms) {
-    definedness_.reset(terms);
-    const std::vector<TermId> roots = roots_of(program);
-    for (const TermId id : terms.reached(roots)) {
+    for (const TermId id : terms.reached(roots_of(program))) {
       for (const TermId operand : terms[id].operands()) uses_.set(operand, uses_[operand] + 1);
     }
-    learn_acceptance(roots);
+    // They accept the same inputs, but the provers may not see that.
+    learn_acceptance(input);
+    learn_acceptance(program);
+    definedness_.reset(terms);
   }
 
   /// Each new check stands as late as it can, so that a `require` is the first to report a fault.
@@ -44,12 +48,13 @@ class Hoister {
 
  private:
   /// A term may be evaluated at any time if it fails only where the program does.
-  void learn_acceptance(std::span<const TermId> roots) {
+  void learn_acceptance(const ScalarProgram& program) {
+    definedness_.reset(terms_);
     std::vector<TermId> facts;
-    for (const Check& check : program_.checks) {
+    for (const Check& check : program.checks) {
       if (check.kind != Check::Kind::Evaluate) facts.push_back(check.term);
     }
-    for (const TermId root : roots) definedness_.add_obligations(root, facts);
+    for (const TermId root : roots_of(program)) definedness_.add_obligations(root, facts);
     for (const TermId fact : facts) reasoner_.add_fact(fact);
   }
 
@@ -73,7 +78,10 @@ class Hoister {
       depth = std::max(depth, depths_[operand].value_or(0) + 1);
     const bool is_hoisted = (uses_[id] > 1 || depth >= kHoistedDepth) &&
                             reasoner_.decide(definedness_.condition(id)) == Verdict::Holds;
-    if (is_hoisted) checks_.push_back({Check::Kind::Evaluate, id, place});
+    if (is_hoisted) {
+      checks_.push_back({Check::Kind::Evaluate, id, place});
+      definedness_.take_as_defined(id);
+    }
     depths_.set(id, is_hoisted ? 0 : depth);
   }
 
@@ -102,10 +110,13 @@ bool may_print_long(const Terms& terms, const ScalarProgram& program) {
 void hoist_divisions(const Simplifier& like, Terms& terms, const ScalarProgram& input,
                      ScalarProgram& result) {
   if (like.options().effort == Effort::None || !may_print_long(terms, result)) return;
-  result.checks = Hoister(like, terms, result).checks();
-  if (repeats_more_than(terms, result, kMaxRepeatedOperators) &&
-      !repeats_more_than(terms, input, kMaxRepeatedOperators)) {
-    result = input;
+  result.checks = Hoister(like, terms, input, result).checks();
+  for (const std::size_t most : {kBearableRepeats, kMaxRepeatedOperators}) {
+    if (!repeats_more_than(terms, result, most)) return;
+    if (!repeats_more_than(terms, input, most)) {
+      result = input;
+      return;
+    }
   }
 }
 

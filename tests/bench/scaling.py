@@ -83,6 +83,7 @@ MODES = {
     "verify": "simplify --verify",
     "explain": "simplify --explain",
     "stats": "simplify --stats",
+    "emit": "emit --target cpp",
     **{
         name: f"simplify --format {name}" for name in ("tree", "dot", "json", "smt2", "egraph-json")
     },
@@ -108,7 +109,7 @@ def measure(command: list[str], most_seconds: int) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         errors.seek(0)
-        failure = errors.readline(80).decode(errors="replace").strip()
+        failure = errors.readline().decode(errors="replace").strip().split(": ")[-1]
     if child.returncode != 1:
         failure = f"killed by signal {-child.returncode}" if child.returncode < 0 else ""
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, failure)
