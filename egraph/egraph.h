@@ -113,14 +113,6 @@ class EGraph {
     return true;
   }
 
-  /// Makes `id` the root of its class.
-  void promote(Id id) {
-    const Id root = find(id);
-    if (root == id) return;
-    parents_[root] = parents_[id] = id;
-    analysis_.merge(data_[id], data_[root]);
-  }
-
   /// A class is a ring: following this from any member visits them all, retired ones too.
   [[nodiscard]] Id next_member(Id id) const { return next_members_[id]; }
 

@@ -33,7 +33,6 @@ class ExtractionProblem {
   }
 
   void add_root(ClassId root) { roots_.push_back(root); }
-  void clear_roots() { roots_.clear(); }
   /// Keeps the memory.
   void clear();
 
