@@ -1,7 +1,9 @@
 #include "frontend/program/optimize.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_set>
+#include <utility>
 
 #include "frontend/program/prune.h"
 #include "rules/hidden_calls.h"
@@ -84,6 +86,14 @@ void for_each_root(AnyProgram& program, const Visit& visit) {
   });
 }
 
+std::set<TermId> dividing_roots(const Program& program) {
+  std::set<TermId> roots;
+  for_each_root(program, [&](TermId term) {
+    if (program.terms[term].may_fail) roots.insert(term);
+  });
+  return roots;
+}
+
 rules::Simplified simplify(rules::Terms& terms, const rules::ScalarProgram& graph,
                            rules::Simplifier& simplifier) {
   const auto is_leaf = [&](TermId id) { return arity(terms[id].op) == 0; };
@@ -124,7 +134,7 @@ rules::ScalarProgram shape_graph(const Program& program) {
 rules::Simplified optimize(Program& program, rules::Simplifier& simplifier) {
   if (is_scalar(program)) return optimize_scalars(program, simplifier);
   rules::Simplified result = simplify(program.terms, shape_graph(program), simplifier);
-  program.checks = result.program.checks;
+  std::vector<rules::Check> written = std::exchange(program.checks, result.program.checks);
   Locals locals(program);
   auto next = result.program.outputs.begin();
   for_each_root(program, [&](TermId& term) {
@@ -132,8 +142,12 @@ rules::Simplified optimize(Program& program, rules::Simplifier& simplifier) {
     const TermId simpler = *next++;
     if (locals.contains(term) || !locals.contains(simpler)) term = simpler;
   });
+  const std::set<TermId> dividing = dividing_roots(program);
   prune(program, simplifier.options().effort == rules::Effort::None);
-  return result;
+  if (std::ranges::includes(dividing_roots(program), dividing)) return result;
+  // A division that has gone with its step may have stood in for a check.
+  program.checks = std::move(written);
+  return optimize(program, simplifier);
 }
 
 void simplify_types(Program& program, rules::Simplifier& simplifier) {
