@@ -80,10 +80,43 @@ class Regrouper {
     if (term.op == Op::Mod && !space_->varies(b)) {
       return remainder(with_shifts_outside(sum_of(a)), {*terms_, b});
     }
+    if (term.op == Op::Min || term.op == Op::Max) {
+      if (auto sum = extreme_of_shifts(term.op, sum_of(a), sum_of(b))) return *std::move(sum);
+    }
+    if (rules::is_comparison(term.op) && !(*terms_)[a].is_bool && may_be_huge(id)) {
+      const Sum gap = combined(sum_of(a), sum_of(b), [](Expr x, Expr y) { return x - y; });
+      return {{compare_clamped(term.op, gap).id(), terms_->integer(1)}};
+    }
     auto args = term.args;
     for (std::size_t k = 0; k < rules::arity(term.op); ++k) args[k] = (*this)(args[k]);
     const TermId atom = term.op == Op::Var ? id : fold(*terms_, term.op, args[0], args[1], args[2]);
     return {{atom, terms_->integer(1)}};
+  }
+
+  /// `min(i + p, i + q)` is `i + min(p, q)`, of which the host computes the second part.
+  [[nodiscard]] std::optional<Sum> extreme_of_shifts(Op op, Sum a, Sum b) const {
+    const Expr shift = coefficient(a, kNoTerm).apply(op, coefficient(b, kNoTerm).id());
+    a[kNoTerm] = b[kNoTerm] = shift.id();
+    return a == b ? std::optional(std::move(a)) : std::nullopt;
+  }
+
+  /// Whether it holds a number that is no size, such as the raw bound of a slice.
+  [[nodiscard]] bool may_be_huge(TermId id) const {
+    constexpr std::int64_t kHuge = std::int64_t{1} << 31U;
+    return std::ranges::any_of(terms_->reached({&id, 1}), [this](TermId part) {
+      const rules::Term& term = (*terms_)[part];
+      if (term.op == Op::Var) return terms_->variable_of(part).sort == rules::Sort::Int;
+      return term.op == Op::Int && (term.value >= kHuge || term.value <= -kHuge);
+    });
+  }
+
+  /// `gap op 0`. The host brings its constant to just beyond what the varying part can reach.
+  Expr compare_clamped(Op op, Sum gap) {
+    const Expr limit = -coefficient(gap, kNoTerm);
+    gap.erase(kNoTerm);
+    const Expr varying = rebuild(gap);
+    const Expr beyond = space_->magnitude(varying.id()) + 1;
+    return varying.apply(op, limit.at_most(beyond).at_least(-beyond).id());
   }
 
   /// Writes each `(i + shift) // d` as `(i + shift % d) // d + shift // d`.

@@ -59,8 +59,14 @@ def addends(value: Any, operator: str) -> Any:
     return value
 
 
+def castable(value: Any, dtype: Any) -> Any:
+    """A sum does not say, as a cast does, that an item has no value in its `dtype`."""
+    np.asarray(value).astype(dtype)
+    return value
+
+
 def with_axes(value: Any) -> Any:
-    """A few of NumPy's functions still let a tensor of rank 0 have an axis 0."""
+    """At rank 0, some functions take an axis 0, and `+=` tells NumPy's scalars from arrays."""
     if np.ndim(value) == 0:
         raise NoVerdict
     return value
@@ -78,7 +84,7 @@ def specify_shape(x: Any, shape: tuple[int | None, ...]) -> Any:
 
 NAMES: dict[str, Any] = {name: getattr(np, name) for name in FUNCTIONS.split()} | DTYPES
 NAMES |= {"bool": bool, "watched": watched, "addends": addends, "with_axes": with_axes}
-NAMES |= {"Return": Return, "specify_shape": specify_shape}
+NAMES |= {"Return": Return, "castable": castable, "specify_shape": specify_shape}
 NAMES |= {"assume": require, "require": require, "size": lambda x, optimize: x.size}
 NAMES |= {"shape": lambda x, optimize: x.shape, "rank": lambda x, optimize: x.ndim}
 
@@ -95,6 +101,8 @@ class Watcher(ast.NodeTransformer):
         if isinstance(node.func, ast.Attribute):
             if node.func.attr in ("sum", "mean"):
                 node.func.value = call("addends", node.func.value, ast.Constant(node.func.attr))
+            for dtype in (each.value for each in node.keywords if each.arg == "dtype"):
+                node.func.value = call("castable", node.func.value, dtype)
             if node.keywords:
                 node.func.value = call("with_axes", node.func.value)
         elif ast.unparse(node.func) in ("squeeze", "take") and len(node.args) > 1:
@@ -110,7 +118,8 @@ class Watcher(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.AST]:
         """Tensors are values, so no other name may see the change."""
-        copy = ast.parse(f"{ast.unparse(node.target)} = array({ast.unparse(node.target)})")
+        name = ast.unparse(node.target)
+        copy = ast.parse(f"{name} = array(with_axes({name}))")
         return [copy.body[0], self.generic_visit(node)]
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:

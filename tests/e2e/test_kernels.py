@@ -39,10 +39,14 @@ h: int
 for i in range(1, 3, max(h, 1)):
     x = x + i
 return (roll(x, 2**63 - 1), roll(x, h), pad(roll(x, h, axis=0), 1), roll(x.T, h).T,
-        pad(x[::h], 1), concatenate([x[h:], x[::h], x[::2**62]]))
+        pad(x[::h], 1), concatenate([x[h:], x[::h], x[::2**62], x[m:h], x[-h:-m], x]))
 """
     for h in (2**63 - 1, -(2**63), 2):
         assert run.agrees(source, {"x": numbers(3, 4), "h": h}, device).code == 0
+    # At this effort the index moves into the `min` and `max` of the bounds.
+    source = "x: f32[n]\nh: int\nv = pad(x, 1)\nreturn concatenate([v, v[-h:-2]])"
+    inputs = {"x": numbers(3), "h": -(2**63)}
+    assert run.agrees(source, inputs, device, "--effort", "max").code == 0
 
 
 @pytest.mark.parametrize("use", ["roll(x, n // k)", "x[: n % k][:0]", "arange(0, 1, n // k + 9)"])
