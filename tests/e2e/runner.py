@@ -68,7 +68,8 @@ class Runner:
     def stand_in(self, sanitize=True):
         """The environment in which the stand-in takes the place of CUDA."""
         env = {"LD_LIBRARY_PATH": str(self.program.parent / "stand_in")}
-        if sanitize:
+        # A sanitized program has a runtime of its own, and a process can hold only one.
+        if sanitize and not os.environ.get("SHAPESAT_SANITIZED"):
             env |= {
                 "LD_PRELOAD": sanitizer_library(),
                 "ASAN_OPTIONS": "detect_leaks=0",

@@ -1,0 +1,270 @@
+"""Seeded random scalar programs, as text that is both shapesat and Python.
+
+Random trees seldom have the shape that a rule looks for. So some subterms are the left sides of the
+standard rules, with their side conditions assumed, nearly assumed, or left to chance.
+"""
+
+import ast
+import random
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+SORTS = {"n": "dim", "m": "dim", "k": "int", "j": "int", "flag": "bool"}
+EXTREMES = (2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63, 2**62, 2**31 - 1, 2**32, -(2**40))
+COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
+DIVISORS = (1, 2, 2, 3, 4, 4, 6, 8, 12, -1, -2, -3)
+GUARDS = ("literal", "small", "related", "cancels", "shrinks")
+RULE = re.compile(r"^\w+:\s+(.*?) (?:->|~>|<->) (.*?)(?:\s+when (.*?))?(?:\s+by .*)?$", re.M)
+VARIABLE = re.compile(r"\b[a-z]\b")
+BINDING = re.compile(r"\bv\d")
+
+
+@dataclass
+class Pattern:
+    """A rule's left side and conditions, with `{a}` for each variable."""
+
+    left: str
+    is_truth: bool
+    conditions: list[str]
+    variables: list[str]
+    literals: set[str]
+    truths: set[str]
+    divisors: set[str]
+
+
+def names(nodes: list[ast.expr]) -> set[str]:
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def pattern_of(left: str, right: str, when: str) -> Pattern:
+    tree, other, condition = (
+        ast.parse(text or "True", mode="eval").body for text in (left, right, when)
+    )
+    is_conjunction = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
+    conjuncts = getattr(condition, "values", []) if is_conjunction else [condition]
+    pattern = Pattern(
+        left=VARIABLE.sub(r"{\g<0>}", left),
+        is_truth=isinstance(tree, ast.Compare | ast.BoolOp),
+        conditions=[],
+        variables=sorted(set(VARIABLE.findall(left))),
+        literals=set(),
+        truths=set(),
+        divisors=set(),
+    )
+    for conjunct in conjuncts:
+        text = ast.unparse(conjunct)
+        if isinstance(conjunct, ast.Call) and text.startswith("literal("):
+            pattern.literals |= names(conjunct.args)
+        elif not text.removeprefix("not ").startswith((*GUARDS, "True")):
+            pattern.conditions.append(VARIABLE.sub(r"{\g<0>}", text.removeprefix("only")))
+    for node in (part for side in (tree, other, condition) for part in ast.walk(side)):
+        if isinstance(node, ast.IfExp):
+            pattern.truths |= names([node.test])
+        elif isinstance(node, ast.BoolOp):
+            pattern.truths |= names(node.values)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.FloorDiv | ast.Mod):
+            pattern.divisors |= names([node.right])
+    return pattern
+
+
+def standard_patterns() -> list[Pattern]:
+    files = sorted((Path(__file__).parents[2] / "rules").glob("*.rules"))
+    text = re.sub(r"\n +", " ", "".join(file.read_text() for file in files))
+    return [pattern_of(*parts) for parts in RULE.findall(text)]
+
+
+PATTERNS = standard_patterns()
+
+
+@dataclass
+class Program:
+    assumptions: list[str]
+    statements: list[str]
+    outputs: list[str]
+    is_truth: list[bool]
+
+    def source(self) -> str:
+        lines = [f"{name}: {sort}" for name, sort in SORTS.items()]
+        lines += [f"assume({condition})" for condition in self.assumptions]
+        return "\n".join([*lines, *self.statements, "return " + ", ".join(self.outputs)])
+
+
+class Generator:
+    """Reuses subterms often, as the rules look for terms that belong together."""
+
+    def __init__(self, seed: int) -> None:
+        self.random = random.Random(seed).random
+        self.is_extreme = self.one_in(6)
+        self.is_linear = self.one_in(2)
+        self.variables = [self.pick(("n", "n", "m", "k", "j")) for _ in range(1 + self.below(4))]
+        self.numbers = list(self.variables)
+        self.bindings: list[str] = []
+        self.assumptions: list[str] = []
+        self.statements: list[str] = []
+
+    def below(self, count: int) -> int:
+        return int(self.random() * count)
+
+    def one_in(self, count: int) -> bool:
+        return self.random() * count < 1
+
+    def pick(self, choices: tuple[str, ...] | list[str]) -> str:
+        return choices[self.below(len(choices))]
+
+    def literal(self) -> str:
+        if self.is_extreme and self.one_in(4):
+            return str(EXTREMES[self.below(len(EXTREMES))])
+        return str(self.below(14) - 4)
+
+    def literal_divisor(self) -> str:
+        if self.is_extreme and self.one_in(6):
+            return self.literal()
+        return str(DIVISORS[self.below(len(DIVISORS))])
+
+    def divisor(self, depth: int) -> str:
+        if self.is_linear or self.one_in(2):
+            return self.literal_divisor()
+        return self.number(min(depth, 1))
+
+    def bound(self) -> str:
+        a, b = self.pick(self.variables), self.pick(self.variables)
+        match self.below(8):
+            case 0:
+                return f"{a} % {self.divisor(0)} == {self.below(2)}"
+            case 1:
+                return f"0 <= {a} < {self.number(1)}"
+            case 2:
+                return f"{a} {self.pick(COMPARISONS)} {b} + {self.literal()}"
+            case 3:
+                return self.truth(1)
+            case _:
+                return f"{a} {self.pick(('>', '>=', '>=', '<', '<=', '!='))} {self.literal()}"
+
+    def instance(self, is_truth: bool, depth: int) -> str:
+        pattern = PATTERNS[self.below(len(PATTERNS))]
+        while pattern.is_truth != is_truth:
+            pattern = PATTERNS[self.below(len(PATTERNS))]
+        values = {}
+        for name in pattern.variables:
+            is_literal = name in pattern.literals and not self.one_in(10)
+            if name in pattern.truths:
+                values[name] = self.truth(min(depth, 1))
+            elif name in pattern.divisors:
+                values[name] = self.literal_divisor() if is_literal else self.divisor(0)
+            else:
+                values[name] = self.literal() if is_literal else self.number(self.below(depth + 1))
+        for condition in pattern.conditions:
+            text = condition.format_map(values)
+            if self.one_in(4):
+                text = re.sub(" ([<>]) ", r" \1= ", text)
+            if self.one_in(2) and len(self.assumptions) < 4 and not BINDING.search(text):
+                self.assumptions.append(text)
+        return f"({pattern.left.format_map(values)})"
+
+    def guarded_division(self, depth: int) -> str:
+        a, d = self.number(depth), self.number(min(depth, 1))
+        guard = f"{d} {self.pick(('>', '!=', '<', '>='))} 0"
+        division = self.pick(
+            (f"{a} // {d}", f"{a} % {d}", f"{a} // {d} * {d}", f"{a} * {d} // {d}")
+        )
+        other = self.pick(("0", a, self.number(0)))
+        match self.below(4):
+            case 0:
+                return f"({other} if {d} == 0 else {division})"
+            case 1:
+                return f"({guard} and {division} {self.pick(COMPARISONS)} {other})"
+            case _:
+                return f"({division} if {guard} else {other})"
+
+    def helper(self, depth: int) -> str:
+        a, b, c = self.number(depth), self.number(0), self.number(0)
+        match self.below(4):
+            case 0:
+                return f"ceildiv({a}, {self.divisor(depth)})"
+            case 1:
+                return f"clamp({a}, {b}, {c})"
+            case 2:
+                return f"range_len({b}, {a}, {self.divisor(0)})"
+            case _:
+                return f"slice_len(max({a}, 0), {b}, {c}, {self.divisor(0)})"
+
+    def compound(self, depth: int) -> str:
+        choice = self.below(22)
+        if choice < 6:
+            return self.instance(False, depth)
+        if choice == 6:
+            return self.guarded_division(depth)
+        if choice == 7:
+            return self.helper(depth)
+        a = self.number(depth)
+        if choice < 12:
+            return f"({a} {self.pick(('+', '-'))} {self.number(depth)})"
+        if choice < 15:
+            return f"{self.pick(('min', 'max'))}({a}, {self.number(depth)})"
+        if choice < 17:
+            return f"({a} * {self.literal() if self.is_linear else self.number(depth)})"
+        if choice < 19:
+            return f"({a} {self.pick(('//', '//', '%'))} {self.divisor(depth)})"
+        if choice == 19:
+            return f"({a} if {self.truth(depth)} else {self.number(depth)})"
+        if choice == 20:
+            return f"({a} + {self.truth(depth)})"
+        # The square or negative of an extreme literal would be refused, as a literal beyond int64.
+        if self.is_extreme:
+            return self.pick((f"(0 - {a})", f"(-({a} + 0))", f"abs({a})"))
+        if not self.is_linear and self.one_in(3):
+            return f"(({a}) ** 2)"
+        return self.pick((f"(-{a})", f"abs({a})"))
+
+    def number(self, depth: int) -> str:
+        if depth <= 0 or self.one_in(6):
+            if self.one_in(3):
+                return self.literal()
+            return self.pick(self.numbers if self.one_in(3) else self.variables + self.bindings)
+        text = self.compound(depth - 1)
+        if len(text) < 60:
+            self.numbers.append(text)
+        return text
+
+    def truth(self, depth: int) -> str:
+        choice = self.below(16 if depth > 0 else 9)
+        if choice == 0:
+            return self.pick(("flag", "flag", "True", "False"))
+        if choice < 9:
+            left = self.number(depth)
+            chained = f" <= {self.number(0)}" if choice == 1 else ""
+            return f"({left} {self.pick(COMPARISONS)} {self.number(depth - 1)}{chained})"
+        if choice < 12:
+            return self.instance(True, depth - 1)
+        a, b = self.truth(depth - 1), self.truth(depth - 1)
+        if choice < 14:
+            return f"({a} {self.pick(('and', 'or'))} {b})"
+        return self.pick((f"(not {a})", f"({a} == {b})", f"({a} if {self.truth(0)} else {b})"))
+
+    def statement(self) -> None:
+        name = f"v{len(self.bindings)}"
+        match self.below(4):
+            case 0:
+                self.statements.append(f"require({self.bound()})")
+                return
+            case 1:
+                self.statements += [f"if {self.truth(1)}:", f"    {name} = {self.number(1)}"]
+                self.statements += ["else:", f"    {name} = {self.number(1)}"]
+            case _:
+                self.statements.append(f"{name} = {self.number(2)}")
+        self.bindings.append(name)
+
+    def program(self) -> Program:
+        for _ in range(self.below(3)):
+            self.assumptions.append(self.bound())
+        while len(self.statements) < 8 and self.one_in(3):
+            self.statement()
+        is_truth = [self.one_in(4) for _ in range(2 if self.one_in(4) else 1)]
+        depth = 1 + self.below(3)
+        outputs = [self.truth(depth) if truth else self.compound(depth) for truth in is_truth]
+        return Program(self.assumptions, self.statements, outputs, is_truth)
+
+
+def random_program(seed: int) -> Program:
+    return Generator(seed).program()
