@@ -21,3 +21,19 @@ shapesat_layer_tests(frontend rapidcheck)
 add_subdirectory(bench)
 add_subdirectory(gpu)
 add_subdirectory(stand_in)
+add_subdirectory(fuzz)
+
+# Unoptimized builds and clang-tidy spend most of their time on the standard headers. The default
+# build does without this, and so notices a missing #include.
+option(SHAPESAT_PRECOMPILE "Precompile the standard headers" OFF)
+if(SHAPESAT_PRECOMPILE)
+  foreach(target shapesat_egraph shapesat_rules shapesat_backend shapesat_frontend shapesat_api
+                 shapesat_program shapesat_bench egraph_tests rules_tests)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <filesystem>
+      <fstream> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <string>
+      <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
+  endforeach()
+  foreach(target egraph_tests rules_tests)
+    target_precompile_headers(${target} PRIVATE <random> <gtest/gtest.h>)
+  endforeach()
+endif()

@@ -98,6 +98,8 @@ class Generator:
         self.is_extreme = self.one_in(6)
         self.is_linear = self.one_in(2)
         self.variables = [self.pick(("n", "n", "m", "k", "j")) for _ in range(1 + self.below(4))]
+        if self.one_in(12):
+            self.variables[0] = "flag"
         self.numbers = list(self.variables)
         self.bindings: list[str] = []
         self.assumptions: list[str] = []
