@@ -26,8 +26,6 @@ std::optional<double> named_float(std::string_view name) {
   return name == "e" ? std::optional(std::numbers::e) : std::nullopt;
 }
 
-bool has_numpy_prefix(const Expr& expr) { return expr.integer != 0; }
-
 /// `numpy:pi` as `numpy` and `pi`. A module has no second part.
 std::pair<std::string_view, std::string_view> split_import(std::string_view name) {
   const std::size_t colon = name.find(':');

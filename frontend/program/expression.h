@@ -13,6 +13,9 @@
 
 namespace shapesat::frontend {
 
+/// Of a name or a call.
+[[nodiscard]] inline bool has_numpy_prefix(const rules::Expr& expr) { return expr.integer != 0; }
+
 /// Until a program has a tensor, its scalars are left exactly as they were written.
 class ExpressionReader {
  public:

@@ -92,7 +92,11 @@ void Inputs::note_uses(const Statement& statement) {
 
 void Inputs::note_uses(const Expr& expr) {
   if (expr.operands.empty()) return;
-  const Function* function = expr.kind == Expr::Kind::Call ? find_function(expr.text) : nullptr;
+  // A user's `def` goes before a function of the same name, which may be newer than it.
+  const bool is_built_in =
+      expr.kind == Expr::Kind::Call &&
+      (has_numpy_prefix(expr) || builder_.rules().find_definition(expr.text) == nullptr);
+  const Function* function = is_built_in ? find_function(expr.text) : nullptr;
   if ((expr.kind == Expr::Kind::Access || (function != nullptr && function->takes_tensor())) &&
       expr.operands[0].kind == Expr::Kind::Name) {
     tensors_.insert(expr.operands[0].text);
