@@ -111,7 +111,14 @@ Value size(Builder& builder, Values args) {
   return call(builder, "size", {args[0], args[1], args[2]});
 }
 
+/// PyTorch's order, but for `condition.where(x, y)`, which PyTorch would refuse.
 Value where(Builder& builder, Values args) {
+  const auto may_be_bool = [&](const Value& value) {
+    const auto element = builder[to_tensor(builder, value)].type.element;
+    return !element || element->dtype == DType::Bool;
+  };
+  if (!may_be_bool(args[1]) && may_be_bool(args[0]))
+    return call(builder, "where", {args[0], args[1], args[2]});
   return call(builder, "where", {args[1], args[0], args[2]});
 }
 

@@ -18,6 +18,10 @@ bool same_length(const Value& a, const Value& b) {
   return a.is(Kind::Tuple) && b.is(Kind::Tuple) && a.items.size() == b.items.size();
 }
 
+bool same_class(const Value& a, const Value& b) {
+  return a.is_list == b.is_list && !a.is_vague && !b.is_vague;
+}
+
 Value unusable(Builder& builder, const std::string& name, std::string_view why) {
   return {.kind = Kind::Unusable, .text = builder.keep(fmt::format("`{}` {}", name, why))};
 }
@@ -35,7 +39,7 @@ template <class Make>
 Value like(Builder& builder, const Value& model, const Make& make) {
   std::vector<Value> items;
   for (std::size_t i = 0; i < model.items.size(); ++i) items.push_back(make(i));
-  return tuple(builder, std::move(items), model.is_list);
+  return tuple_like(builder, std::move(items), model);
 }
 
 /// Its term has been evaluated already, where it was bound.
@@ -145,8 +149,11 @@ class Carry {
       case Guess::Kind::Tuple:
         break;
     }
-    return like(builder_, first,
-                [&](std::size_t i) { return top(joiner, guess.items[i], first.items[i], name); });
+    Value carried = like(builder_, first, [&](std::size_t i) {
+      return top(joiner, guess.items[i], first.items[i], name);
+    });
+    carried.is_vague = guess.is_vague;
+    return carried;
   }
 
   /// Visits the transfers in the order in which `top` added them.
@@ -171,6 +178,7 @@ class Carry {
     }
     if (same_length(first, next)) {
       guess.kind = Guess::Kind::Tuple;
+      guess.is_vague |= !same_class(first, next);
       guess.items.resize(first.items.size());
       for (std::size_t i = 0; i < first.items.size(); ++i) {
         weaken(guess.items[i], first.items[i], next.items[i]);
@@ -267,8 +275,10 @@ Value Joiner::join(const Value& first, const Value& second, const std::string& n
     return join_tensors(node, as_node(builder_, second), name);
   }
   if (!same_length(first, second)) return mismatched(builder_, name);
-  return like(builder_, first,
-              [&](std::size_t i) { return join(first.items[i], second.items[i], name); });
+  Value joined = like(builder_, first,
+                      [&](std::size_t i) { return join(first.items[i], second.items[i], name); });
+  joined.is_vague = !same_class(first, second);
+  return joined;
 }
 
 Value Joiner::placeholder(const Value& value) {

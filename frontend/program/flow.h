@@ -76,6 +76,8 @@ struct Guess {
   rules::Sort sort = rules::Sort::Int;
   TensorType type{};
   std::vector<Guess> items{};
+  /// As in `Value`.
+  bool is_vague = false;
 
   friend bool operator==(const Guess&, const Guess&) = default;
 };

@@ -99,6 +99,10 @@ TermId same_value(Builder& builder, const Value& a, const Value& b) {
   if (a.is(Kind::DType) || b.is(Kind::DType)) return same_dtype(builder, first, second);
   if (a.is(Kind::Device) || b.is(Kind::Device)) return same_device(builder, first, second);
   if (!is_shape(a) || !is_shape(b)) return builder.boolean(a == b);
+  if (a.is_vague || b.is_vague) {
+    reject(builder,
+           "in Python this need not be a list or a tuple here; compare `tuple(...)` of it");
+  }
   if (a.is_list != b.is_list) {
     builder.warn(builder.place(),
                  "in Python a list never equals a tuple or a shape; write `(...)`");
@@ -139,7 +143,7 @@ Value repeat(Builder& builder, const Value& sequence, const Value& times) {
   for (std::size_t i = 0; i < copies; ++i) {
     items.insert(items.end(), sequence.items.begin(), sequence.items.end());
   }
-  return tuple(builder, std::move(items), sequence.is_list);
+  return tuple_like(builder, std::move(items), sequence);
 }
 
 Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
@@ -156,7 +160,7 @@ Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
   items.reserve(a.items.size() + b.items.size());
   items.insert(items.end(), a.items.begin(), a.items.end());
   items.insert(items.end(), b.items.begin(), b.items.end());
-  return tuple(builder, std::move(items), a.is_list);
+  return tuple_like(builder, std::move(items), a);
 }
 
 NodeId exponent(Builder& builder, NodeId base, const Value& value) {
@@ -233,7 +237,7 @@ Value slice_tuple(Builder& builder, const Value& base, const Item& item) {
   for (std::int64_t i = 0; i < count; ++i) {
     items.push_back(base.items[static_cast<std::size_t>(first + i * step)]);
   }
-  return tuple(builder, std::move(items), base.is_list);
+  return tuple_like(builder, std::move(items), base);
 }
 
 Value index_tuple(Builder& builder, const Value& base, const Value& index) {
@@ -354,7 +358,7 @@ Value list_range(Builder& builder, TermId start, TermId step, std::int64_t count
   for (std::int64_t i = 0; i < count; ++i) {
     counters.push_back(scalar(builder.add(start, builder.mul(builder.integer(i), step))));
   }
-  return tuple(builder, std::move(counters), true);
+  return tuple_like(builder, std::move(counters), {.is_list = true, .is_vague = true});
 }
 
 bool is_attribute(std::string_view name) { return std::ranges::count(kAttributes, name) > 0; }

@@ -61,7 +61,11 @@ Value divmod(Builder& builder, Values args) {
   return tuple(builder, {scalar(quotient), scalar(builder.terms().apply(rules::Op::Mod, a, b))});
 }
 
-// What Python gives as an iterator is a list here.
+Value iterator(Builder& builder, std::vector<Value> items) {
+  Value result = tuple_like(builder, std::move(items), {.is_list = true, .is_vague = true});
+  result.is_iterator = true;
+  return result;
+}
 
 Value range(Builder& builder, Values args) {
   const auto [start, stop, step] = range_bounds(builder, args[0]);
@@ -77,8 +81,8 @@ Value range(Builder& builder, Values args) {
 
 Value reversed(Builder& builder, Values args) {
   const Items& items = to_items(builder, args[0]);
-  return tuple(builder, {std::reverse_iterator(items.end()), std::reverse_iterator(items.begin())},
-               true);
+  return iterator(builder,
+                  {std::reverse_iterator(items.end()), std::reverse_iterator(items.begin())});
 }
 
 Value zip(Builder& builder, Values args) {
@@ -91,7 +95,7 @@ Value zip(Builder& builder, Values args) {
     for (const Value& column : args[0].items) row.push_back(column.items[i]);
     rows.push_back(tuple(builder, std::move(row)));
   }
-  return tuple(builder, std::move(rows), true);
+  return iterator(builder, std::move(rows));
 }
 
 Value enumerate(Builder& builder, Values args) {

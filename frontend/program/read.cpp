@@ -259,6 +259,10 @@ class Reader {
     constexpr std::size_t kStepsPerAssignment = 4;
     builder_.spend(kStepsPerAssignment, statement.place.source, target.offset);
     if (target.kind == Expr::Kind::Name) {
+      if (value.is_iterator) {
+        throw rules::Error({statement.place.source, target.offset},
+                           "in Python one use would empty this iterator; assign `list(...)` of it");
+      }
       if (value.is(Value::Kind::Tensor) && builder_[value.node].name.empty()) {
         builder_[value.node].name = target.text;
       }

@@ -54,11 +54,19 @@ bool is_word(const Expr& expr, std::string_view word) {
   return expr.kind == Expr::Kind::Name && expr.text == word;
 }
 
-/// Whether an annotation is Python's way to say "some tensor", which an undeclared name is too.
+/// Whether an annotation is Python's way to say "some tensor".
 bool names_array_class(const Expr& annotation) {
   const Expr& last =
       annotation.kind == Expr::Kind::Access ? annotation.operands.back() : annotation;
   return last.text == "ndarray" || last.text == "Tensor" || last.text == "Array";
+}
+
+/// `any[...]`
+Expr any_tensor(std::size_t offset) {
+  const Expr name{.kind = Expr::Kind::Name, .offset = offset, .text = "any"};
+  const Expr ellipsis{.kind = Expr::Kind::Ellipsis, .offset = offset};
+  const Expr extents{.kind = Expr::Kind::Subscript, .offset = offset, .operands = {ellipsis}};
+  return {.kind = Expr::Kind::Access, .offset = offset, .operands = {name, extents}};
 }
 
 const Expr* find_call(const Expr& expr, std::string_view name) {
@@ -164,7 +172,9 @@ class StatementParser {
     declaration.targets.push_back(name_of(parser_.expect_name()));
     if (parser_.accept(":")) {
       declaration.value = parser_.expression();
-      if (!names_array_class(declaration.value)) statements.push_back(std::move(declaration));
+      if (names_array_class(declaration.value))
+        declaration.value = any_tensor(declaration.value.offset);
+      statements.push_back(std::move(declaration));
     }
     if (parser_.peek().is("="))
       fail("an input has no default: drop it, or assign the name in the body");
@@ -274,6 +284,13 @@ class StatementParser {
       statement.value.text =
           from.empty() ? module() : fmt::format("{}:{}", from, parser_.expect_name().text);
       if (parser_.accept("as")) name = parser_.expect_name();
+      if ((name.text == "np" || name.text == "numpy") &&
+          !statement.value.text.starts_with("numpy")) {
+        parser_.fail(
+            name.offset,
+            fmt::format("`{}` is always NumPy here, with its dtypes and promotion: drop this line",
+                        name.text));
+      }
       statement.targets.push_back(name_of(name));
       statements.push_back(std::move(statement));
     } while (parser_.accept(",") && !parser_.peek().is(")"));

@@ -168,6 +168,12 @@ void check_item_count(const Builder& builder, std::size_t count) {
   if (count > kMaxItems) reject(builder, fmt::format("a tuple is limited to {} items", kMaxItems));
 }
 
+Value tuple_like(Builder& builder, std::vector<Value> items, const Value& model) {
+  Value result = tuple(builder, std::move(items), model.is_list);
+  result.is_vague = model.is_vague;
+  return result;
+}
+
 Value tuple(Builder& builder, std::vector<Value> items, bool is_list) {
   Value result{.kind = Kind::Tuple, .items = Items(std::move(items)), .is_list = is_list};
   check_item_count(builder, result.items.weight());

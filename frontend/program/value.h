@@ -73,6 +73,10 @@ struct Value {
   Device device{};
   /// It was written in square brackets. Returned, it is one output.
   bool is_list = false;
+  /// In Python it is a range or an iterator, or a list on only some paths. So `==` is refused.
+  bool is_vague = false;
+  /// In Python one use would empty it, so it cannot be given a name.
+  bool is_iterator = false;
   /// For an open shape: it is from `shape(x, optimize=False)`.
   bool opts_out = false;
 
@@ -96,6 +100,8 @@ struct Value {
 /// Throws if a tuple cannot hold this many items.
 void check_item_count(const Builder& builder, std::size_t count);
 [[nodiscard]] Value tuple(Builder& builder, std::vector<Value> items, bool is_list = false);
+/// A tuple or list of the class that `model` has.
+[[nodiscard]] Value tuple_like(Builder& builder, std::vector<Value> items, const Value& model);
 /// What `builder.build(node)` gives.
 [[nodiscard]] Value tensor(Builder& builder, Node node);
 /// A number stays weak, and a tuple becomes an array.

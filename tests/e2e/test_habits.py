@@ -82,7 +82,16 @@ def test_a_def_around_the_program_declares_its_inputs(shapesat):
     wrapped = (
         'import numpy as np\ndef f(x: f32[n], y: np.ndarray) -> int:\n  "Doc."\n  return n + 0'
     )
-    assert shapesat("simplify", "-e", wrapped).stdout == "x: f32[n]\nreturn n\n"
+    assert shapesat("simplify", "-e", wrapped).stdout == "x: f32[n]\ny: any[...]\nreturn n\n"
+
+
+def test_an_array_annotation_makes_a_tensor(shapesat):
+    assert "x - x" in shapesat("simplify", "-e", "def f(x: np.ndarray): return x - x").stdout
+
+
+def test_where_on_a_condition_keeps_the_order_of_the_function(shapesat):
+    done = shapesat("simplify", "-e", "c: bool[n]; a: f32[n]; b: f32[n]; c.where(a, b)")
+    assert done.stdout.endswith("return where(c, a, b)\n")
 
 
 ADVICE = {
@@ -128,6 +137,11 @@ ADVICE = {
     "import torch.nn.functional as F\nF.relu(x)": "write `maximum(x, 0)`",
     "from jax.numpy import zeros\nzeros(n)": "write `np.zeros`",
     "from torch import *": "drop this line",
+    "import jax.numpy as np\nnp.zeros(n)": "always NumPy",
+    "y = (1, 2) if k else [1, 2]; y[:] == (1, 2)": "compare `tuple(...)`",
+    "y = (1,)\nfor i in range(n):\n  k += y == (1,)\n  y = [1]\nk": "compare `tuple(...)`",
+    "range(2) == [0, 1]": "compare `tuple(...)`",
+    "z = zip((a, b), (c, d))": "assign `list(...)`",
     "n·m": "write `*`",
     "*4 == m": "expected the end of the line",
     "def f(n) = n + 1": "goes in a rule file",
@@ -177,3 +191,9 @@ def test_what_may_mean_something_else_draws_a_warning(shapesat, source):
     first = shapesat("simplify", "-e", source).stderr.splitlines()[0]
     assert "warning" in first
     assert DOUBTS[source] in first
+
+
+@pytest.mark.parametrize("name", ["ravel", "swapaxes", "flip", "clip", "divmod"])
+def test_a_users_def_goes_before_a_function_of_its_name(shapesat, tmp_path, name):
+    (tmp_path / "my.rules").write_text(f"def {name}(a, b) = a + b")
+    assert shapesat("simplify", "--rules", "my.rules", "-e", f"{name}(n, 2)").stdout == "n + 2\n"
