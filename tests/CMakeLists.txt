@@ -23,6 +23,12 @@ add_subdirectory(gpu)
 add_subdirectory(stand_in)
 add_subdirectory(fuzz)
 
+# The layers that every test spends its time in.
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  target_compile_options(shapesat_egraph PRIVATE -O1)
+  target_compile_options(shapesat_rules PRIVATE -O1)
+endif()
+
 # Unoptimized builds and clang-tidy spend most of their time on the standard headers. The default
 # build does without this, and so notices a missing #include.
 option(SHAPESAT_PRECOMPILE "Precompile the standard headers" OFF)

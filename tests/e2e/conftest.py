@@ -19,12 +19,6 @@ def program(root):
     return Path(os.environ.get("SHAPESAT", root / "build" / "shapesat")).resolve()
 
 
-@pytest.fixture(scope="session")
-def is_sanitized():
-    """Whether the program has a sanitizer: it is then slow, and cannot run under `ulimit -v`."""
-    return bool(os.environ.get("SHAPESAT_SANITIZED"))
-
-
 @pytest.fixture(scope="session", autouse=True)
 def private_folders(tmp_path_factory):
     """Keeps the kernel cache and the REPL's history out of the user's home."""

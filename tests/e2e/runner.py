@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 EXAMPLES = sorted((Path(__file__).resolve().parents[2] / "docs" / "examples").glob("*.shape"))
-SANITIZE = (
+# Whether the program has a sanitizer: it is then slow, and cannot run under `ulimit -v`.
+SANITIZED = "SHAPESAT_SANITIZED" in os.environ
+KERNEL_SANITIZERS = (
     "-fsanitize=address,alignment,signed-integer-overflow,integer-divide-by-zero,shift"
     " -fsanitize=float-cast-overflow -fno-sanitize-recover=all"
 )
@@ -69,11 +71,11 @@ class Runner:
         """The environment in which the stand-in takes the place of CUDA."""
         env = {"LD_LIBRARY_PATH": str(self.program.parent / "stand_in")}
         # A sanitized program has a runtime of its own, and a process can hold only one.
-        if sanitize and not os.environ.get("SHAPESAT_SANITIZED"):
+        if sanitize and not SANITIZED:
             env |= {
                 "LD_PRELOAD": sanitizer_library(),
                 "ASAN_OPTIONS": "detect_leaks=0",
-                "STAND_IN_FLAGS": SANITIZE,
+                "STAND_IN_FLAGS": KERNEL_SANITIZERS,
             }
         return env
 

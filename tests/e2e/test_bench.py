@@ -7,9 +7,9 @@ import pytest
 
 
 @pytest.fixture
-def bench(root):
+def bench(program):
     def run(*arguments, code=0):
-        command = [root / "build" / "shapesat_bench", *arguments]
+        command = [program.parent / "shapesat_bench", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, timeout=60, check=False)
         assert done.returncode == code, done.stderr
         return json.loads(done.stdout) if code == 0 else done.stderr

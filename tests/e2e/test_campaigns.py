@@ -5,6 +5,9 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+from runner import SANITIZED
+
 
 def campaign(root, program, count, env=None):
     command = [sys.executable, root / "tests/campaign/scalar.py", str(count), "--program", program]
@@ -13,12 +16,13 @@ def campaign(root, program, count, env=None):
     )
 
 
-def test_random_scalar_programs_agree_with_python(root, program, is_sanitized):
-    done = campaign(root, program, 100 if is_sanitized else 1000)
+def test_random_scalar_programs_agree_with_python(root, program):
+    done = campaign(root, program, 100 if SANITIZED else 1000)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.endswith(": 0 faults\n")
 
 
+@pytest.mark.unsanitized
 def test_a_dropped_condition_is_found(root, program, tmp_path):
     rules = shutil.copytree(
         root / "rules", tmp_path / "rules", ignore=shutil.ignore_patterns("*.cpp", "*.h")

@@ -53,6 +53,7 @@ def test_other_settings_are_right_too(shapesat, path, flags):
     )
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("effort", ["fast", "default"])
 def test_a_very_wide_node_stays_within_memory(program, effort):
     source = " and ".join(f"n != {value}" for value in range(3000))

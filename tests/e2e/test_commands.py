@@ -303,7 +303,7 @@ def test_it_says_that_it_waits_for_a_terminal_and_ctrl_c_ends_it(program):
     assert child.signalstatus == signal.SIGINT
 
 
-@pytest.mark.skipif("SHAPESAT_SANITIZED" in os.environ, reason="sanitizers need address space")
+@pytest.mark.unsanitized
 def test_running_out_of_memory_is_an_error(program):
     command = ["prlimit", "--as=200000000", program, "run", "-e", "arange(n)", f"n={2**26}"]
     done = subprocess.run([*command, "--device", "interpreter"], capture_output=True, text=True)

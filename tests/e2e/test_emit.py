@@ -49,6 +49,7 @@ def build(*command):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("target", ["cpp", "cuda"])
 def test_the_entry_point_runs_the_program(shapesat, program, root, tmp_path, target):
     (tmp_path / "program.cpp").write_text(emit(shapesat, PROGRAM, target))
@@ -114,6 +115,7 @@ int main(int, char** words) {
     assert "zero" in output("1", "0")
 
 
+@pytest.mark.unsanitized
 @needs_nvcc
 @pytest.mark.parametrize(
     "source", [PROGRAM, "n: dim\nk: int\nreturn n * k // (k - 1), n > k"], ids=["tensors", "sizes"]

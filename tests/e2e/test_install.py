@@ -10,9 +10,7 @@ import subprocess
 import pexpect
 import pytest
 
-pytestmark = pytest.mark.skipif(
-    "SHAPESAT_SANITIZED" in os.environ, reason="a sanitized build is not for installing"
-)
+pytestmark = pytest.mark.unsanitized
 
 
 def needs(*tools):

@@ -1,15 +1,12 @@
 """The limits on reading in docs/limits.md: what lies beyond one is refused by name."""
 
-import os
 import re
 import resource
 import subprocess
 
 import numpy as np
 import pytest
-
-SANITIZED = bool(os.environ.get("SHAPESAT_SANITIZED"))
-not_sanitized = pytest.mark.skipif(SANITIZED, reason="sanitizers need more memory and stack")
+from runner import SANITIZED
 
 
 def lines(pattern, count):
@@ -76,13 +73,13 @@ def test_deep_nesting_is_refused(read, nest):
     assert_refused(read(f"r: {text} -> a", "big.rules"), message)
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("nest", list(NESTS)[:6])
 def test_nesting_within_the_limit_fits_4_mib_of_stack(read, nest):
     assert read(NESTS[nest](998), stack=4 << 20)[0] == 0
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("nest", NESTS)
 def test_a_small_stack_does_not_overflow(read, nest):
     text = NESTS[nest](990)
@@ -151,12 +148,12 @@ def test_a_program_that_grows_without_bound_is_refused(read, case):
     assert_refused(read(text), message)
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 def test_large_tuples_count_as_steps(read):
     assert_refused(read(BIG_TUPLE + "u = t == t\n" * 1_000), "steps here")
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 def test_copies_of_a_tuple_take_no_memory(read):
     assert read("t = (1,) * 10**6\n" + lines("u{i} = t", 1_000) + "len(u9)") == (
         0,
@@ -164,7 +161,7 @@ def test_copies_of_a_tuple_take_no_memory(read):
     )
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 def test_running_out_of_memory_has_a_place(read):
     long_sum = "a" + " + a" * 2_000_000
     assert_refused(read(long_sum, memory=10**8), "out of memory")
@@ -202,7 +199,7 @@ def test_an_endless_source_is_refused(read, tmp_path, name):
     assert read(None, name) == (1, f"{name}: longer than the limit of 16 MiB for a source\n")
 
 
-@not_sanitized
+@pytest.mark.unsanitized
 def test_a_source_may_fill_the_limit(read):
     assert read("n #".ljust(16 << 20)) == (0, "n\n")
     assert "16 MiB" in read("n #".ljust((16 << 20) + 1))[1]

@@ -12,9 +12,6 @@ import pytest
 from tensor_numpy import DTYPES
 
 IDENTITY = "x: any[...]\nreturn x"
-unsanitized = pytest.mark.skipif(
-    "SHAPESAT_SANITIZED" in os.environ, reason="AddressSanitizer needs all the address space"
-)
 
 
 def saved(array, version=None):
@@ -94,7 +91,7 @@ def test_what_is_not_one_array_gets_advice(run, tmp_path, path):
         assert message in errors
 
 
-@unsanitized
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("path", ["x.npy", "/dev/stdin"], ids=["file", "pipe"])
 def test_a_header_cannot_claim_the_memory(run, tmp_path, path):
     for content, message in [

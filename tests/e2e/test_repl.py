@@ -100,6 +100,7 @@ def test_ctrl_c_drops_the_line_being_typed(screen):
     assert screen.enter("n") == ["5"]
 
 
+@pytest.mark.unsanitized
 def test_ctrl_c_stops_the_computation_and_not_the_repl(screen, tmp_path):
     terms = (f"max(min(a{i}, b{i} // 3), a{i + 1} % 7 - b{i + 2})" for i in range(20_000))
     (tmp_path / "long.shape").write_text("s = " + " + ".join(terms))

@@ -2,7 +2,6 @@
 
 import importlib.util
 import json
-import os
 import random
 import resource
 import subprocess
@@ -16,9 +15,7 @@ _spec = importlib.util.spec_from_file_location(
 scaling = importlib.util.module_from_spec(_spec)
 _spec.loader.exec_module(scaling)
 
-pytestmark = pytest.mark.skipif(
-    "SHAPESAT_SANITIZED" in os.environ, reason="a sanitizer needs more memory and time"
-)
+pytestmark = pytest.mark.unsanitized
 
 
 @pytest.fixture

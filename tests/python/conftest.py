@@ -1,4 +1,7 @@
-"""Makes the package in build/python importable, here and in the processes that tests start."""
+"""Makes the built package importable, here and in the processes that tests start.
+
+It is in build/python, or beside the program that SHAPESAT names.
+"""
 
 import os
 import subprocess
@@ -7,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SHAPESAT", ROOT / "build" / "shapesat")).resolve().parent
 
 sys.path.insert(0, str(BUILD / "python"))
 os.environ["PYTHONPATH"] = str(BUILD / "python")
