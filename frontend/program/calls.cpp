@@ -184,10 +184,18 @@ Value call_math(Builder& builder, std::string_view name, std::span<const Argumen
     reject(builder, "`math` has `prod`, and `sqrt`, `exp`, `log` and `tanh` of one number");
   }
   const Value& given = arguments[0].value;
+  const bool is_number = given.is(Kind::Scalar) || is_python_float(builder, given);
+  if (name == "sqrt" && given.is(Kind::Scalar)) {
+    builder.require(builder.compare(given.term, rules::Op::Ge, 0),
+                    {"the number must not be negative"});
+  }
   if (name == "sqrt") {
+    if (!is_number) {
+      builder.warn(builder.place(),
+                   "this is read as `** 0.5`, which gives a tensor and not a Python float");
+    }
     return binary_operation(builder, rules::Operator::Pow, given, tensor(builder.add_real(0.5)));
   }
-  const bool is_number = given.is(Kind::Scalar) || is_python_float(builder, given);
   const Node& number =
       builder[is_number ? to_float(builder, given).node : to_tensor(builder, given)];
   if (number.op != TensorOp::Real) {
@@ -200,6 +208,8 @@ Value call_math(Builder& builder, std::string_view name, std::span<const Argumen
   const double x = number.real;
   if (name == "log" && x <= 0) builder.refuse({"the number must be positive"});
   if (name == "log") return tensor(builder.add_real(std::log(x)));
+  if (name == "exp" && std::isfinite(x) && std::isinf(std::exp(x)))
+    builder.refuse({"the result is too large for a float"});
   return tensor(builder.add_real(name == "exp" ? std::exp(x) : std::tanh(x)));
 }
 

@@ -13,7 +13,7 @@ namespace {
 constexpr auto kMissing = std::to_array<std::pair<std::string_view, std::string_view>>({
     {" ceil ceil_div cdiv ", "`ceildiv(a, b)`, as no float computes a size"},
     {" floor trunc floor_divide floordiv ", "`a // b`, as no float computes a size"},
-    {" round rint ", "`(2 * a + b) // (2 * b)` to round `a / b` half up"},
+    {" round rint ", "`(2 * a + b) // (2 * b)` to round `a / b` half up; floats cannot be rounded"},
     {" print ", "`return a, b`, as a program shows what it returns"},
     {" isinstance type ", "a declaration, such as `n: dim`, or ask for `x.dtype`"},
     {" slice ", "the slice in brackets, as in `x[1:]`"},

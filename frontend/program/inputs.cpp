@@ -59,6 +59,9 @@ Inputs::Inputs(Builder& builder, Names& names, std::span<const Statement> statem
     if (declared_sort(declaration->value)) continue;
     for_each_name(declaration->value, [&](const std::string& dim) { dims_.insert(dim); });
   }
+  for (const Statement& statement : statements) {
+    if (statement.kind == Statement::Kind::Parameter) parameters_.insert(statement.targets[0].text);
+  }
 }
 
 ExpressionReader Inputs::reader(const std::shared_ptr<const rules::Source>& source) {
@@ -172,7 +175,7 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
     input.place = declaration->place;
     sort = declared_sort(declaration->value);
   } else if (dims_.contains(name)) {
-    input.origin = Input::Origin::Implied;
+    input.origin = parameters_.contains(name) ? Input::Origin::Declared : Input::Origin::Implied;
     sort = Sort::Dim;
   } else if (assigned_.contains(name)) {
     throw CertainFailure(

@@ -41,6 +41,8 @@ class Inputs {
   std::unordered_map<std::string, const Statement*> declarations_;
   /// The names that declared shapes mention, and those that are used as tensors are.
   std::unordered_set<std::string> dims_;
+  /// Those of a `def` that have no annotation.
+  std::unordered_set<std::string> parameters_;
   std::unordered_set<std::string> tensors_;
   std::unordered_set<std::string> assigned_;
   std::unordered_set<std::string> being_declared_;

@@ -7,7 +7,7 @@
 
 #include "frontend/program/prune.h"
 #include "rules/hidden_calls.h"
-#include "rules/hoist.h"
+#include "rules/safe_bindings.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -113,7 +113,7 @@ rules::Simplified optimize_scalars(Program& program, rules::Simplifier& simplifi
   graph.checks.swap(program.checks);
   rules::Simplified result = simplify(program.terms, graph, simplifier);
   avoid_hidden_calls(program.terms, graph, result.program);
-  hoist_divisions(simplifier, program.terms, graph, result.program);
+  add_safe_bindings(simplifier, program.terms, graph, result.program);
   graph.checks.swap(program.checks);
   program.checks = result.program.checks;
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {

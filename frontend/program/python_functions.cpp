@@ -54,6 +54,10 @@ Value sequence(Builder& builder, Values args) {
 }
 
 Value divmod(Builder& builder, Values args) {
+  if (args[0].is(Kind::Tensor) || args[1].is(Kind::Tensor)) {
+    return tuple(builder, {binary_operation(builder, rules::Operator::FloorDiv, args[0], args[1]),
+                           binary_operation(builder, rules::Operator::Mod, args[0], args[1])});
+  }
   const TermId a = to_integer(builder, args[0]);
   const TermId b = to_integer(builder, args[1]);
   const TermId quotient = builder.terms().apply(rules::Op::Div, a, b);
@@ -76,6 +80,10 @@ Value range(Builder& builder, Values args) {
            "outside a `for`, a `range` needs a known length: write `arange`, `range_len`, or "
            "`0 <= i < n`");
   }
+  // Each item is likely to become several terms.
+  constexpr std::size_t kStepsPerItem = 200;
+  check_item_count(builder, static_cast<std::size_t>(*count));
+  builder.spend(static_cast<std::size_t>(*count) * kStepsPerItem);
   return list_range(builder, start, step, *count);
 }
 

@@ -65,6 +65,8 @@ struct OpenLoop {
   const Statement* statement = nullptr;
   std::size_t mark = 0;
   Moment start = 0;
+  /// How many loops around it are being written out.
+  std::size_t unrolled = 0;
 };
 
 /// Keeps an entry on a stack while it lives.
@@ -155,7 +157,8 @@ class Reader {
 
   void read_statement(const Statement& statement) {
     switch (statement.kind) {
-      case Kind::Declare: {
+      case Kind::Declare:
+      case Kind::Parameter: {
         const std::string& name = statement.targets[0].text;
         names_.assign(name, {inputs_.get(name, statement.place)});
         return;
@@ -236,7 +239,7 @@ class Reader {
       };
       return first != nullptr &&
              (first->value.is(Value::Kind::Scalar) || is_python_float(builder_, first->value)) &&
-             count_assignments(*loop.statement, name) == 1 &&
+             count_assignments(*loop.statement, name) == 1 && loop.unrolled == unrolled_.size() &&
              std::ranges::all_of(*type.shape, is_fixed);
     });
   }
@@ -245,7 +248,8 @@ class Reader {
   bool read_passes(const Statement& statement, TermId entered, bool only_for_tensors,
                    const std::function<void(Loop&)>& read_pass) {
     builder_.blame(statement.place);
-    const Scoped open(loops_, {&statement, names_.mark(), builder_.scope().tick()});
+    const Scoped open(loops_,
+                      {&statement, names_.mark(), builder_.scope().tick(), unrolled_.size()});
     Guesses none;
     Guesses& memory = loops_.size() > kLoopsReadAfresh ? guesses_[&statement] : none;
     if (!memory.empty() && loops_.size() > kCheapLoops) {
@@ -428,6 +432,7 @@ class Reader {
   }
 
   void unroll(const Statement& statement, const Items& items) {
+    const Scoped open(unrolled_, &statement);
     for (const Value& item : items) {
       assign(statement.targets[0], item, statement);
       read_block(statement.body, nullptr);
@@ -441,6 +446,8 @@ class Reader {
   Inputs inputs_;
   std::size_t max_readings_;
   std::size_t readings_left_;
+  /// The loops that are being written out.
+  std::vector<const Statement*> unrolled_;
   /// Those being read, outermost first.
   std::vector<Statements> blocks_;
   std::vector<OpenLoop> loops_;
@@ -456,7 +463,7 @@ void insert_assumption(std::vector<Statement>& statements, Statement assumption)
       for (const Expr& target : statement.targets) {
         for_each_name(target, [&](const std::string& name) { defines |= name == wanted; });
       }
-      return defines && (statement.kind == Kind::Declare || statement.kind == Kind::Assign);
+      return defines && statement.kind <= Kind::Assign;
     });
     if (defining != statements.end())
       position = std::max(position, defining + 1 - statements.begin());

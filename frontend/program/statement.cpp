@@ -6,6 +6,7 @@
 #include <array>
 #include <new>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "frontend/program/read.h"
@@ -168,16 +169,33 @@ class StatementParser {
   }
 
   void parameter(Statements& statements) {
-    Statement declaration = start(Kind::Declare);
-    declaration.targets.push_back(name_of(parser_.expect_name()));
+    Statement declaration = start(Kind::Parameter);
+    const Token name = parser_.expect_name();
+    declaration.targets.push_back(name_of(name));
+    // It would become an input with that tensor, and so out of its order.
+    if (extent_names_.contains(std::string(name.text))) {
+      parser_.fail(
+          name.offset,
+          fmt::format("put `{}` before the tensor that has it as an extent, or leave it out",
+                      name.text));
+    }
     if (parser_.accept(":")) {
+      declaration.kind = Kind::Declare;
       declaration.value = parser_.expression();
       if (names_array_class(declaration.value))
         declaration.value = any_tensor(declaration.value.offset);
-      statements.push_back(std::move(declaration));
+      note_extent_names(declaration.value);
     }
+    statements.push_back(std::move(declaration));
     if (parser_.peek().is("="))
       fail("an input has no default: drop it, or assign the name in the body");
+  }
+
+  void note_extent_names(const Expr& annotation, bool is_extent = false) {
+    if (is_extent && annotation.kind == Expr::Kind::Name) extent_names_.insert(annotation.text);
+    for (const Expr& part : annotation.operands) {
+      note_extent_names(part, is_extent || annotation.kind == Expr::Kind::Subscript);
+    }
   }
 
   void refuse_recursion(const Statements& statements, std::string_view name) {
@@ -377,6 +395,8 @@ class StatementParser {
   rules::Parser parser_;
   std::size_t depth_ = 0;
   std::size_t loops_ = 0;
+  /// Those in the annotations of the parameters so far.
+  std::set<std::string> extent_names_;
   bool is_wrapped_ = false;
 };
 

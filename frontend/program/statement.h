@@ -19,6 +19,8 @@ struct Statement {
   enum class Kind : std::uint8_t {
     /// `targets[0]: value`
     Declare,
+    /// `targets[0]` is an input, of the kind that its uses give it.
+    Parameter,
     /// `targets[0] = targets[1] = value`
     Assign,
     /// `targets[0] op= value`

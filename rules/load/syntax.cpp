@@ -56,8 +56,7 @@ void expect_end(Parser& parser) {
   if (token.is("where") || token.is("given"))
     parser.fail(token.offset, "a condition follows `when`");
   if (token.is("def") || (token.kind == Token::Kind::Name && parser.peek(1).is(":"))) {
-    parser.fail(token.offset,
-                "a declaration starts a line, indented no further than the one above");
+    parser.fail(token.offset, "a declaration starts a new line");
   }
   parser.expect_newline();
 }

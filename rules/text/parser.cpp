@@ -128,12 +128,18 @@ Parser::Parser(std::shared_ptr<const Source> source, Indent indent)
     : source_(std::move(source)), lexer_(source_), indent_(indent) {}
 
 void Parser::read_token() {
-  const Token token = ahead_.emplace_back(lexer_.next());
+  const Token token = ahead_.emplace_back(held_ ? *std::exchange(held_, {}) : lexer_.next());
   if (indent_ == Indent::OpensBlock) return;
   if (!continued_) continued_ = token.indent;
   if (token.kind != Token::Kind::Newline) return;
   const Token following = lexer_.next();
-  if (following.indent > *continued_) {
+  if (following.kind != Token::Kind::End) held_ = lexer_.next();
+  // The words decide, as editors do not agree on how wide a tab is.
+  const bool has_keyword =
+      following.is("def") || following.is("propose") || following.is("template");
+  const bool starts = !held_ || held_->is(":") ||
+                      (has_keyword && held_->kind == Token::Kind::Name && !is_keyword(held_->text));
+  if (!starts && following.indent > 0 && following.indent != *continued_) {
     ahead_.pop_back();
   } else {
     continued_ = following.indent;

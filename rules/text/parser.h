@@ -79,6 +79,8 @@ class Parser {
   Indent indent_;
   /// The indentation of the line that those after it may continue.
   std::optional<std::size_t> continued_;
+  /// The second token of a line, which is read to tell whether the line starts a declaration.
+  std::optional<Token> held_;
   std::deque<Token> ahead_;
   std::size_t consumed_ = 0;
   std::size_t nesting_ = 0;

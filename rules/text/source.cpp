@@ -48,13 +48,19 @@ bool has_zero_unit(std::string_view bytes) {
   return false;
 }
 
+std::size_t even_zeros(std::string_view bytes) {
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < bytes.size(); i += 2) count += bytes[i] == '\0' ? 1 : 0;
+  return count;
+}
+
 std::string to_utf8(const std::string& name, std::string_view bytes) {
   // Without a mark, UTF-16 shows by the zero byte in most of its characters.
   const auto zeros = static_cast<std::size_t>(std::ranges::count(bytes, '\0'));
   const bool unmarked = bytes.size() % 2 == 0 && zeros > bytes.size() / 4 && !has_zero_unit(bytes);
   if (bytes.starts_with("\xFF\xFE")) return convert(bytes, "UTF-16LE", 2);
   if (bytes.starts_with("\xFE\xFF")) return convert(bytes, "UTF-16BE", 2);
-  if (unmarked) return convert(bytes, bytes[0] == '\0' ? "UTF-16BE" : "UTF-16LE", 2);
+  if (unmarked) return convert(bytes, 2 * even_zeros(bytes) > zeros ? "UTF-16BE" : "UTF-16LE", 2);
   std::string_view rest = bytes;
   while (const std::size_t length = first_character(rest).length) rest.remove_prefix(length);
   if (rest.empty()) return std::string(bytes);

@@ -17,6 +17,7 @@ bits = 4; k ** (bits - 2), k << (bits + 1), k & (2**bits - 1), k >> 64
 a = k; a += 9; a -= 1; a *= 3; a //= 2; a %= 50; a **= 2; a <<= 3; a >>= 1; a &= 63; a
 q, r = divmod(k, n); q, r
 divmod(n, k)[:0] + (1,)
+divmod(u.max(), 7)[0] * 100, divmod(u, 3)[1]
 import os, sys; from typing import Any; a: int = 3; a + k
 math.prod(x.shape), np.prod(x.shape[1:]), max([k > 0]), x.nbytes, u.itemsize, x.shape[-1]
 x * math.log(10000), x * math.exp(1.5), x / math.sqrt(n), x * math.pi
@@ -85,6 +86,24 @@ def test_a_def_around_the_program_declares_its_inputs(shapesat):
     assert shapesat("simplify", "-e", wrapped).stdout == "x: f32[n]\ny: any[...]\nreturn n\n"
 
 
+def test_a_defs_inputs_keep_their_order(shapesat):
+    source = "def f(b, n, x: f32[n], unused, a: dim, y): return a - b + len(y)"
+    declared = shapesat("simplify", "-e", source).stdout.splitlines()[:6]
+    assert declared == ["b: int", "n: dim", "x: f32[n]", "unused: int", "a: dim", "y: any[...]"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\tp: a + 0\n    -> a\n\tq: a * 1 -> a",
+        "    p: a + 0 -> a\n\tq: a * 1 -> a",
+        "p: a + 0 -> a\n\N{NO-BREAK SPACE}def f(a) = a\n  q: a * 1 ->\n    a\n",
+    ],
+)
+def test_rules_may_be_indented_unevenly(shapesat, text):
+    assert "2 of 2" in shapesat("rules", "check", "-e", text).stdout
+
+
 def test_an_array_annotation_makes_a_tensor(shapesat):
     assert "x - x" in shapesat("simplify", "-e", "def f(x: np.ndarray): return x - x").stdout
 
@@ -142,6 +161,11 @@ ADVICE = {
     "y = (1,)\nfor i in range(n):\n  k += y == (1,)\n  y = [1]\nk": "compare `tuple(...)`",
     "range(2) == [0, 1]": "compare `tuple(...)`",
     "z = zip((a, b), (c, d))": "assign `list(...)`",
+    "def f(x: f32[n], n): return n": "put `n` before the tensor",
+    "h: f16[n]; y: f32[n]; t = 0\nfor q in range(k):\n  for z in (h, y): t += z\nt": "`x = x + y`",
+    "x * math.sqrt(-1)": "must not be negative",
+    "x * math.exp(1000)": "too large for a float",
+    "k in range(10**6)": "limit",
     "n·m": "write `*`",
     "*4 == m": "expected the end of the line",
     "def f(n) = n + 1": "goes in a rule file",
@@ -162,7 +186,7 @@ RULE_ADVICE = {
     "r: a // a -> 1 if a != 0": "condition follows `when`",
     "r: a // a -> 1 where a != 0": "condition follows `when`",
     "r: a // a -> 1\nwhen a != 0": "indent this line",
-    "r: a + 0 -> a\n  s: a * 1 -> a": "indented no further",
+    "r: a + 0 -> a  s: a * 1 -> a": "starts a new line",
     "r: a < a -> false": "write `False`",
     "def f(a): return a": "write `=` and one expression",
 }
@@ -180,6 +204,7 @@ DOUBTS = {
     "x: f32[n]; x.astype('u8')": "the number counts bytes",
     "x: f32[n]; x.shape == [n]": "a list never equals a tuple",
     "x: f32[n]; x * math.log(n)": "not a Python float",
+    "x: f64[()]; math.sqrt(x)": "not a Python float",
     "np.max(n, 0)": "takes an array and an axis",
     "assert (n > 0, 'small')\nn": "a tuple is always true",
     "n + true": "write `True`",

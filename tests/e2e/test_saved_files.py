@@ -106,3 +106,9 @@ def test_escapes_are_pythons(shapesat):
     printed = shapesat("simplify", "-e", written).stdout
     assert eval(printed.splitlines()[1].partition(", ")[2][:-1]) == "a\tbAéA\\q\\n"
     assert shapesat("simplify", "-e", printed).stdout == printed
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_unmarked_utf_16_may_start_with_any_name(shapesat, tmp_path, encoding):
+    (tmp_path / "a.shape").write_bytes("长度 + 1 + 1\n".encode(encoding))
+    assert shapesat("simplify", "a.shape").stdout == "长度 + 2\n"

@@ -23,6 +23,7 @@ inline void expect(bool holds, std::string_view claim, const std::string& detail
 }
 
 inline void expect_a_place(const Error& error) {
+  if (error.message().find(": not a text file") != std::string::npos) return;
   expect(error.place().line > 0 && error.place().column > 0, "an error has its place",
          error.what());
 }

@@ -9,7 +9,7 @@ namespace shapesat::rules {
 /// it otherwise. If that would make the text of `result` long, this adds an `Evaluate` check, which
 /// is printed as a binding, for each shared or deep subterm that is proved not to fail. If the text
 /// is still too long and that of `input` is not, `result` becomes `input`.
-void hoist_divisions(const Simplifier& like, Terms& terms, const ScalarProgram& input,
-                     ScalarProgram& result);
+void add_safe_bindings(const Simplifier& like, Terms& terms, const ScalarProgram& input,
+                       ScalarProgram& result);
 
 }  // namespace shapesat::rules

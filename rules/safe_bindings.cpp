@@ -1,4 +1,4 @@
-#include "rules/hoist.h"
+#include "rules/safe_bindings.h"
 
 #include <algorithm>
 #include <iterator>
@@ -107,8 +107,8 @@ bool may_print_long(const Terms& terms, const ScalarProgram& program) {
 
 }  // namespace
 
-void hoist_divisions(const Simplifier& like, Terms& terms, const ScalarProgram& input,
-                     ScalarProgram& result) {
+void add_safe_bindings(const Simplifier& like, Terms& terms, const ScalarProgram& input,
+                       ScalarProgram& result) {
   if (like.options().effort == Effort::None || !may_print_long(terms, result)) return;
   result.checks = Hoister(like, terms, input, result).checks();
   for (const std::size_t most : {kBearableRepeats, kMaxRepeatedOperators}) {
