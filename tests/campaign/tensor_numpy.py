@@ -61,7 +61,7 @@ def addends(value: Any, operator: str) -> Any:
 
 def castable(value: Any, dtype: Any) -> Any:
     """A sum does not say, as a cast does, that an item has no value in its `dtype`."""
-    np.asarray(value).astype(dtype)
+    addends(np.asarray(value).astype(dtype), "sum")
     return value
 
 
