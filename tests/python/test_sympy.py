@@ -46,7 +46,7 @@ f = sp.Function("f", integer=True)
         (torch.PowByNatural(n, 2) - n * n, 0),
         (torch.Max(torch.PowByNatural(2, n), 1), torch.PowByNatural(2, n)),
     ],
-    ids=str,
+    ids=lambda expr: type(expr).__name__,
 )
 def test_simplify(expr, expected):
     result = simplify(expr)
@@ -70,7 +70,7 @@ def as_mod(a, b, c):
         sp.Sum(Min(i, 5), (i, 0, n)),
         torch.Where(k > 0, n >= m, torch.Max(n, 0) + 5),
     ],
-    ids=str,
+    ids=lambda expr: type(expr).__name__,
 )
 def test_what_is_not_understood_is_left_alone(expr):
     assert simplify(expr, {i: (0, 3)}) == expr
@@ -110,7 +110,7 @@ def test_prove():
         Eq(sp.Ge(n, 0, evaluate=False), 2, evaluate=False),
         sp.Ne(sp.Symbol("p", prime=True), 4, evaluate=False),
     ],
-    ids=str,
+    ids=lambda expr: type(expr).__name__,
 )
 def test_an_opaque_leaf_gives_no_counterexample(claim):
     assert prove(claim).verdict is None
