@@ -1,5 +1,7 @@
 """shapesat.onnx on models and arguments that are wrong, huge, or oddly named."""
 
+import sys
+
 import numpy as np
 import onnx
 import pytest
@@ -170,7 +172,11 @@ def nest(depth):
     return model
 
 
-def test_bodies_nest_deeper_than_a_file_can_hold_and_then_are_refused():
+def test_bodies_nest_deeper_than_a_file_can_hold_and_then_are_refused(request):
+    # PyTensor raises the limit, if its tests ran before.
+    before = sys.getrecursionlimit()
+    request.addfinalizer(lambda: sys.setrecursionlimit(before))
+    sys.setrecursionlimit(1000)
     assert operators(optimize(nest(50)))["If"] == 50
     with pytest.raises(shapesat.Error, match="nested too deeply"):
         optimize(nest(1000))
