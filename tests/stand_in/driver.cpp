@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <memory>
 
 #include <string>
 #include <utility>
@@ -263,7 +264,8 @@ int cuMemAlloc_v2(void** memory, std::size_t bytes) {
 int cuMemFreeAsync(void* memory, void* stream) {
   expect_context();
   retire(memory);
-  enqueue(stream, [memory] { std::free(memory); });
+  // The memory also goes if the process ends with this still queued.
+  enqueue(stream, [owner = std::shared_ptr<void>(memory, std::free)]() mutable { owner.reset(); });
   return 0;
 }
 
