@@ -188,7 +188,8 @@ def test_the_compiler_may_be_a_command_with_quoted_words(run):
 @pytest.mark.parametrize("pools", ["1", "0"])
 def test_every_call_of_the_driver_may_fail(run, pools):
     log = run.folder / "log"
-    env = run.stand_in(sanitize=False) | {"STAND_IN_POOLS": pools}
+    # Nothing can be released once a context is lost. The stand-in itself checks the other cases.
+    env = run.stand_in(sanitize=False) | {"STAND_IN_POOLS": pools, "LSAN_OPTIONS": "detect_leaks=0"}
     run(EVERYTHING, EVERYTHING_INPUTS, "cuda", env=env)
     good = run(EVERYTHING, EVERYTHING_INPUTS, "cuda", env=env | {"STAND_IN_LOG": str(log)})
     calls = log.read_text().split()
