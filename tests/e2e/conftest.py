@@ -1,10 +1,14 @@
 """Fixtures that run the built program, which is build/shapesat unless SHAPESAT names another."""
 
 import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
+
+# A background job ignores Ctrl-C, and the programs that it starts would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
