@@ -23,44 +23,6 @@ constexpr std::size_t kMaxDepth = 1200;
 /// Up to this many operators are easier to read again than to look up in an earlier statement.
 constexpr std::size_t kShortOperators = 4;
 
-using Names = std::unordered_map<TermId, std::string>;
-
-Precedence precedence_of(const Term& term) {
-  if (is_comparison(term.op)) return Precedence::Comparison;
-  switch (term.op) {
-    case Op::If:
-      return Precedence::Conditional;
-    case Op::Or:
-      return Precedence::Or;
-    case Op::And:
-      return Precedence::And;
-    case Op::Not:
-      return Precedence::Not;
-    case Op::Add:
-    case Op::Sub:
-      return Precedence::Sum;
-    case Op::Mul:
-    case Op::Div:
-    case Op::Mod:
-      return Precedence::Product;
-    case Op::Neg:
-      return Precedence::Unary;
-    default:
-      return term.op == Op::Int && term.value < 0 ? Precedence::Unary : Precedence::Atom;
-  }
-}
-
-Precedence tighter(Precedence precedence) {
-  return static_cast<Precedence>(static_cast<std::uint8_t>(precedence) + 1);
-}
-
-/// Whether `first`, the first operand of `term`, is written as part of the same chain.
-bool continues_chain(const Term& term, const Term& first) {
-  if (term.op == Op::Min || term.op == Op::Max) return first.op == term.op;
-  return arity(term.op) == 2 && !is_comparison(term.op) &&
-         precedence_of(first) == precedence_of(term);
-}
-
 /// The operands that are evaluated whenever `term` is.
 std::span<const TermId> strict_operands(const Term& term) {
   const bool lazy = term.op == Op::If || term.op == Op::And || term.op == Op::Or;
@@ -71,81 +33,6 @@ bool is_name_byte(char c) {
   const auto byte = static_cast<unsigned char>(c);
   return std::isalnum(byte) != 0 || c == '_' || byte > 127;
 }
-
-/// Spells one expression. It recurses, so either the depth or `operators` must be limited.
-class Writer {
- public:
-  Writer(const Terms& terms, const Names& names, std::size_t operators = SIZE_MAX)
-      : terms_(terms), names_(names), operators_(operators) {}
-
-  Printed spell(TermId id) && {
-    write(id, Precedence::Conditional);
-    return {std::move(text_), names_.contains(id) ? Precedence::Atom : precedence_of(terms_[id])};
-  }
-
- private:
-  void write(TermId id, Precedence context) {
-    const Term& term = terms_[id];
-    if (const auto named = names_.find(id); named != names_.end()) {
-      text_ += named->second;
-    } else if (term.op == Op::Var) {
-      text_ += terms_.variable_of(id).name;
-    } else if (term.op == Op::Bool) {
-      text_ += term.value != 0 ? "True" : "False";
-    } else if (term.op == Op::Int) {
-      text_ += std::to_string(term.value);
-    } else if (operators_ == 0) {
-      text_ += "...";
-    } else {
-      const bool bracket = precedence_of(term) < context;
-      if (bracket) text_ += '(';
-      write_operator(term);
-      if (bracket) text_ += ')';
-    }
-  }
-
-  void write_operator(const Term& term) {
-    --operators_;
-    const Precedence own = precedence_of(term);
-    if (own == Precedence::Atom) {
-      (text_ += symbol(term.op)) += '(';
-      write_arguments(term);
-      text_ += ')';
-    } else if (term.op == Op::If) {
-      write(term.args[1], Precedence::Or);
-      text_ += " if ";
-      write(term.args[0], Precedence::Or);
-      text_ += " else ";
-      write(term.args[2], Precedence::Conditional);
-    } else if (arity(term.op) == 1) {
-      text_ += term.op == Op::Neg ? "-" : "not ";
-      write(term.args[0], own);
-    } else {
-      write(term.args[0], is_comparison(term.op) ? tighter(own) : own);
-      ((text_ += ' ') += symbol(term.op)) += ' ';
-      write(term.args[1], tighter(own));
-    }
-  }
-
-  /// `min(min(a, b), c)` is written `min(a, b, c)`, which is read as the same graph.
-  void write_arguments(const Term& call) {
-    const TermId first = call.args[0];
-    if (continues_chain(call, terms_[first]) && !names_.contains(first) && operators_ > 0) {
-      --operators_;
-      write_arguments(terms_[first]);
-    } else {
-      write(first, Precedence::Conditional);
-    }
-    if (arity(call.op) == 1) return;
-    text_ += ", ";
-    write(call.args[1], Precedence::Conditional);
-  }
-
-  const Terms& terms_;
-  const Names& names_;
-  std::size_t operators_;
-  std::string text_;
-};
 
 void append(std::vector<std::string>& lines, std::vector<std::string> more) {
   std::ranges::move(more, std::back_inserter(lines));
@@ -272,10 +159,6 @@ class Printer::Layout {
   bool fits_ = true;
 };
 
-std::string Printed::at(Precedence context) const {
-  return precedence < context ? '(' + text + ')' : text;
-}
-
 void Printer::reserve(std::string name) { reserved_.insert(std::move(name)); }
 
 std::string Printer::fresh_name() {
@@ -325,10 +208,11 @@ Printer::Statement Printer::print(std::span<const TermId> roots) {
     if (layout[id].nonzero && layout[id].strict) learn_nonzero(id);
     if (!layout[id].bound) continue;
     std::string name = fresh_name();
-    statement.bindings.push_back(name + " = " + Writer(terms_, names_).spell(id).text);
+    statement.bindings.push_back(name + " = " + write_expression(terms_, id, names_).text);
     bind(id, std::move(name));
   }
-  for (const TermId root : roots) statement.values.push_back(Writer(terms_, names_).spell(root));
+  for (const TermId root : roots)
+    statement.values.push_back(write_expression(terms_, root, names_));
   return statement;
 }
 
@@ -475,7 +359,7 @@ std::string to_text(const Terms& terms, TermId root) {
 }
 
 std::string to_line(const Terms& terms, TermId root, std::size_t operators) {
-  return Writer(terms, {}, std::min(operators, kMaxDepth)).spell(root).text;
+  return write_expression(terms, root, {}, std::min(operators, kMaxDepth)).text;
 }
 
 std::string_view name(Sort sort) {

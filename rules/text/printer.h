@@ -12,26 +12,12 @@
 
 #include "rules/scalar_program.h"
 #include "rules/term.h"
+#include "rules/text/expression_text.h"
 
 namespace shapesat::rules {
 
-/// Python's, loosest first.
-enum class Precedence : std::uint8_t {
-  // clang-format off
-  Conditional, Or, And, Not, Comparison, Sum, Product, Unary, Atom,
-  // clang-format on
-};
-
 /// What cannot be bound may be repeated until a statement has this many more operators.
 inline constexpr std::size_t kMaxRepeatedOperators = 20'000;
-
-struct Printed {
-  std::string text;
-  Precedence precedence = Precedence::Atom;
-
-  /// The text, in parentheses if it binds more loosely than `context`.
-  [[nodiscard]] std::string at(Precedence context) const;
-};
 
 /// Prints the terms of a program, one statement at a time. A variable's name is taken as an atom.
 ///
@@ -87,7 +73,7 @@ class Printer {
   };
 
   const Terms& terms_;
-  std::unordered_map<TermId, std::string> names_;
+  BoundNames names_;
   std::unordered_set<TermId> nonzero_;
   /// Every expected term, and whether a later statement uses it again.
   std::unordered_map<TermId, bool> expected_;

@@ -1,0 +1,128 @@
+#include "rules/text/expression_text.h"
+
+#include <utility>
+
+namespace shapesat::rules {
+namespace {
+
+Precedence precedence_of(const Term& term) {
+  if (is_comparison(term.op)) return Precedence::Comparison;
+  switch (term.op) {
+    case Op::If:
+      return Precedence::Conditional;
+    case Op::Or:
+      return Precedence::Or;
+    case Op::And:
+      return Precedence::And;
+    case Op::Not:
+      return Precedence::Not;
+    case Op::Add:
+    case Op::Sub:
+      return Precedence::Sum;
+    case Op::Mul:
+    case Op::Div:
+    case Op::Mod:
+      return Precedence::Product;
+    case Op::Neg:
+      return Precedence::Unary;
+    default:
+      return term.op == Op::Int && term.value < 0 ? Precedence::Unary : Precedence::Atom;
+  }
+}
+
+Precedence tighter(Precedence precedence) {
+  return static_cast<Precedence>(static_cast<std::uint8_t>(precedence) + 1);
+}
+
+class Writer {
+ public:
+  Writer(const Terms& terms, const BoundNames& names, std::size_t operators)
+      : terms_(terms), names_(names), operators_(operators) {}
+
+  Printed spell(TermId id) && {
+    write(id, Precedence::Conditional);
+    return {std::move(text_), names_.contains(id) ? Precedence::Atom : precedence_of(terms_[id])};
+  }
+
+ private:
+  void write(TermId id, Precedence context) {
+    const Term& term = terms_[id];
+    if (const auto named = names_.find(id); named != names_.end()) {
+      text_ += named->second;
+    } else if (term.op == Op::Var) {
+      text_ += terms_.variable_of(id).name;
+    } else if (term.op == Op::Bool) {
+      text_ += term.value != 0 ? "True" : "False";
+    } else if (term.op == Op::Int) {
+      text_ += std::to_string(term.value);
+    } else if (operators_ == 0) {
+      text_ += "...";
+    } else {
+      const bool bracket = precedence_of(term) < context;
+      if (bracket) text_ += '(';
+      write_operator(term);
+      if (bracket) text_ += ')';
+    }
+  }
+
+  void write_operator(const Term& term) {
+    --operators_;
+    const Precedence own = precedence_of(term);
+    if (own == Precedence::Atom) {
+      (text_ += symbol(term.op)) += '(';
+      write_arguments(term);
+      text_ += ')';
+    } else if (term.op == Op::If) {
+      write(term.args[1], Precedence::Or);
+      text_ += " if ";
+      write(term.args[0], Precedence::Or);
+      text_ += " else ";
+      write(term.args[2], Precedence::Conditional);
+    } else if (arity(term.op) == 1) {
+      text_ += term.op == Op::Neg ? "-" : "not ";
+      write(term.args[0], own);
+    } else {
+      write(term.args[0], is_comparison(term.op) ? tighter(own) : own);
+      ((text_ += ' ') += symbol(term.op)) += ' ';
+      write(term.args[1], tighter(own));
+    }
+  }
+
+  /// `min(min(a, b), c)` is written `min(a, b, c)`, which is read as the same graph.
+  void write_arguments(const Term& call) {
+    const TermId first = call.args[0];
+    if (continues_chain(call, terms_[first]) && !names_.contains(first) && operators_ > 0) {
+      --operators_;
+      write_arguments(terms_[first]);
+    } else {
+      write(first, Precedence::Conditional);
+    }
+    if (arity(call.op) == 1) return;
+    text_ += ", ";
+    write(call.args[1], Precedence::Conditional);
+  }
+
+  const Terms& terms_;
+  const BoundNames& names_;
+  std::size_t operators_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string Printed::at(Precedence context) const {
+  return precedence < context ? '(' + text + ')' : text;
+}
+
+bool continues_chain(const Term& term, const Term& first) {
+  if (term.op == Op::Min || term.op == Op::Max) return first.op == term.op;
+  return arity(term.op) == 2 && !is_comparison(term.op) &&
+         precedence_of(first) == precedence_of(term);
+}
+
+Printed write_expression(const Terms& terms, TermId root, const BoundNames& names,
+                         std::size_t operators) {
+  return Writer(terms, names, operators).spell(root);
+}
+
+}  // namespace shapesat::rules
