@@ -1,6 +1,6 @@
 #include "rules/diagnostic.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <clocale>

@@ -1,6 +1,6 @@
 #include "rules/workspace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -37,7 +37,7 @@ if(SHAPESAT_PRECOMPILE)
                  shapesat_program shapesat_bench egraph_tests rules_tests)
     target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <filesystem>
       <fstream> <functional> <map> <memory> <numeric> <optional> <ranges> <set> <span> <string>
-      <unordered_map> <unordered_set> <variant> <vector> <fmt/core.h>)
+      <unordered_map> <unordered_set> <variant> <vector> <fmt/format.h>)
   endforeach()
   foreach(target egraph_tests rules_tests)
     target_precompile_headers(${target} PRIVATE <random> <gtest/gtest.h>)

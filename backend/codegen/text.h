@@ -1,7 +1,7 @@
 // Pieces of C++ source.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <initializer_list>

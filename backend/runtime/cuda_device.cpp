@@ -1,6 +1,6 @@
 // Runs kernels on a GPU through the driver API, and matrix products through cuBLAS.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "backend/runtime/driver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

@@ -1,7 +1,7 @@
 #include "backend/runtime/library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <utility>

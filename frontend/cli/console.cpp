@@ -1,6 +1,6 @@
 #include "frontend/cli/console.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 // The commands of the `shapesat` program. See docs/commands.md.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cerrno>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "frontend/cli/usage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

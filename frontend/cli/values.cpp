@@ -1,6 +1,6 @@
 #include "frontend/cli/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <filesystem>

@@ -1,6 +1,6 @@
 #include "frontend/lower/execute.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,5 +1,5 @@
 // The builder's answers about a tensor: folded where its type knows, and variables elsewhere.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

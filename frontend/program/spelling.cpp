@@ -1,6 +1,6 @@
 #include "frontend/program/spelling.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <string>

@@ -1,5 +1,5 @@
 // NumPy's functions that make a node or ask about one.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "frontend/repl/repl.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

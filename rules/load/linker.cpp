@@ -1,6 +1,6 @@
 #include "rules/load/linker.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string>

@@ -1,7 +1,7 @@
 #include "rules/load/loader.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>

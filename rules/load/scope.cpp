@@ -1,6 +1,6 @@
 #include "rules/load/scope.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

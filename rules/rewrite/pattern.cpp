@@ -1,6 +1,6 @@
 #include "rules/rewrite/pattern.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "rules/text/numbering.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "rules/text/printer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "rules/text/source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <algorithm>

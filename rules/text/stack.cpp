@@ -1,6 +1,6 @@
 #include "rules/text/stack.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pthread.h>
 
 #include <algorithm>

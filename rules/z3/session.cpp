@@ -1,6 +1,6 @@
 #include "rules/z3/session.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,6 +1,6 @@
 #include "rules/z3/smtlib.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdint>
 #include <string_view>

@@ -1,7 +1,7 @@
 // Reading, running and comparing programs in tests.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <memory>

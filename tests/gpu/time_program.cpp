@@ -5,7 +5,7 @@
 // It prints the first run's statistics, the median seconds of a run, and the mean
 // processor time of one.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>

@@ -1,5 +1,5 @@
 // The linear and monotone provers: what they must prove, and that they are never wrong.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <array>
