@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::backend {
 namespace {

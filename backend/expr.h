@@ -7,7 +7,7 @@
 #include <span>
 #include <unordered_map>
 
-#include "rules/term.h"
+#include "rules/term/term.h"
 
 namespace shapesat::backend {
 

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <utility>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 namespace {

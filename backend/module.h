@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backend/kernel.h"
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 

@@ -11,7 +11,7 @@
 #include <system_error>
 
 #include "backend/files.h"
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 namespace {

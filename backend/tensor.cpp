@@ -10,7 +10,7 @@
 #include <limits>
 #include <utility>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 namespace {

@@ -1,6 +1,6 @@
 # What is installed where. The program and the library both look for the rules in ../share/, so
 # these folders are fixed.
-file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/standard/*.rules)
 install(FILES ${rule_files} DESTINATION share/shapesat/rules)
 install(TARGETS shapesat_program DESTINATION bin)
 install(TARGETS shapesat_library EXPORT shapesat DESTINATION lib)

@@ -12,4 +12,4 @@ target_link_libraries(shapesat_rules PUBLIC shapesat_egraph Boost::headers fmt::
 find_package(Threads REQUIRED)
 target_link_libraries(shapesat_rules PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_property(SOURCE load/loader.cpp PROPERTY COMPILE_DEFINITIONS
-  SHAPESAT_BUILD_TREE="${CMAKE_BINARY_DIR}" SHAPESAT_RULES_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}")
+  SHAPESAT_BUILD_TREE="${CMAKE_BINARY_DIR}" SHAPESAT_RULES_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/standard")

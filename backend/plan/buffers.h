@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/module.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/kernel.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 

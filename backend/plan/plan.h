@@ -6,7 +6,7 @@
 #include <string>
 
 #include "backend/module.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "backend/kernel.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "backend/files.h"
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 namespace {

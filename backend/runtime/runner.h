@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "backend/runtime/device.h"
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat::backend {
 

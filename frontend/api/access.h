@@ -10,7 +10,7 @@
 #include "egraph/budget.h"
 #include "frontend/program/program.h"
 #include "frontend/program/read.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 #include "shapesat/shapesat.h"
 
 namespace shapesat {

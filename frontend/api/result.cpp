@@ -4,8 +4,8 @@
 #include <array>
 
 #include "frontend/api/access.h"
-#include "rules/evaluate.h"
 #include "rules/explain/explanation.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/formats.h"
 #include "rules/z3/verify.h"
 

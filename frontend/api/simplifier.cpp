@@ -3,9 +3,9 @@
 
 #include "frontend/api/access.h"
 #include "frontend/program/optimize.h"
-#include "rules/evaluate.h"
 #include "rules/limits.h"
 #include "rules/load/loader.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat {
 namespace {

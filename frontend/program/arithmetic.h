@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "frontend/program/type.h"
-#include "rules/term.h"
+#include "rules/term/term.h"
 
 namespace shapesat::frontend {
 

@@ -7,8 +7,8 @@
 #include <unordered_set>
 
 #include "frontend/program/elements.h"
-#include "rules/evaluate.h"
-#include "rules/interval.h"
+#include "rules/term/evaluate.h"
+#include "rules/term/interval.h"
 #include "rules/text/printer.h"
 #include "rules/text/term_builder.h"
 

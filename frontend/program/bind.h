@@ -10,7 +10,7 @@
 
 #include "backend/tensor.h"
 #include "frontend/program/program.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
 

@@ -9,8 +9,8 @@
 #include "frontend/program/elements.h"
 #include "frontend/program/operators.h"
 #include "frontend/program/reference.h"
-#include "rules/evaluate.h"
-#include "rules/interval.h"
+#include "rules/term/evaluate.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "frontend/program/prune.h"
-#include "rules/hidden_calls.h"
-#include "rules/safe_bindings.h"
+#include "rules/context/safe_bindings.h"
+#include "rules/text/hidden_calls.h"
 
 namespace shapesat::frontend {
 namespace {

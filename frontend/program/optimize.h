@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "frontend/program/program.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
 

@@ -17,10 +17,10 @@
 
 #include "backend/tensor.h"
 #include "frontend/program/type.h"
-#include "rules/diagnostic.h"
-#include "rules/journal.h"
-#include "rules/scalar_program.h"
-#include "rules/term.h"
+#include "rules/explain/derivation.h"
+#include "rules/term/diagnostic.h"
+#include "rules/term/scalar_program.h"
+#include "rules/term/term.h"
 
 namespace shapesat::frontend {
 

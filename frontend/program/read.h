@@ -7,7 +7,7 @@
 
 #include "frontend/program/bind.h"
 #include "frontend/program/program.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
 

@@ -5,7 +5,7 @@
 
 #include "frontend/program/elements.h"
 #include "frontend/program/reference.h"
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::frontend::reference {
 namespace {

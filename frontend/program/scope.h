@@ -11,7 +11,7 @@
 
 #include "frontend/program/arithmetic.h"
 #include "frontend/program/program.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 #include "rules/text/ast.h"
 
 namespace shapesat::frontend {

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "backend/tensor.h"
-#include "rules/term.h"
+#include "rules/term/term.h"
 
 namespace shapesat::frontend {
 

@@ -22,7 +22,7 @@ endforeach()
 # What a wheel holds besides the Python sources. The command is installed outside the package, and
 # each of the two finds the rule files relative to itself.
 if(SKBUILD)
-  file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/*.rules)
+  file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/standard/*.rules)
   install(TARGETS shapesat_python DESTINATION shapesat COMPONENT wheel)
   install(FILES ${rule_files} DESTINATION shapesat/rules COMPONENT wheel)
   install(TARGETS shapesat_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)

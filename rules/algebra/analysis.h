@@ -6,8 +6,8 @@
 #include "egraph/egraph.h"
 #include "rules/algebra/kind.h"
 #include "rules/algebra/residue.h"
-#include "rules/interval.h"
-#include "rules/term.h"
+#include "rules/term/interval.h"
+#include "rules/term/term.h"
 
 namespace shapesat::rules {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::rules {
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "egraph/proof.h"
-#include "rules/journal.h"
-#include "rules/rule_set.h"
-#include "rules/scalar_program.h"
+#include "rules/explain/derivation.h"
+#include "rules/term/rule_set.h"
+#include "rules/term/scalar_program.h"
 
 namespace shapesat::rules {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "rules/explain/explanation.h"
-#include "rules/term_size.h"
+#include "rules/term/term_size.h"
 #include "rules/text/printer.h"
 
 namespace shapesat::rules {

@@ -6,9 +6,9 @@
 #include <set>
 #include <string_view>
 
-#include "rules/evaluate.h"
 #include "rules/load/linker.h"
 #include "rules/load/syntax.h"
+#include "rules/term/evaluate.h"
 #include "rules/z3/theorem.h"
 
 namespace shapesat::rules {

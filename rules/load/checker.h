@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "egraph/budget.h"
-#include "rules/rule_set.h"
-#include "rules/verdict.h"
+#include "rules/term/rule_set.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules {
 

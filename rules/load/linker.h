@@ -5,7 +5,7 @@
 #include <span>
 
 #include "rules/load/syntax.h"
-#include "rules/rule_set.h"
+#include "rules/term/rule_set.h"
 
 namespace shapesat::rules {
 

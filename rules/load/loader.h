@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "egraph/budget.h"
-#include "rules/diagnostic.h"
-#include "rules/rule_set.h"
+#include "rules/term/diagnostic.h"
+#include "rules/term/rule_set.h"
 
 namespace shapesat::rules {
 

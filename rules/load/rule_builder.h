@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "rules/load/syntax.h"
-#include "rules/rule_set.h"
+#include "rules/term/rule_set.h"
 
 namespace shapesat::rules {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "rules/load/syntax.h"
-#include "rules/rule_set.h"
+#include "rules/term/rule_set.h"
 #include "rules/text/term_builder.h"
 
 namespace shapesat::rules {

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "rules/diagnostic.h"
-#include "rules/rule_set.h"
+#include "rules/term/diagnostic.h"
+#include "rules/term/rule_set.h"
 #include "rules/text/ast.h"
 
 namespace shapesat::rules {

@@ -7,7 +7,7 @@
 
 #include "egraph/budget.h"
 #include "rules/prove/facts.h"
-#include "rules/verdict.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules {
 

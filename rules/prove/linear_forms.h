@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "rules/algebra/checked.h"
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::rules::linear {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::rules::monotone {
 

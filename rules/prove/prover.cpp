@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "rules/meter.h"
+#include "rules/prove/meter.h"
 
 namespace shapesat::rules {
 namespace {

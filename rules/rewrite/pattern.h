@@ -8,7 +8,7 @@
 
 #include "egraph/machine.h"
 #include "rules/algebra/kind.h"
-#include "rules/rule_set.h"
+#include "rules/term/rule_set.h"
 
 namespace shapesat::rules {
 

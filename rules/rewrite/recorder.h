@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "rules/algebra/plain.h"
-#include "rules/journal.h"
+#include "rules/explain/derivation.h"
 #include "rules/rewrite/bindings.h"
 
 namespace shapesat::rules {

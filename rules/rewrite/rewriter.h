@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "egraph/id_map.h"
-#include "rules/meter.h"
+#include "rules/prove/meter.h"
 #include "rules/prove/prover.h"
 #include "rules/rewrite/recorder.h"
 #include "rules/rewrite/rulebook.h"

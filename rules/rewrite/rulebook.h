@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "rules/rewrite/form.h"
+#include "rules/rewrite/compiled_template.h"
 #include "rules/rewrite/pattern.h"
 
 namespace shapesat::rules {

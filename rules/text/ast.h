@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::rules {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "rules/term.h"
+#include "rules/term/term.h"
 
 namespace shapesat::rules {
 

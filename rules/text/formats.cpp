@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/numbering.h"
 #include "rules/text/printer.h"
 #include "rules/text/source.h"

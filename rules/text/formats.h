@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "rules/scalar_program.h"
+#include "rules/term/scalar_program.h"
 
 namespace shapesat::rules {
 

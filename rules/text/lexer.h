@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::rules {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rules/term.h"
+#include "rules/term/term.h"
 
 namespace shapesat::rules {
 

@@ -9,7 +9,7 @@
 #include <ranges>
 #include <utility>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat::rules {
 namespace {

@@ -10,8 +10,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "rules/scalar_program.h"
-#include "rules/term.h"
+#include "rules/term/scalar_program.h"
+#include "rules/term/term.h"
 #include "rules/text/expression_text.h"
 
 namespace shapesat::rules {

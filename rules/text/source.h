@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::rules {
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::rules {
 

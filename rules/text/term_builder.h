@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "rules/rule_set.h"
+#include "rules/term/rule_set.h"
 #include "rules/text/advice.h"
 #include "rules/text/ast.h"
 

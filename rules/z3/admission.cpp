@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat::rules {
 namespace {

@@ -1,7 +1,7 @@
 // The inputs that a program takes, as conditions that a solver can read.
 #pragma once
 
-#include "rules/scalar_program.h"
+#include "rules/term/scalar_program.h"
 
 namespace shapesat::rules {
 

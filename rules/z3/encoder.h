@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "rules/term.h"
+#include "rules/term/term.h"
 #include "rules/z3/polynomial.h"
 #include "rules/z3/products.h"
 #include "rules/z3/session.h"

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 
 namespace shapesat::rules::smt {
 

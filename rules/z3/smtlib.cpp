@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/interval.h"
+#include "rules/term/interval.h"
 #include "rules/z3/admission.h"
 
 namespace shapesat::rules {

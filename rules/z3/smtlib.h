@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "rules/scalar_program.h"
+#include "rules/term/scalar_program.h"
 
 namespace shapesat::rules {
 

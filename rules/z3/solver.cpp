@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "rules/evaluate.h"
-#include "rules/term_size.h"
+#include "rules/term/evaluate.h"
+#include "rules/term/term_size.h"
 #include "rules/z3/encoder.h"
 #include "rules/z3/products.h"
 #include "rules/z3/session.h"

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "egraph/budget.h"
-#include "rules/simplifier.h"
-#include "rules/term.h"
+#include "rules/context/simplifier.h"
+#include "rules/term/term.h"
 
 namespace shapesat::rules {
 

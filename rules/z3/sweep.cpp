@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat::rules {
 namespace {

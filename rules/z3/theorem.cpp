@@ -5,7 +5,7 @@
 #include <random>
 #include <vector>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "rules/z3/sweep.h"
 
 namespace shapesat::rules {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "egraph/budget.h"
-#include "rules/scalar_program.h"
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
+#include "rules/term/scalar_program.h"
 
 namespace shapesat::rules {
 

@@ -8,7 +8,7 @@
 #include "backend/files.h"
 #include "backend/npy.h"
 #include "backend/support/launch.h"
-#include "rules/diagnostic.h"
+#include "rules/term/diagnostic.h"
 
 namespace shapesat::backend {
 namespace {

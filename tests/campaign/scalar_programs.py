@@ -69,7 +69,7 @@ def pattern_of(left: str, right: str, when: str) -> Pattern:
 
 
 def standard_patterns() -> list[Pattern]:
-    files = sorted((Path(__file__).parents[2] / "rules").glob("*.rules"))
+    files = sorted((Path(__file__).parents[2] / "rules/standard").glob("*.rules"))
     text = re.sub(r"\n +", " ", "".join(file.read_text() for file in files))
     return [pattern_of(*parts) for parts in RULE.findall(text)]
 

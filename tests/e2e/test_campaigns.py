@@ -24,9 +24,7 @@ def test_random_scalar_programs_agree_with_python(root, program):
 
 @pytest.mark.unsanitized
 def test_a_dropped_condition_is_found(root, program, tmp_path):
-    rules = shutil.copytree(
-        root / "rules", tmp_path / "rules", ignore=shutil.ignore_patterns("*.cpp", "*.h")
-    )
+    rules = shutil.copytree(root / "rules/standard", tmp_path / "rules")
     text = (rules / "minmax.rules").read_text()
     assert "when b <= a\n" in text
     (rules / "minmax.rules").write_text(text.replace("when b <= a\n", "\n"))

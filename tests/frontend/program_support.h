@@ -15,15 +15,15 @@
 #include "frontend/program/optimize.h"
 #include "frontend/program/print.h"
 #include "frontend/program/read.h"
-#include "rules/evaluate.h"
 #include "rules/load/loader.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/source.h"
 
 namespace shapesat::frontend::support {
 
 inline rules::Simplifier new_simplifier() {
   return rules::Simplifier(std::make_shared<const rules::RuleSet>(
-      rules::load_standard_rules(rules::Keep::Everything, SHAPESAT_SOURCE_DIR "/rules")));
+      rules::load_standard_rules(rules::Keep::Everything, SHAPESAT_SOURCE_DIR "/rules/standard")));
 }
 
 inline rules::Simplifier& simplifier(rules::Effort effort = rules::Effort::Default) {

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "frontend/api/access.h"
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 
 namespace shapesat::fuzz {
 

@@ -28,7 +28,7 @@ def programs() -> Iterator[bytes]:
 
 
 def rule_files() -> Iterator[bytes]:
-    for path in ROOT.glob("rules/*.rules"):
+    for path in ROOT.glob("rules/standard/*.rules"):
         for declaration in re.findall(r"^\w.*\n(?: +.*\n)*", path.read_text(), re.M):
             yield declaration.replace("def ", "def my_").encode()
     yield b"def twice(a) = a + a\nhalf: twice(a) // 2 <-> a + 0\nuse: a * 2 // 2 -> a by half(a)\n"

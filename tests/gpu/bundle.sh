@@ -10,7 +10,7 @@ configure with-tests
 build shapesat_program shapesat_time
 
 mkdir -p "$bundle"/{bin,lib,examples,share/shapesat/rules}
-cp "$root"/rules/*.rules "$bundle/share/shapesat/rules"
+cp "$root"/rules/standard/*.rules "$bundle/share/shapesat/rules"
 cp "$root"/docs/examples/*.shape "$bundle/examples"
 cp "$root/tests/gpu/measure.py" "$bundle"
 for program in shapesat shapesat_time; do

@@ -7,8 +7,8 @@
 #include <string>
 #include <utility>
 
-#include "rules/evaluate.h"
 #include "rules/load/checker.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/source.h"
 
 namespace shapesat::rules {

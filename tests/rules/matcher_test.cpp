@@ -5,7 +5,7 @@
 #include <string>
 
 #include "rules/algebra/plain.h"
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "tests/rules/random_program.h"
 
 namespace shapesat::rules {

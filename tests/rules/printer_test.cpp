@@ -5,7 +5,7 @@
 #include <map>
 #include <random>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/formats.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"

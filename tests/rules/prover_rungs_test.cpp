@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "rules/algebra/plain.h"
-#include "rules/evaluate.h"
 #include "rules/prove/linear.h"
 #include "rules/prove/monotone.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
 #include "rules/text/term_builder.h"

@@ -6,9 +6,9 @@
 #include <random>
 #include <vector>
 
-#include "rules/interval.h"
-#include "rules/scalar_program.h"
-#include "rules/verdict.h"
+#include "rules/term/interval.h"
+#include "rules/term/scalar_program.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules::test {
 

@@ -1,6 +1,6 @@
 // The simplifier's promise, on seeded random programs. SHAPESAT_CASES sets how many to try, and
 // SHAPESAT_SEED where to start.
-#include "rules/simplifier.h"
+#include "rules/context/simplifier.h"
 
 #include <gtest/gtest.h>
 
@@ -8,8 +8,8 @@
 #include <optional>
 #include <string>
 
-#include "rules/evaluate.h"
 #include "rules/load/loader.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/printer.h"
 #include "tests/rules/random_program.h"
 
@@ -27,7 +27,7 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
 
 Simplifier standard(const Options& options) {
   static const auto kRules = std::make_shared<const RuleSet>(
-      load_standard_rules(Keep::Everything, SHAPESAT_SOURCE_DIR "/rules"));
+      load_standard_rules(Keep::Everything, SHAPESAT_SOURCE_DIR "/rules/standard"));
   return Simplifier(kRules, options);
 }
 

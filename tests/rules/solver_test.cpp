@@ -9,7 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
 #include "rules/text/term_builder.h"

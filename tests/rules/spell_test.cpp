@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "rules/evaluate.h"
-#include "rules/spell/speller.h"
+#include "rules/extract/extractor.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
 #include "rules/text/printer.h"
 #include "rules/text/source.h"

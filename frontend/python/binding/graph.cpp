@@ -11,7 +11,7 @@
 
 #include "frontend/api/access.h"
 #include "frontend/python/binding/engine.h"
-#include "rules/evaluate.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
 #include "rules/text/printer.h"
 #include "rules/text/term_builder.h"

@@ -1,0 +1,54 @@
+// The equalities that one simplification relied on, over plain terms.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rules/term/term.h"
+#include "rules/term/verdict.h"
+
+namespace shapesat::rules {
+
+struct ProvedCondition {
+  TermId claim = kNoTerm;
+  Rung rung = Rung::Analysis;
+};
+
+/// `before == after` wherever the facts hold, reading `a // 0` as 0 and `a % 0` as `a`.
+struct Step {
+  enum class Reason : std::uint8_t {
+    /// True everywhere by arithmetic on literals, the ring laws, the order and grouping of
+    /// operands, or moving terms across a comparison.
+    NormalForm,
+    /// The two sides of rule `name`, with `bindings` in place of its variables.
+    Rule,
+    /// Guessed by the proposal or template `name`, then proved as its one condition.
+    Proposal,
+    /// The facts leave one value, or state this equality. Proved as its one condition.
+    Facts,
+  };
+
+  Reason reason = Reason::NormalForm;
+  TermId before = kNoTerm;
+  TermId after = kNoTerm;
+  std::string name{};
+  std::vector<TermId> bindings{};
+  std::vector<ProvedCondition> conditions{};
+};
+
+/// Unordered, and with dead ends. Its congruence closure joins each output to its result.
+using Journal = std::vector<Step>;
+
+/// The terms that were simplified while a program was read, and the steps that this took.
+struct EarlyWork {
+  struct Fold {
+    TermId before = kNoTerm;
+    TermId after = kNoTerm;
+  };
+
+  std::vector<Fold> folds;
+  Journal journal;
+};
+
+}  // namespace shapesat::rules

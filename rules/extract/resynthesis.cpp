@@ -1,0 +1,183 @@
+#include "rules/extract/resynthesis.h"
+
+#include <algorithm>
+#include <bit>
+#include <ranges>
+#include <utility>
+
+namespace shapesat::rules {
+namespace {
+
+/// These bound the work and the recursion of one move, however large the circuit is.
+constexpr std::size_t kMostRipped = 48;
+constexpr int kDeepest = 96;
+constexpr std::int64_t kStepsPerMove = 20'000;
+/// The most that is paid in advance for a shared class.
+constexpr int kDearestShared = 8;
+
+}  // namespace
+
+inline Rerouter::State& Rerouter::state(ClassId id) {
+  if (id >= states_.size()) states_.resize(2 * std::size_t{choices_.class_count()});
+  State& own = states_[id];
+  if (own.move != move_) {
+    own = {.move = move_, .price = {}};
+    if (choices_[id].is_free) {
+      own.status = Status::Paid;
+    } else if (circuit_.uses(id) == 0) {
+      own.status = Status::Open;
+    }
+  }
+  return own;
+}
+
+void Rerouter::begin_move() {
+  ++move_;
+  ripped_.clear();
+}
+
+/// Opens `seed` and the classes that only it needs, and returns their cost. The circuit stays as
+/// it is.
+int Rerouter::rip_up(ClassId seed) {
+  int freed = 0;
+  ripped_.push_back(seed);
+  for (std::size_t i = 0; i < ripped_.size(); ++i) {
+    State& own = state(ripped_[i]);
+    own.status = Status::Open;
+    own.bit = std::uint64_t{1} << i;
+    const Choice& choice = circuit_.choice(ripped_[i]);
+    freed += choice.cost;
+    for (const ClassId operand : choice.reads()) {
+      if (choices_[operand].is_free) continue;
+      State& below = state(operand);
+      below.status = Status::Paid;
+      if (++below.dropped_uses == circuit_.uses(operand) && ripped_.size() < kMostRipped) {
+        ripped_.push_back(operand);
+      }
+    }
+  }
+  steps_ += static_cast<std::int64_t>(ripped_.size());
+  return freed;
+}
+
+/// A class that stays selected is free to read, unless it reads what is being chosen again.
+Rerouter::Status Rerouter::classify(ClassId id, int depth) {
+  if (const Status known = state(id).status; known != Status::Unknown) return known;
+  ++steps_;
+  const bool clear = ripped_.empty() ||
+                     (depth < kDeepest && std::ranges::all_of(
+                                              circuit_.choice(id).reads(),
+                                              [&](ClassId operand) {
+                                                return classify(operand, depth + 1) == Status::Paid;
+                                              }));
+  return states_[id].status = clear ? Status::Paid : Status::Barred;
+}
+
+inline bool Rerouter::solve(ClassId id, int allowance) {
+  const State& own = state(id);
+  switch (own.status) {
+    case Status::Unknown:
+      return classify(id, 0) == Status::Paid;
+    case Status::Paid:
+      return true;
+    case Status::Solved:
+      return own.price.total <= allowance;
+    case Status::Open:
+      return allowance > own.too_few && search(id, allowance);
+    default:
+      return false;
+  }
+}
+
+inline bool Rerouter::price_of(ChoiceId choice, std::uint64_t bit, int allowance, Price& price) {
+  const int cost = choices_.choice(choice).cost;
+  const std::size_t count = choices_.choice(choice).operand_count;
+  const std::array<ClassId, 3> operands = choices_.choice(choice).operands;
+  const bool takes_back = bit != 0 && cost == 1;
+  int below = 0;
+  price.reused = takes_back ? bit : 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (i > 0 && operands[i] == operands[i - 1]) continue;
+    if (!solve(operands[i], allowance - cost - below)) return false;
+    price.reused |= states_[operands[i]].price.reused;
+    below += states_[operands[i]].price.fresh;
+  }
+  price.fresh = below + (takes_back ? 0 : cost);
+  price.total = price.fresh + std::popcount(price.reused);
+  return price.total <= allowance;
+}
+
+bool Rerouter::search(ClassId id, int allowance) {
+  if (depth_ >= kDeepest || steps_ > kStepsPerMove) return false;
+  decomposer_.decompose(id);
+  ++depth_;
+  states_[id].status = Status::Active;
+  states_[id].too_few = allowance;
+  const std::uint64_t bit = states_[id].bit;
+  ChoiceId best = kNoChoice;
+  Price least;
+  for (ChoiceId at = choices_[id].oldest; at != kNoChoice; at = choices_.choice(at).next) {
+    ++steps_;
+    if (best != kNoChoice) {
+      const bool wins_ties = seed_ != 0 && egraph::mix(seed_, at) < egraph::mix(seed_, best);
+      allowance = wins_ties ? least.total : least.total - 1;
+    }
+    if (Price price; price_of(at, bit, allowance, price)) {
+      best = at;
+      least = price;
+    }
+  }
+  --depth_;
+  State& own = states_[id];
+  own.best = best;
+  own.price = least;
+  own.status = best == kNoChoice ? Status::Open : Status::Solved;
+  return best != kNoChoice;
+}
+
+/// Operands first, so that the circuit never holds a cycle.
+void Rerouter::apply(ClassId id) {
+  if (states_[id].status != Status::Solved) return;
+  states_[id].status = Status::Applied;
+  for (const ClassId operand : choices_.choice(states_[id].best).reads()) apply(operand);
+  circuit_.choose(id, states_[id].best);
+}
+
+bool Rerouter::reroute(ClassId id) {
+  begin_move();
+  const bool solved = search(id, rip_up(id));
+  if (solved) apply(id);
+  return solved;
+}
+
+void Rerouter::sweep(egraph::Budget& budget, std::uint64_t seed) {
+  seed_ = seed;
+  for (const ClassId id : circuit_.order() | std::views::reverse) {
+    if (circuit_.uses(id) == 0 || choices_[id].is_free) continue;
+    reroute(id);
+    circuit_.commit();
+    if (!budget.spend(std::exchange(steps_, 0))) return;
+  }
+}
+
+void Rerouter::follow(const Hint& hint, egraph::Budget& budget) {
+  if (circuit_.uses(hint.first) == 0 || circuit_.uses(hint.second) == 0) return;
+  if (circuit_.uses(hint.shared) > 0 || budget.exhausted()) return;
+  const std::int64_t before = circuit_.size();
+  seed_ = 0;
+  begin_move();
+  if (solve(hint.shared, kDearestShared)) {
+    apply(hint.shared);
+    circuit_.commit();
+    circuit_.hold(hint.shared);
+    const std::int64_t with_shared = circuit_.size();
+    reroute(hint.first);
+    if (circuit_.size() < with_shared && circuit_.uses(hint.second) > 0) reroute(hint.second);
+    if (circuit_.size() >= before) circuit_.undo();
+    circuit_.release(hint.shared);
+  }
+  circuit_.commit();
+  budget.spend(std::exchange(steps_, 0));
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,111 @@
+#include "rules/guess/fitter.h"
+
+namespace shapesat::rules {
+namespace {
+
+/// A term must be this much larger than its parameter to be worth a leaf, which uses up a bit of
+/// `LeafSet`.
+constexpr std::uint32_t kLeastGain = 3;
+constexpr std::size_t kMostLeaves = 24;
+
+}  // namespace
+
+void Fitter::reset(Effort effort, bool statistics) {
+  effort_ = effort;
+  tried_.clear();
+  tallies_.assign(statistics ? rewriter_.rulebook().rules().templates.size() : 0, {});
+}
+
+Id Fitter::instance(const Form& form, Id parameter, std::span<const std::int64_t> unknowns) {
+  std::array<Id, kMostFormNodes> built{};
+  for (std::size_t i = 0; i < form.nodes.size(); ++i) {
+    const Form::Node& node = form.nodes[i];
+    if (node.op == Op::Var) {
+      built[i] = parameter;
+    } else if (node.op == Op::Int) {
+      built[i] = algebra_.integer(
+          node.unknown < 0 ? node.number : unknowns[static_cast<std::size_t>(node.unknown)]);
+    } else {
+      built[i] = algebra_.apply(node.op, built[node.operands[0]], built[node.operands[1]],
+                                built[node.operands[2]]);
+    }
+    if (node.is_bool && arity(node.op) == 0) built[i] = algebra_.negation(algebra_.zero(built[i]));
+  }
+  return built[form.nodes.size() - 1];
+}
+
+bool Fitter::try_form(const Form& form, Id id) {
+  const auto index =
+      static_cast<std::size_t>(form.origin - rewriter_.rulebook().rules().templates.data());
+  const Meter meter(tallies_.empty() ? nullptr : &tallies_[index]);
+  meter.tried();
+  const auto unknowns = solver_.solve(form);
+  budget_.spend(solver_.take_work() / Samples::kValuesPerStep);
+  if (!unknowns) return false;
+  try {
+    Id parameter = prover_.piecewise().leaf_of(id);
+    // A template's parameter is a number.
+    if (algebra_.known(parameter).is_bool)
+      parameter = algebra_.choose(parameter, algebra_.integer(1), algebra_.integer(0));
+    const Id fitted = instance(form, parameter, *unknowns);
+    if (fitted == id) return true;
+    if (!confirm(id, fitted, form.origin->name)) return false;
+  } catch (const Overflow&) {
+    return false;
+  }
+  meter.succeeded();
+  return true;
+}
+
+void Fitter::try_forms(Id id, std::size_t size) {
+  const std::optional<Profile> profile = prover_.piecewise().profile(id);
+  if (!profile || !solver_.aim_at(*profile, effort_ == Effort::Max)) return;
+  for (const Form& form : rewriter_.rulebook().forms()) {
+    if (form.size >= size || budget_.exhausted()) break;
+    if (form.is_bool == algebra_.known(id).is_bool && try_form(form, id)) break;
+  }
+}
+
+bool Fitter::is_first_try(Id id) {
+  tried_.resize(algebra_.graph().node_count());
+  const bool is_first = !tried_[id];
+  tried_[id] = true;
+  return is_first;
+}
+
+Id Fitter::fit(Id id) {
+  const Knowledge known = algebra_.known(id);
+  if (!is_enabled() || known.size < 2 || known.nonlinear || !Piecewise::is_one_leaf(known.leaves) ||
+      !is_first_try(id))
+    return id;
+  try_forms(id, known.size);
+  static_cast<void>(is_first_try(algebra_.find(id)));
+  return algebra_.find(id);
+}
+
+Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id leaf)>& build) {
+  Graph& graph = algebra_.graph();
+  const std::uint32_t size = graph.data(id).size;
+  const Knowledge known = graph.data(parameter);
+  const bool has_room = size >= known.size + kLeastGain && algebra_.leaves().size() < kMostLeaves;
+  if (!has_room || known.size == 0 || !is_first_try(id)) return id;
+  try {
+    const Id leaf = algebra_.leaf(base);
+    if (graph.merge(parameter, leaf)) graph.retire(leaf);
+    graph.data(leaf).range = known.range;
+    const Id over_leaf = build(leaf);
+    if (over_leaf == kNoId || graph.children(over_leaf).empty()) return id;
+    if (graph.find(over_leaf) == over_leaf && graph.merge(id, over_leaf)) graph.retire(over_leaf);
+    try_forms(over_leaf, size - known.size);
+  } catch (const Overflow&) {
+    // The term stays as it is.
+  }
+  return algebra_.find(id);
+}
+
+std::vector<Tally> Fitter::tallies() const {
+  return named_tallies(
+      tallies_, [&](std::size_t i) { return rewriter_.rulebook().rules().templates[i].name; });
+}
+
+}  // namespace shapesat::rules

@@ -1,0 +1,169 @@
+#include "rules/term/term.h"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
+#include "rules/term/term_size.h"
+
+namespace shapesat::rules {
+namespace {
+
+std::uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>{}(name); }
+
+/// Visits each term below `roots` once, while `visit` returns true. Marks are reused, so the cost
+/// follows what is reached and not the size of the graph.
+template <class Visit>
+void walk(const Terms& terms, std::span<const TermId> roots, Visit&& visit) {
+  thread_local std::vector<std::uint64_t> marks;
+  thread_local std::vector<TermId> stack;
+  thread_local std::uint64_t round = 0;
+  ++round;
+  if (marks.size() < terms.count()) marks.resize(terms.count() * 2);
+  stack.assign(roots.begin(), roots.end());
+  while (!stack.empty()) {
+    const TermId id = stack.back();
+    stack.pop_back();
+    if (marks[id] == round) continue;
+    marks[id] = round;
+    if (!visit(id)) return;
+    for (const TermId operand : terms[id].operands()) stack.push_back(operand);
+  }
+}
+
+}  // namespace
+
+std::string_view symbol(Op op) {
+  static constexpr std::array<std::string_view, static_cast<std::size_t>(Op::If) + 1> kSymbols{
+      "int", "bool", "var", "neg", "abs", "not", "+",  "-",  "*",   "//", "%",
+      "min", "max",  "<",   "<=",  ">",   ">=",  "==", "!=", "and", "or", "if"};
+  return kSymbols[static_cast<std::size_t>(op)];
+}
+
+TermId Terms::intern(const Term& term) {
+  std::uint64_t hash = egraph::mix(static_cast<std::uint64_t>(term.op) << 32U, term.args[0]);
+  hash = egraph::mix(hash, (std::uint64_t{term.args[1]} << 32U) | term.args[2]);
+  hash = egraph::mix(hash, static_cast<std::uint64_t>(term.value));
+  const TermId known = term_index_.find(hash, [&](TermId id) {
+    const Term& other = terms_[id];
+    return other.op == term.op && other.args == term.args && other.value == term.value;
+  });
+  if (known != kNoTerm) return known;
+  const auto id = static_cast<TermId>(terms_.size());
+  terms_.push_back(term);
+  term_index_.insert(hash, id);
+  return id;
+}
+
+TermId Terms::integer(std::int64_t value) { return intern({.op = Op::Int, .value = value}); }
+
+TermId Terms::boolean(bool value) {
+  return intern({.op = Op::Bool, .is_bool = true, .value = value ? 1 : 0});
+}
+
+std::optional<TermId> Terms::find_variable(std::string_view name) const {
+  const egraph::Id index =
+      variable_index_.find(hash_of(name), [&](egraph::Id i) { return variables_[i].name == name; });
+  if (index == egraph::kNoId) return std::nullopt;
+  return variables_[index].term;
+}
+
+TermId Terms::variable(std::string_view name, Sort sort) {
+  if (const auto known = find_variable(name)) return *known;
+  const auto index = static_cast<egraph::Id>(variables_.size());
+  const TermId id = intern({.op = Op::Var, .is_bool = sort == Sort::Bool, .value = index});
+  variable_index_.insert(hash_of(name), index);
+  variables_.push_back({std::string(name), sort, id});
+  return id;
+}
+
+TermId Terms::as_number(TermId id) {
+  if (!terms_[id].is_bool) return id;
+  const TermId one = integer(1);
+  return apply(Op::If, id, one, integer(0));
+}
+
+TermId Terms::as_condition(TermId id) {
+  return terms_[id].is_bool ? id : apply(Op::Ne, id, integer(0));
+}
+
+TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
+  Term term{.op = op, .args = {a, b, c}};
+  const std::span<TermId> args(term.args.data(), arity(op));
+  if (op == Op::Not || op == Op::And || op == Op::Or) {
+    for (TermId& arg : args) arg = as_condition(arg);
+    term.is_bool = true;
+  } else {
+    if (op == Op::If) args[0] = as_condition(a);
+    const std::span<TermId> values = args.subspan(op == Op::If ? 1 : 0);
+    const bool on_bools = (op == Op::If || op == Op::Eq || op == Op::Ne) &&
+                          terms_[values[0]].is_bool && terms_[values[1]].is_bool;
+    if (!on_bools) {
+      for (TermId& value : values) value = as_number(value);
+    }
+    term.is_bool = on_bools || is_comparison(op);
+  }
+  const Term& last = terms_[args.back()];
+  if (op == Op::Neg && last.op == Op::Int) {
+    if (last.value != std::numeric_limits<std::int64_t>::min()) return integer(-last.value);
+    // Printed with a second minus sign, it would be read as a literal beyond int64.
+    return apply(Op::Sub, integer(0), args.back());
+  }
+  term.may_fail = is_division(op) && (last.op != Op::Int || last.value == 0);
+  for (const TermId arg : args) term.may_fail |= terms_[arg].may_fail;
+  return intern(term);
+}
+
+std::vector<TermId> Terms::reached(std::span<const TermId> roots) const {
+  std::vector<TermId> found;
+  walk(*this, roots, [&](TermId id) {
+    found.push_back(id);
+    return true;
+  });
+  std::ranges::sort(found);
+  return found;
+}
+
+std::size_t Terms::size(std::span<const TermId> roots) const {
+  std::size_t operators = 0;
+  walk(*this, roots, [&](TermId id) {
+    operators += arity(terms_[id].op) > 0 ? 1 : 0;
+    return true;
+  });
+  return operators;
+}
+
+std::size_t size_up_to(const Terms& terms, TermId root, std::size_t most) {
+  std::size_t operators = 0;
+  walk(terms, {&root, 1}, [&](TermId id) {
+    operators += arity(terms[id].op) > 0 ? 1 : 0;
+    return operators < most;
+  });
+  return std::min(operators, most);
+}
+
+TermId Terms::import(const Terms& from, TermId root, std::span<const TermId> replacements) {
+  const std::vector<TermId> order = from.reached({&root, 1});
+  std::vector<TermId> copies;
+  copies.reserve(order.size());
+  for (const TermId id : order) {
+    Term term = from[id];
+    if (term.op == Op::Var) {
+      const auto index = static_cast<std::size_t>(term.value);
+      const bool replaced = index < replacements.size() && replacements[index] != kNoTerm;
+      const Variable& original = from.variable_of(id);
+      copies.push_back(replaced ? replacements[index] : variable(original.name, original.sort));
+    } else if (arity(term.op) == 0) {
+      copies.push_back(intern(term));
+    } else {
+      for (TermId& arg : std::span(term.args.data(), arity(term.op))) {
+        arg =
+            copies[static_cast<std::size_t>(std::ranges::lower_bound(order, arg) - order.begin())];
+      }
+      copies.push_back(apply(term.op, term.args[0], term.args[1], term.args[2]));
+    }
+  }
+  return copies.back();
+}
+
+}  // namespace shapesat::rules

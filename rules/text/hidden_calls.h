@@ -1,0 +1,12 @@
+// Keeps a result valid Python when one of its variables is named `min`, `max` or `abs`.
+#pragma once
+
+#include "rules/term/scalar_program.h"
+
+namespace shapesat::rules {
+
+/// Such a name hides the function. Unless `input` calls it too, each call in `result` becomes a
+/// conditional. If the outputs are then larger, `result` becomes `input`.
+void avoid_hidden_calls(Terms& terms, const ScalarProgram& input, ScalarProgram& result);
+
+}  // namespace shapesat::rules
