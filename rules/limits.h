@@ -27,7 +27,7 @@ struct Limits {
   /// Sample points for refuting side conditions, and for testing proposals.
   std::size_t samples = 0;
   std::size_t proposal_samples = 0;
-  /// For each claim. 0 skips the rung.
+  /// For each claim. 0 skips the method.
   std::int64_t monotone_steps = 0;
   std::int64_t linear_steps = 0;
   unsigned z3_steps = 0;

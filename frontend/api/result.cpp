@@ -79,7 +79,7 @@ Proof Result::verify(const Options& options) const {
 std::string Result::explanation(Format format) const {
   const rules::Explanation why =
       explain(terms_of(program()), *state_->set, state_->input, state_->simplified.program,
-              state_->simplified.journal, api::Access::of(program()).program.early_work);
+              state_->simplified.derivation, api::Access::of(program()).program.early_work);
   return format == Format::Json ? to_json(why) : to_text(why);
 }
 

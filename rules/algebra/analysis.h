@@ -34,7 +34,8 @@ struct Knowledge {
   bool is_bool = false;
   /// Whether a symbolic product or divisor, or a leaf that is no variable, occurs in it.
   bool nonlinear = false;
-  /// Whether the directed rules are done with it. Other nodes are a prover's or speller's scratch.
+  /// Whether the directed rules are done with it. Other nodes are a prover's or extractor's
+  /// scratch.
   bool rewritten = false;
   /// Whether it was found as an alternative, and so stays a member whatever it is rewritten to.
   bool kept = false;

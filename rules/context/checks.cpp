@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "rules/term/term_size.h"
-
 namespace shapesat::rules {
 namespace {
 
@@ -123,7 +121,7 @@ class Learner {
     if (has_room || size <= kSmallCheck) {
       workspace_.shrink({&subject, 1}, {&simplified, 1});
     } else {
-      simplified = workspace_.spell(subject);
+      simplified = workspace_.extract(subject);
     }
     workspace_.budget.refill(steps);
     if (size_up_to(terms_, simplified, size) < size && workspace_.is_defined(simplified))

@@ -218,7 +218,7 @@ Id Inserter::build(TermId id) {
 /// `built` is the normal form of the term, down to the parts for which `frontier` gives a node.
 template <class Frontier>
 void Inserter::record(TermId id, Id built, Frontier&& frontier) {
-  if (recorder_.journal() == nullptr || plain_.write(built) == id) return;
+  if (recorder_.derivation() == nullptr || plain_.write(built) == id) return;
   Terms& terms = algebra_.terms();
   const auto written = [&](TermId part) {
     if (terms[part].op == Op::Int || terms[part].op == Op::Bool) return part;

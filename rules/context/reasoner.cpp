@@ -19,7 +19,7 @@ class Reasoner::State {
     if (!workspace_) {
       workspace_ = std::make_unique<Workspace>(rulebook_, options_);
       workspace_->start(terms_, std::clamp(options_.effort, Effort::Fast, Effort::Default),
-                        record_ != nullptr ? &record_->journal : nullptr);
+                        record_ != nullptr ? &record_->derivation : nullptr);
     }
     workspace_->refill(terms_.count() - std::exchange(terms_seen_, terms_.count()));
     workspace_->catch_up();
@@ -57,7 +57,7 @@ Verdict Reasoner::decide(TermId claim) { return state_->ready().decide(claim); }
 TermId Reasoner::simplify(TermId term) {
   Workspace& workspace = state_->ready();
   Terms& terms = workspace.algebra.terms();
-  const TermId result = workspace.spell(term);
+  const TermId result = workspace.extract(term);
   if (result == term || !terms[result].may_fail) return state_->note_fold(term, result);
   const TermId fails = terms.apply(Op::Not, workspace.definedness.condition(term));
   const TermId is_safe = terms.apply(Op::Or, fails, workspace.definedness.condition(result));

@@ -98,7 +98,7 @@ Simplified Simplifier::simplify(Terms& terms, const ScalarProgram& program) {
     return result;
   }
   const std::size_t size = terms.size(program.outputs);
-  workspace.start(terms, options.effort, options.explain ? &result.journal : nullptr);
+  workspace.start(terms, options.effort, options.explain ? &result.derivation : nullptr);
   workspace.refill(size + program.checks.size());
   const std::vector<OpenCheck> open = learn_checks(workspace, program);
 

@@ -11,6 +11,7 @@
 
 #include "rules/explain/derivation.h"
 #include "rules/options.h"
+#include "rules/prove/meter.h"
 #include "rules/term/interval.h"
 #include "rules/term/rule_set.h"
 #include "rules/term/scalar_program.h"
@@ -19,16 +20,6 @@
 namespace shapesat::rules {
 
 class Workspace;
-
-/// Work done, in all or by one rule, prover or phase.
-struct Tally {
-  std::string name;
-  /// For a rule, its matches; for a prover, the claims that reached it.
-  std::size_t tried = 0;
-  /// For a rule, the matches it rewrote; for a prover, the claims that it settled.
-  std::size_t succeeded = 0;
-  double micros = 0;
-};
 
 struct Statistics {
   /// Both are 0 if no e-graph was built.
@@ -50,7 +41,7 @@ struct Simplified {
   std::string_view stop;
   Statistics statistics;
   /// Filled only with `Options::explain`.
-  Journal journal;
+  Derivation derivation;
   /// Filled only with `Options::keep_egraph`, in the JSON form that egg's tools read.
   std::string egraph_json;
 };

@@ -30,12 +30,12 @@ std::string label_of(const Algebra& algebra, Id id) {
 Workspace::Workspace(std::shared_ptr<const Rulebook> book, const Options& chosen)
     : rulebook(std::move(book)), options(chosen) {}
 
-void Workspace::start(Terms& terms, Effort effort, Journal* journal, bool int64_variables) {
+void Workspace::start(Terms& terms, Effort effort, Derivation* derivation, bool int64_variables) {
   budget = egraph::Budget(0, deadline_after(options.timeout), options.interrupt);
   effort_ = effort;
   limits = limits_of(effort);
   int64_variables_ = int64_variables;
-  recorder.reset(journal);
+  recorder.reset(derivation);
   algebra.reset(terms, int64_variables);
   restart();
 }
@@ -88,7 +88,7 @@ void Workspace::solve_equality(Id difference) {
     }
   }
   if (best == kNoId) return;
-  recorder.proved(Step::Reason::Facts, {}, best, best_value, Rung::Linear);
+  recorder.proved(Step::Reason::Facts, {}, best, best_value, Method::Linear);
   algebra.graph().merge(best_value, best);
 }
 
@@ -159,17 +159,17 @@ egraph::StopReason Workspace::shrink(std::span<const TermId> outputs, std::span<
   }
   const Meter timed = meter(kExtraction);
   for (Id& root : roots_) root = algebra.find(root);
-  speller_.spell(roots_, source, effort_, budget, recorder.journal(), results);
+  extractor_.extract(roots_, source, effort_, budget, recorder.derivation(), results);
   budget.poll();
   return budget.reason() > egraph::StopReason::WorkLimit ? budget.reason() : stop;
 }
 
-TermId Workspace::spell(TermId term) {
-  constexpr std::uint32_t kLargestSpelled = 64;
+TermId Workspace::extract(TermId term) {
+  constexpr std::uint32_t kLargestExtracted = 64;
   const Id root = fitter.fit(inserter.insert(term));
-  if (algebra.known(root).size > kLargestSpelled) return term;
+  if (algebra.known(root).size > kLargestExtracted) return term;
   TermId result = kNoTerm;
-  speller_.spell({&root, 1}, {}, Effort::Fast, budget, recorder.journal(), {&result, 1});
+  extractor_.extract({&root, 1}, {}, Effort::Fast, budget, recorder.derivation(), {&result, 1});
   return result;
 }
 

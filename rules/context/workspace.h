@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "rules/context/inserter.h"
+#include "rules/context/simplifier.h"
 #include "rules/extract/extractor.h"
 #include "rules/guess/proposer.h"
 #include "rules/rewrite/saturator.h"
@@ -20,8 +21,8 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() = default;
 
-  /// Starts on a program with an empty e-graph. `journal` may be null.
-  void start(Terms& terms, Effort effort, Journal* journal, bool int64_variables = true);
+  /// Starts on a program with an empty e-graph. `derivation` may be null.
+  void start(Terms& terms, Effort effort, Derivation* derivation, bool int64_variables = true);
   /// Starts again on the same program, within the same deadline.
   void restart();
   /// A fresh budget of steps, for work on this many terms.
@@ -43,7 +44,7 @@ class Workspace {
 
   /// An equal term after the bottom-up pass alone, or `term` itself if it is too large to write
   /// again for each question.
-  [[nodiscard]] TermId spell(TermId term);
+  [[nodiscard]] TermId extract(TermId term);
 
   [[nodiscard]] Statistics statistics() const;
   /// The whole e-graph, with the roots of the last `shrink`.
@@ -72,7 +73,7 @@ class Workspace {
 
   Proposer proposer_{algebra, prover, rewriter, recorder, budget};
   Saturator saturator_{algebra, rewriter, recorder, budget};
-  Speller speller_{algebra, plain};
+  TermExtractor extractor_{algebra, plain};
   Effort effort_ = Effort::Default;
   bool int64_variables_ = true;
   std::uint32_t version_ = 0;

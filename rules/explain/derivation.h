@@ -12,7 +12,7 @@ namespace shapesat::rules {
 
 struct ProvedCondition {
   TermId claim = kNoTerm;
-  Rung rung = Rung::Analysis;
+  Method method = Method::Analysis;
 };
 
 /// `before == after` wherever the facts hold, reading `a // 0` as 0 and `a % 0` as `a`.
@@ -38,7 +38,7 @@ struct Step {
 };
 
 /// Unordered, and with dead ends. Its congruence closure joins each output to its result.
-using Journal = std::vector<Step>;
+using Derivation = std::vector<Step>;
 
 /// The terms that were simplified while a program was read, and the steps that this took.
 struct EarlyWork {
@@ -48,7 +48,7 @@ struct EarlyWork {
   };
 
   std::vector<Fold> folds;
-  Journal journal;
+  Derivation derivation;
 };
 
 }  // namespace shapesat::rules

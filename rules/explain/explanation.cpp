@@ -11,13 +11,13 @@ namespace {
 
 using egraph::ProofForest;
 
-ProofForest close_over(const Terms& terms, const Journal& journal) {
+ProofForest close_over(const Terms& terms, const Derivation& derivation) {
   ProofForest forest;
   for (TermId id = 0; id < terms.count(); ++id) {
     forest.add(static_cast<std::uint32_t>(terms[id].op), terms[id].operands());
   }
-  for (egraph::Reason i = 0; i < journal.size(); ++i) {
-    forest.equate(journal[i].before, journal[i].after, i);
+  for (egraph::Reason i = 0; i < derivation.size(); ++i) {
+    forest.equate(derivation[i].before, derivation[i].after, i);
   }
   return forest;
 }
@@ -56,10 +56,11 @@ std::vector<Goal> goals_of_checks(const Terms& terms, const ScalarProgram& input
 }  // namespace
 
 Explanation explain(const Terms& terms, const RuleSet& rules, const ScalarProgram& input,
-                    const ScalarProgram& result, const Journal& journal, const EarlyWork& early) {
-  Explanation explanation{terms, rules, input, early.journal};
-  explanation.journal.insert(explanation.journal.end(), journal.begin(), journal.end());
-  const ProofForest forest = close_over(terms, explanation.journal);
+                    const ScalarProgram& result, const Derivation& derivation,
+                    const EarlyWork& early) {
+  Explanation explanation{terms, rules, input, early.derivation};
+  explanation.derivation.insert(explanation.derivation.end(), derivation.begin(), derivation.end());
+  const ProofForest forest = close_over(terms, explanation.derivation);
   std::set<TermId> folded;
   for (const auto [before, after] : early.folds) {
     if (!folded.insert(before).second) continue;

@@ -1,4 +1,4 @@
-// Why a result equals its input: the steps of a journal that are needed, in order.
+// Why a result equals its input: the steps of a derivation that are needed, in order.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ struct Goal {
   std::size_t index = 0;
   TermId from = kNoTerm;
   TermId to = kNoTerm;
-  /// False if the journal does not join the two.
+  /// False if the derivation does not join the two.
   bool shown = true;
   /// How many of the proof's reasons this goal and the earlier ones need.
   std::size_t reasons_end = 0;
@@ -36,15 +36,15 @@ struct Explanation {
   const Terms& terms;
   const RuleSet& rules;
   const ScalarProgram& input;
-  Journal journal;
+  Derivation derivation;
   std::vector<Goal> goals{};
-  /// Its ids are terms, and its reasons are places in the journal.
+  /// Its ids are terms, and its reasons are places in the derivation.
   egraph::Proof proof{};
 };
 
 [[nodiscard]] Explanation explain(const Terms& terms, const RuleSet& rules,
                                   const ScalarProgram& input, const ScalarProgram& result,
-                                  const Journal& journal, const EarlyWork& early);
+                                  const Derivation& derivation, const EarlyWork& early);
 
 /// For people: it only counts the normal-form steps, and gives names to long subterms. The last
 /// line has no line end.

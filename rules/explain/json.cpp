@@ -27,7 +27,7 @@ std::vector<TermId> mentioned_terms(const Explanation& explanation) {
     for (const egraph::ProofForest::Edge& link : chain.links) roots.push_back(link.to);
   }
   for (const egraph::Reason reason : explanation.proof.reasons()) {
-    const Step& step = explanation.journal[reason];
+    const Step& step = explanation.derivation[reason];
     roots.insert(roots.end(), step.bindings.begin(), step.bindings.end());
     for (const ProvedCondition& condition : step.conditions) roots.push_back(condition.claim);
   }
@@ -50,7 +50,7 @@ class JsonWriter {
         json_array(numbers_.order(), [&](TermId id) { return numbers_.json_node(id); }),
         json_array(explanation_.input.checks, written),
         json_array(explanation_.proof.reasons(),
-                   [&](egraph::Reason reason) { return write(explanation_.journal[reason]); }),
+                   [&](egraph::Reason reason) { return write(explanation_.derivation[reason]); }),
         json_array(explanation_.proof.chains(), written), json_array(explanation_.goals, written));
   }
 
@@ -71,7 +71,7 @@ class JsonWriter {
     }
     const std::string conditions = json_array(step.conditions, [&](const ProvedCondition& proved) {
       return fmt::format(R"({{"claim": {}, "prover": "{}"}})", numbers_[proved.claim],
-                         to_string(proved.rung));
+                         to_string(proved.method));
     });
     return fmt::format(R"({{"reason": "{}", "name": {}, "before": {}, "after": {}, )"
                        R"("bindings": {{{}}}, "conditions": {}}})",

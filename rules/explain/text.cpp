@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "rules/explain/explanation.h"
-#include "rules/term/term_size.h"
 #include "rules/text/printer.h"
 
 namespace shapesat::rules {
@@ -38,7 +37,7 @@ class Abbreviator {
   /// With its top operator written out.
   std::string in_full(TermId id) {
     define_below(id);
-    return to_line(short_terms_, entries_[id].spelled);
+    return to_line(short_terms_, entries_[id].written);
   }
   /// By its name, if it has one.
   std::string briefly(TermId id) {
@@ -55,7 +54,7 @@ class Abbreviator {
     std::size_t operators = 0;
     bool named = false;
     /// Both are in `short_terms_`.
-    TermId spelled = kNoTerm;
+    TermId written = kNoTerm;
     TermId name = kNoTerm;
   };
 
@@ -64,17 +63,17 @@ class Abbreviator {
       const TermId id = stack.back();
       const std::span<const TermId> operands = terms_[id].operands();
       const auto missing = std::ranges::find(
-          operands, kNoTerm, [&](TermId operand) { return entries_[operand].spelled; });
+          operands, kNoTerm, [&](TermId operand) { return entries_[operand].written; });
       if (missing != operands.end()) {
         stack.push_back(*missing);
         continue;
       }
-      if (entries_[id].spelled == kNoTerm) entries_[id].spelled = spell(id);
+      if (entries_[id].written == kNoTerm) entries_[id].written = write(id);
       stack.pop_back();
     }
   }
 
-  TermId spell(TermId id) {
+  TermId write(TermId id) {
     Term term = terms_[id];
     if (term.op == Op::Int) return short_terms_.integer(term.value);
     if (term.op == Op::Bool) return short_terms_.boolean(term.value != 0);
@@ -87,12 +86,12 @@ class Abbreviator {
 
   TermId reference(TermId id) {
     Entry& entry = entries_[id];
-    if (!entry.named) return entry.spelled;
+    if (!entry.named) return entry.written;
     if (entry.name == kNoTerm) {
       // No program can use such a name.
       const std::string name = '$' + std::to_string(++names_);
       entry.name = short_terms_.variable(name, terms_[id].is_bool ? Sort::Bool : Sort::Int);
-      definitions_.push_back(name + " = " + to_line(short_terms_, entry.spelled));
+      definitions_.push_back(name + " = " + to_line(short_terms_, entry.written));
     }
     return entry.name;
   }
@@ -108,7 +107,7 @@ std::vector<TermId> written_terms(const Explanation& explanation) {
   std::vector<TermId> roots;
   for (const Goal& goal : explanation.goals) roots.push_back(goal.to);
   for (const egraph::Reason reason : explanation.proof.reasons()) {
-    const Step& step = explanation.journal[reason];
+    const Step& step = explanation.derivation[reason];
     if (step.reason == Step::Reason::NormalForm) continue;
     roots.insert(roots.end(), {step.before, step.after});
     if (step.reason != Step::Reason::Rule) continue;
@@ -149,7 +148,7 @@ class TextWriter {
     const bool all_shown_above = next_reason_ == goal.reasons_end;
     std::size_t quiet = 0;
     for (; next_reason_ < goal.reasons_end; ++next_reason_) {
-      const Step& step = explanation_.journal[explanation_.proof.reasons()[next_reason_]];
+      const Step& step = explanation_.derivation[explanation_.proof.reasons()[next_reason_]];
       if (step.reason == Step::Reason::NormalForm) {
         ++quiet;
       } else {
@@ -183,7 +182,7 @@ class TextWriter {
       lines += indent;
       if (step.reason == Step::Reason::Rule)
         lines += "when " + names_.in_full(condition.claim) + ", ";
-      lines += "proved by " + std::string(to_string(condition.rung)) + '\n';
+      lines += "proved by " + std::string(to_string(condition.method)) + '\n';
     }
     add(lines);
   }

@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "rules/term/term_size.h"
-
 namespace shapesat::rules {
 namespace {
 

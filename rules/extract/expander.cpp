@@ -76,7 +76,7 @@ Expander::Subset Expander::promising(std::int64_t constant) const {
   return subset;
 }
 
-void Expander::expand(Id node, Journal* journal) {
+void Expander::expand(Id node, Derivation* derivation) {
   const Id tested = tested_polynomial(algebra_, node);
   const Kind kind = algebra_.kind(node);
   if (tested == kNoId && kind != Kind::Sum && kind != Kind::Product) return;
@@ -85,12 +85,12 @@ void Expander::expand(Id node, Journal* journal) {
   // A multiple adds no summand, so it is always worth trying, and apart from the others.
   for (const bool only_multiples : {true, false}) {
     only_multiples_ = only_multiples;
-    substitute(node, linear, journal);
+    substitute(node, linear, derivation);
   }
 }
 
 /// Offers all the promising substitutions at once, each alone, and all but each.
-void Expander::substitute(Id node, const Linear& linear, Journal* journal) {
+void Expander::substitute(Id node, const Linear& linear, Derivation* derivation) {
   expansions_.clear();
   Subset all = 0;
   for (const Summand& summand : linear.summands) {
@@ -98,15 +98,15 @@ void Expander::substitute(Id node, const Linear& linear, Journal* journal) {
     if (expansions_.back() != summand.term) all |= Subset{1} << (expansions_.size() - 1);
   }
   if (all != 0 && !only_multiples_) all &= promising(linear.constant);
-  if (all != 0) offer(node, linear, all, journal);
+  if (all != 0) offer(node, linear, all, derivation);
   for (std::size_t i = 0; i < expansions_.size(); ++i) {
     if (!holds(all, i)) continue;
-    if (std::popcount(all) > 1) offer(node, linear, Subset{1} << i, journal);
-    if (std::popcount(all) > 2) offer(node, linear, all ^ (Subset{1} << i), journal);
+    if (std::popcount(all) > 1) offer(node, linear, Subset{1} << i, derivation);
+    if (std::popcount(all) > 2) offer(node, linear, all ^ (Subset{1} << i), derivation);
   }
 }
 
-void Expander::offer(Id node, const Linear& linear, Subset subset, Journal* journal) {
+void Expander::offer(Id node, const Linear& linear, Subset subset, Derivation* derivation) {
   Linear sum;
   sum.constant = linear.constant;
   for (std::size_t i = 0; i < expansions_.size(); ++i) {
@@ -118,10 +118,10 @@ void Expander::offer(Id node, const Linear& linear, Subset subset, Journal* jour
     equal = algebra_.apply(test_of(algebra_.kind(node)), equal, algebra_.integer(0));
   }
   choices_.equate(node, equal);
-  if (journal == nullptr) return;
+  if (derivation == nullptr) return;
   // The two terms are congruent, since each atom is in one class with its expansion.
-  journal->push_back({.before = write(node, linear, 0), .after = plain_.write(node)});
-  journal->push_back({.before = write(node, linear, subset), .after = plain_.write(equal)});
+  derivation->push_back({.before = write(node, linear, 0), .after = plain_.write(node)});
+  derivation->push_back({.before = write(node, linear, subset), .after = plain_.write(equal)});
 }
 
 TermId Expander::write(Id node, const Linear& linear, Subset subset) {

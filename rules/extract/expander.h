@@ -17,9 +17,9 @@ class Expander {
   Expander(Algebra& algebra, PlainWriter& plain, Choices& choices)
       : algebra_(algebra), plain_(plain), choices_(choices) {}
 
-  /// For a polynomial or a comparison, offers the substitutions that let summands merge. `journal`
-  /// may be null.
-  void expand(Id node, Journal* journal);
+  /// For a polynomial or a comparison, offers the substitutions that let summands merge.
+  /// `derivation` may be null.
+  void expand(Id node, Derivation* derivation);
 
  private:
   /// One bit for each summand.
@@ -32,8 +32,8 @@ class Expander {
   [[nodiscard]] std::uint64_t footprint(Id polynomial) const;
   /// The summands whose expansions are no longer, or have something in common with another's.
   [[nodiscard]] Subset promising(std::int64_t constant) const;
-  void substitute(Id node, const Linear& linear, Journal* journal);
-  void offer(Id node, const Linear& linear, Subset subset, Journal* journal);
+  void substitute(Id node, const Linear& linear, Derivation* derivation);
+  void offer(Id node, const Linear& linear, Subset subset, Derivation* derivation);
   /// `node` as a plain term, with the atoms of the summands in `subset` replaced.
   [[nodiscard]] TermId write(Id node, const Linear& linear, Subset subset);
 

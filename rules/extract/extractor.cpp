@@ -97,7 +97,7 @@ class Extraction {
 
 }  // namespace
 
-class Speller::Work {
+class TermExtractor::Work {
  public:
   Work(Algebra& algebra, PlainWriter& plain)
       : algebra_(algebra),
@@ -107,14 +107,14 @@ class Speller::Work {
         decomposer_(algebra, choices_),
         expander_(algebra, plain, choices_),
         sharer_(algebra, choices_, decomposer_),
-        rerouter_(choices_, decomposer_, circuit_),
+        resynthesis_(choices_, decomposer_, circuit_),
         extraction_(choices_, decomposer_, circuit_),
         writer_(algebra, plain, circuit_) {}
 
-  void spell(std::span<const Id> roots, const SourceMap& source, Effort effort,
-             egraph::Budget& budget, Journal* journal, std::span<TermId> results) {
+  void extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
+               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results) {
     if (write_atoms(roots, results)) return;
-    journal_ = journal;
+    derivation_ = derivation;
     choices_.clear();
     roots_.clear();
     for (const Id root : roots) roots_.push_back(choices_.class_of(root));
@@ -133,7 +133,7 @@ class Speller::Work {
     if (has_source && (!started || circuit_.size() >= input_size)) {
       std::ranges::copy(source.outputs, results.begin());
     } else if (started) {
-      writer_.write(journal, results);
+      writer_.write(derivation, results);
     } else {
       std::ranges::transform(roots, results.begin(), [&](Id root) { return plain_.write(root); });
     }
@@ -183,7 +183,7 @@ class Speller::Work {
       if (choices_[id].stage == Choices::Stage::Widened) continue;
       decomposer_.widen(id);
       choices_.each_member(
-          id, [&](Id member) { unless_overflow([&] { expander_.expand(member, journal_); }); });
+          id, [&](Id member) { unless_overflow([&] { expander_.expand(member, derivation_); }); });
     }
   }
 
@@ -202,8 +202,8 @@ class Speller::Work {
         sharer_.find_sides();
         if (limits.is_thorough) sharer_.resubstitute();
       }
-      rerouter_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
-      for (const Hint& hint : sharer_.hints()) rerouter_.follow(hint, budget);
+      resynthesis_.sweep(budget, egraph::mix(1, static_cast<std::uint64_t>(round)));
+      for (const Hint& hint : sharer_.hints()) resynthesis_.follow(hint, budget);
       idle = circuit_.size() < before ? 0 : idle + 1;
     }
     if (limits.is_thorough && circuit_.size() > 1 && circuit_.size() <= kLargestExact) {
@@ -212,31 +212,32 @@ class Speller::Work {
     }
     // The search has wandered among equally small circuits; this finds its way to a plain one.
     budget.refill(steps);
-    rerouter_.sweep(budget);
+    resynthesis_.sweep(budget);
   }
 
   Algebra& algebra_;
   PlainWriter& plain_;
-  Journal* journal_ = nullptr;
+  Derivation* derivation_ = nullptr;
   Choices choices_;
   std::vector<ClassId> roots_;
   Circuit circuit_;
   Decomposer decomposer_;
   Expander expander_;
   Sharer sharer_;
-  Rerouter rerouter_;
+  Resynthesis resynthesis_;
   Extraction extraction_;
   SelectionWriter writer_;
 };
 
-Speller::Speller(Algebra& algebra, PlainWriter& plain)
+TermExtractor::TermExtractor(Algebra& algebra, PlainWriter& plain)
     : work_(std::make_unique<Work>(algebra, plain)) {}
 
-Speller::~Speller() = default;
+TermExtractor::~TermExtractor() = default;
 
-void Speller::spell(std::span<const Id> roots, const SourceMap& source, Effort effort,
-                    egraph::Budget& budget, Journal* journal, std::span<TermId> results) {
-  work_->spell(roots, source, effort, budget, journal, results);
+void TermExtractor::extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
+                            egraph::Budget& budget, Derivation* derivation,
+                            std::span<TermId> results) {
+  work_->extract(roots, source, effort, budget, derivation, results);
 }
 
 }  // namespace shapesat::rules

@@ -12,21 +12,21 @@
 
 namespace shapesat::rules {
 
-class Speller {
+class TermExtractor {
  public:
-  /// Both must outlive the speller, which keeps its memory from call to call.
-  Speller(Algebra& algebra, PlainWriter& plain);
-  Speller(const Speller&) = delete;
-  Speller& operator=(const Speller&) = delete;
-  ~Speller();
+  /// Both must outlive the extractor, which keeps its memory from call to call.
+  TermExtractor(Algebra& algebra, PlainWriter& plain);
+  TermExtractor(const TermExtractor&) = delete;
+  TermExtractor& operator=(const TermExtractor&) = delete;
+  ~TermExtractor();
 
   /// Writes a term of `algebra.terms()` for each root into `results`, equal to it under the total
   /// meaning of division; the caller checks that no division by zero has crept in. It chooses
   /// among the members of each class and the input's own operators, and returns the input itself
   /// unless it finds something smaller.
-  /// `source` may be empty. `budget` is used only for its backstops. `journal` may be null.
-  void spell(std::span<const Id> roots, const SourceMap& source, Effort effort,
-             egraph::Budget& budget, Journal* journal, std::span<TermId> results);
+  /// `source` may be empty. `budget` is used only for its backstops. `derivation` may be null.
+  void extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
+               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results);
 
  private:
   class Work;

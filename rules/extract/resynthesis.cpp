@@ -17,7 +17,7 @@ constexpr int kDearestShared = 8;
 
 }  // namespace
 
-inline Rerouter::State& Rerouter::state(ClassId id) {
+inline Resynthesis::State& Resynthesis::state(ClassId id) {
   if (id >= states_.size()) states_.resize(2 * std::size_t{choices_.class_count()});
   State& own = states_[id];
   if (own.move != move_) {
@@ -31,14 +31,14 @@ inline Rerouter::State& Rerouter::state(ClassId id) {
   return own;
 }
 
-void Rerouter::begin_move() {
+void Resynthesis::begin_move() {
   ++move_;
   ripped_.clear();
 }
 
 /// Opens `seed` and the classes that only it needs, and returns their cost. The circuit stays as
 /// it is.
-int Rerouter::rip_up(ClassId seed) {
+int Resynthesis::rip_up(ClassId seed) {
   int freed = 0;
   ripped_.push_back(seed);
   for (std::size_t i = 0; i < ripped_.size(); ++i) {
@@ -61,7 +61,7 @@ int Rerouter::rip_up(ClassId seed) {
 }
 
 /// A class that stays selected is free to read, unless it reads what is being chosen again.
-Rerouter::Status Rerouter::classify(ClassId id, int depth) {
+Resynthesis::Status Resynthesis::classify(ClassId id, int depth) {
   if (const Status known = state(id).status; known != Status::Unknown) return known;
   ++steps_;
   const bool clear = ripped_.empty() ||
@@ -73,7 +73,7 @@ Rerouter::Status Rerouter::classify(ClassId id, int depth) {
   return states_[id].status = clear ? Status::Paid : Status::Barred;
 }
 
-inline bool Rerouter::solve(ClassId id, int allowance) {
+inline bool Resynthesis::solve(ClassId id, int allowance) {
   const State& own = state(id);
   switch (own.status) {
     case Status::Unknown:
@@ -89,7 +89,7 @@ inline bool Rerouter::solve(ClassId id, int allowance) {
   }
 }
 
-inline bool Rerouter::price_of(ChoiceId choice, std::uint64_t bit, int allowance, Price& price) {
+inline bool Resynthesis::price_of(ChoiceId choice, std::uint64_t bit, int allowance, Price& price) {
   const int cost = choices_.choice(choice).cost;
   const std::size_t count = choices_.choice(choice).operand_count;
   const std::array<ClassId, 3> operands = choices_.choice(choice).operands;
@@ -107,7 +107,7 @@ inline bool Rerouter::price_of(ChoiceId choice, std::uint64_t bit, int allowance
   return price.total <= allowance;
 }
 
-bool Rerouter::search(ClassId id, int allowance) {
+bool Resynthesis::search(ClassId id, int allowance) {
   if (depth_ >= kDeepest || steps_ > kStepsPerMove) return false;
   decomposer_.decompose(id);
   ++depth_;
@@ -136,31 +136,31 @@ bool Rerouter::search(ClassId id, int allowance) {
 }
 
 /// Operands first, so that the circuit never holds a cycle.
-void Rerouter::apply(ClassId id) {
+void Resynthesis::apply(ClassId id) {
   if (states_[id].status != Status::Solved) return;
   states_[id].status = Status::Applied;
   for (const ClassId operand : choices_.choice(states_[id].best).reads()) apply(operand);
   circuit_.choose(id, states_[id].best);
 }
 
-bool Rerouter::reroute(ClassId id) {
+bool Resynthesis::resynthesize(ClassId id) {
   begin_move();
   const bool solved = search(id, rip_up(id));
   if (solved) apply(id);
   return solved;
 }
 
-void Rerouter::sweep(egraph::Budget& budget, std::uint64_t seed) {
+void Resynthesis::sweep(egraph::Budget& budget, std::uint64_t seed) {
   seed_ = seed;
   for (const ClassId id : circuit_.order() | std::views::reverse) {
     if (circuit_.uses(id) == 0 || choices_[id].is_free) continue;
-    reroute(id);
+    resynthesize(id);
     circuit_.commit();
     if (!budget.spend(std::exchange(steps_, 0))) return;
   }
 }
 
-void Rerouter::follow(const Hint& hint, egraph::Budget& budget) {
+void Resynthesis::follow(const Hint& hint, egraph::Budget& budget) {
   if (circuit_.uses(hint.first) == 0 || circuit_.uses(hint.second) == 0) return;
   if (circuit_.uses(hint.shared) > 0 || budget.exhausted()) return;
   const std::int64_t before = circuit_.size();
@@ -171,8 +171,8 @@ void Rerouter::follow(const Hint& hint, egraph::Budget& budget) {
     circuit_.commit();
     circuit_.hold(hint.shared);
     const std::int64_t with_shared = circuit_.size();
-    reroute(hint.first);
-    if (circuit_.size() < with_shared && circuit_.uses(hint.second) > 0) reroute(hint.second);
+    resynthesize(hint.first);
+    if (circuit_.size() < with_shared && circuit_.uses(hint.second) > 0) resynthesize(hint.second);
     if (circuit_.size() >= before) circuit_.undo();
     circuit_.release(hint.shared);
   }

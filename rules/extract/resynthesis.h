@@ -19,15 +19,15 @@ struct Hint {
 
 /// The engine's extractor needs its whole problem in advance. This search decomposes a class only
 /// on reaching it with operators to spare, and most classes that are offered are never reached.
-class Rerouter {
+class Resynthesis {
  public:
-  Rerouter(const Choices& choices, Decomposer& decomposer, Circuit& circuit)
+  Resynthesis(const Choices& choices, Decomposer& decomposer, Circuit& circuit)
       : choices_(choices), decomposer_(decomposer), circuit_(circuit) {}
 
-  /// Reroutes every selected class. With a `seed` of 0, ties go to the oldest choices, which read
-  /// best; any other seed breaks them at random, to cross a plateau. The size never rises.
+  /// Resynthesizes every selected class. With a `seed` of 0, ties go to the oldest choices, which
+  /// read best; any other seed breaks them at random, to cross a plateau. The size never rises.
   void sweep(egraph::Budget& budget, std::uint64_t seed = 0);
-  /// Pays for the shared class and reroutes its two users, if that makes the circuit smaller.
+  /// Pays for the shared class and resynthesizes its two users, if that makes the circuit smaller.
   void follow(const Hint& hint, egraph::Budget& budget);
 
  private:
@@ -52,7 +52,7 @@ class Rerouter {
 
   State& state(ClassId id);
   void begin_move();
-  bool reroute(ClassId id);
+  bool resynthesize(ClassId id);
   int rip_up(ClassId seed);
   Status classify(ClassId id, int depth);
   bool solve(ClassId id, int allowance);

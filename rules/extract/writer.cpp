@@ -58,13 +58,13 @@ void SelectionWriter::count_uses() {
   }
 }
 
-void SelectionWriter::write(Journal* journal, std::span<TermId> results) {
+void SelectionWriter::write(Derivation* derivation, std::span<TermId> results) {
   count_uses();
   for (const ClassId id : circuit_.order()) {
     const Choice& choice = *written_[id].choice;
     TermId term = kNoTerm;
     if (is_inner(id)) {
-      if (journal == nullptr) continue;
+      if (derivation == nullptr) continue;
       term = write_as_chosen(choice);
     } else if (chain_of(choice.op) != Op::Var) {
       term = write_chain(id);
@@ -72,7 +72,7 @@ void SelectionWriter::write(Journal* journal, std::span<TermId> results) {
       term = is_comparison(choice.op) ? write_comparison(choice) : write_as_chosen(choice);
     }
     written_[id].term = term;
-    if (journal != nullptr && choice.op != Op::Var) record(choice, term, *journal);
+    if (derivation != nullptr && choice.op != Op::Var) record(choice, term, *derivation);
   }
   std::ranges::transform(circuit_.roots(), results.begin(),
                          [&](ClassId root) { return written_[root].term; });
@@ -168,9 +168,9 @@ TermId SelectionWriter::write_chain(ClassId id) {
   return total;
 }
 
-void SelectionWriter::record(const Choice& choice, TermId written, Journal& journal) {
+void SelectionWriter::record(const Choice& choice, TermId written, Derivation& derivation) {
   const auto add_step = [&](TermId before, TermId after) {
-    if (before != after) journal.push_back({.before = before, .after = after});
+    if (before != after) derivation.push_back({.before = before, .after = after});
   };
   add_step(write_as_chosen(choice), written);
   if (choice.node == kNoId) return;

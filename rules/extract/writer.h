@@ -19,8 +19,8 @@ class SelectionWriter {
   SelectionWriter(Algebra& algebra, PlainWriter& plain, Circuit& circuit)
       : algebra_(algebra), plain_(plain), circuit_(circuit) {}
 
-  /// Writes a term for each of the circuit's roots. `journal` may be null.
-  void write(Journal* journal, std::span<TermId> results);
+  /// Writes a term for each of the circuit's roots. `derivation` may be null.
+  void write(Derivation* derivation, std::span<TermId> results);
 
  private:
   struct Written {
@@ -48,7 +48,7 @@ class SelectionWriter {
   void collect_links(ClassId id);
   [[nodiscard]] bool has_minus_sign(ClassId id) const;
   [[nodiscard]] std::uint64_t rank_of(Op op, const Link& link) const;
-  void record(const Choice& choice, TermId written, Journal& journal);
+  void record(const Choice& choice, TermId written, Derivation& derivation);
 
   Algebra& algebra_;
   PlainWriter& plain_;

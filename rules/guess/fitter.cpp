@@ -16,10 +16,11 @@ void Fitter::reset(Effort effort, bool statistics) {
   tallies_.assign(statistics ? rewriter_.rulebook().rules().templates.size() : 0, {});
 }
 
-Id Fitter::instance(const Form& form, Id parameter, std::span<const std::int64_t> unknowns) {
-  std::array<Id, kMostFormNodes> built{};
-  for (std::size_t i = 0; i < form.nodes.size(); ++i) {
-    const Form::Node& node = form.nodes[i];
+Id Fitter::instance(const TemplateVariant& variant, Id parameter,
+                    std::span<const std::int64_t> unknowns) {
+  std::array<Id, kMostTemplateNodes> built{};
+  for (std::size_t i = 0; i < variant.nodes.size(); ++i) {
+    const TemplateVariant::Node& node = variant.nodes[i];
     if (node.op == Op::Var) {
       built[i] = parameter;
     } else if (node.op == Op::Int) {
@@ -31,15 +32,15 @@ Id Fitter::instance(const Form& form, Id parameter, std::span<const std::int64_t
     }
     if (node.is_bool && arity(node.op) == 0) built[i] = algebra_.negation(algebra_.zero(built[i]));
   }
-  return built[form.nodes.size() - 1];
+  return built[variant.nodes.size() - 1];
 }
 
-bool Fitter::try_form(const Form& form, Id id) {
+bool Fitter::try_variant(const TemplateVariant& variant, Id id) {
   const auto index =
-      static_cast<std::size_t>(form.origin - rewriter_.rulebook().rules().templates.data());
+      static_cast<std::size_t>(variant.origin - rewriter_.rulebook().rules().templates.data());
   const Meter meter(tallies_.empty() ? nullptr : &tallies_[index]);
   meter.tried();
-  const auto unknowns = solver_.solve(form);
+  const auto unknowns = solver_.solve(variant);
   budget_.spend(solver_.take_work() / Samples::kValuesPerStep);
   if (!unknowns) return false;
   try {
@@ -47,9 +48,9 @@ bool Fitter::try_form(const Form& form, Id id) {
     // A template's parameter is a number.
     if (algebra_.known(parameter).is_bool)
       parameter = algebra_.choose(parameter, algebra_.integer(1), algebra_.integer(0));
-    const Id fitted = instance(form, parameter, *unknowns);
+    const Id fitted = instance(variant, parameter, *unknowns);
     if (fitted == id) return true;
-    if (!confirm(id, fitted, form.origin->name)) return false;
+    if (!confirm(id, fitted, variant.origin->name)) return false;
   } catch (const Overflow&) {
     return false;
   }
@@ -57,12 +58,12 @@ bool Fitter::try_form(const Form& form, Id id) {
   return true;
 }
 
-void Fitter::try_forms(Id id, std::size_t size) {
+void Fitter::try_variants(Id id, std::size_t size) {
   const std::optional<Profile> profile = prover_.piecewise().profile(id);
   if (!profile || !solver_.aim_at(*profile, effort_ == Effort::Max)) return;
-  for (const Form& form : rewriter_.rulebook().forms()) {
-    if (form.size >= size || budget_.exhausted()) break;
-    if (form.is_bool == algebra_.known(id).is_bool && try_form(form, id)) break;
+  for (const TemplateVariant& variant : rewriter_.rulebook().variants()) {
+    if (variant.size >= size || budget_.exhausted()) break;
+    if (variant.is_bool == algebra_.known(id).is_bool && try_variant(variant, id)) break;
   }
 }
 
@@ -78,7 +79,7 @@ Id Fitter::fit(Id id) {
   if (!is_enabled() || known.size < 2 || known.nonlinear || !Piecewise::is_one_leaf(known.leaves) ||
       !is_first_try(id))
     return id;
-  try_forms(id, known.size);
+  try_variants(id, known.size);
   static_cast<void>(is_first_try(algebra_.find(id)));
   return algebra_.find(id);
 }
@@ -96,7 +97,7 @@ Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id 
     const Id over_leaf = build(leaf);
     if (over_leaf == kNoId || graph.children(over_leaf).empty()) return id;
     if (graph.find(over_leaf) == over_leaf && graph.merge(id, over_leaf)) graph.retire(over_leaf);
-    try_forms(over_leaf, size - known.size);
+    try_variants(over_leaf, size - known.size);
   } catch (const Overflow&) {
     // The term stays as it is.
   }

@@ -27,13 +27,13 @@ class Fitter : public Guesser {
   [[nodiscard]] std::vector<Tally> tallies() const;
 
  private:
-  Id instance(const Form& form, Id parameter, std::span<const std::int64_t> unknowns);
+  Id instance(const TemplateVariant& variant, Id parameter, std::span<const std::int64_t> unknowns);
   [[nodiscard]] bool is_first_try(Id id);
-  /// Tries the forms of fewer than `size` operators.
-  void try_forms(Id id, std::size_t size);
-  bool try_form(const Form& form, Id id);
+  /// Tries the variants of fewer than `size` operators.
+  void try_variants(Id id, std::size_t size);
+  bool try_variant(const TemplateVariant& variant, Id id);
 
-  FormSolver solver_;
+  TemplateSolver solver_;
   Effort effort_ = Effort::Default;
   std::vector<bool> tried_;
   std::vector<Tally> tallies_;

@@ -24,7 +24,7 @@ class Guesser {
   bool confirm(Id term, Id guess, std::string_view origin) {
     const Finding found = prover_.decide(algebra_.apply(Op::Eq, term, guess));
     if (!found.holds()) return false;
-    recorder_.proved(Step::Reason::Proposal, origin, term, guess, found.rung);
+    recorder_.proved(Step::Reason::Proposal, origin, term, guess, found.method);
     rewriter_.unite(term, guess);
     return true;
   }

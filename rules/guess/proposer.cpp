@@ -15,8 +15,8 @@ class Proposer::Attempt final : public MatchListener {
 
   bool found(Bindings& bindings) override {
     meter_.tried();
-    SmallVector<Rung> rungs;
-    if (!proposer_.rewriter_.conditions_hold(bindings, rungs)) return false;
+    SmallVector<Method> methods;
+    if (!proposer_.rewriter_.conditions_hold(bindings, methods)) return false;
     const Id replacement = bindings.build_side(bindings.pattern().right_recipe);
     if (!proposer_.try_replacement(at_, replacement, *bindings.pattern().rule)) return false;
     meter_.succeeded();

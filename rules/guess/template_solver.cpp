@@ -5,7 +5,7 @@
 namespace shapesat::rules {
 namespace {
 
-using Role = Form::Role;
+using Role = TemplateVariant::Role;
 
 /// Inputs and targets stay below `kLargest`, and every computed value within `kUnbounded`, which
 /// also stands for no bound. So no sum overflows.
@@ -14,7 +14,7 @@ constexpr std::int64_t kUnbounded = std::int64_t{1} << 60U;
 /// How far along a piece without an end its last point lies.
 constexpr std::int64_t kFar = 1 << 20U;
 constexpr std::size_t kMostCandidates = 8;
-/// For one form, whose unknowns could have very many combinations.
+/// For one variant, whose unknowns could have very many combinations.
 constexpr std::int64_t kMostWork = 1'000'000;
 constexpr std::int64_t kThoroughScales = 12;
 
@@ -72,7 +72,7 @@ void thin_plateaus(Points& points) {
 
 }  // namespace
 
-bool FormSolver::aim_at(const Profile& profile, bool thorough) {
+bool TemplateSolver::aim_at(const Profile& profile, bool thorough) {
   points_.clear();
   for (const Piece& piece : profile.pieces) {
     std::int64_t first = piece.first;
@@ -97,7 +97,7 @@ bool FormSolver::aim_at(const Profile& profile, bool thorough) {
   return true;
 }
 
-void FormSolver::choose_candidates(const Profile& profile, bool thorough) {
+void TemplateSolver::choose_candidates(const Profile& profile, bool thorough) {
   for (std::vector<std::int64_t>& values : candidates_) values.clear();
   const auto offer = [&](Role role, std::int64_t value) {
     std::vector<std::int64_t>& values = candidates_[static_cast<std::size_t>(role)];
@@ -126,8 +126,8 @@ void FormSolver::choose_candidates(const Profile& profile, bool thorough) {
   for (const std::int64_t level : {least, greatest, -least, -greatest}) offer(Role::Level, level);
 }
 
-const FormSolver::Row& FormSolver::evaluate(std::size_t node) {
-  const Form::Node& here = form_->nodes[node];
+const TemplateSolver::Row& TemplateSolver::evaluate(std::size_t node) {
+  const TemplateVariant::Node& here = variant_->nodes[node];
   if (here.op == Op::Var) return inputs_;
   Row& row = rows_[node];
   work_ += static_cast<std::int64_t>(count_);
@@ -148,7 +148,7 @@ const FormSolver::Row& FormSolver::evaluate(std::size_t node) {
   return row;
 }
 
-bool FormSolver::fit_literal(std::size_t node, const Row& low, const Row& high, Lean lean) {
+bool TemplateSolver::fit_literal(std::size_t node, const Row& low, const Row& high, Lean lean) {
   std::int64_t least = -kUnbounded;
   std::int64_t greatest = kUnbounded;
   for (std::size_t i = 0; i < count_ && least <= greatest; ++i) {
@@ -159,17 +159,19 @@ bool FormSolver::fit_literal(std::size_t node, const Row& low, const Row& high, 
   std::int64_t value = lean == Lean::Low ? least : greatest;
   if (lean == Lean::Zero || value == kUnbounded || value == -kUnbounded)
     value = std::clamp<std::int64_t>(0, least, greatest);
-  values_[static_cast<std::size_t>(form_->nodes[node].unknown)] = value;
+  values_[static_cast<std::size_t>(variant_->nodes[node].unknown)] = value;
   return true;
 }
 
 /// The simpler operand goes as close to the target as it can without crossing it. The other one
 /// must then reach the target wherever the first does not.
-bool FormSolver::fit_extremum(const Form::Node& node, const Row& low, const Row& high, Lean lean) {
+bool TemplateSolver::fit_extremum(const TemplateVariant::Node& node, const Row& low,
+                                  const Row& high, Lean lean) {
   const bool least = node.op == Op::Min;
   std::size_t first = node.operands[0];
   std::size_t second = node.operands[1];
-  if (form_->nodes[second].op == Op::Int || !form_->nodes[second].open) std::swap(first, second);
+  if (variant_->nodes[second].op == Op::Int || !variant_->nodes[second].open)
+    std::swap(first, second);
   Row other;
   std::fill_n(other.begin(), count_, least ? kUnbounded : -kUnbounded);
   if (!(least ? fit(first, low, other, Lean::Low) : fit(first, other, high, Lean::High)))
@@ -181,7 +183,8 @@ bool FormSolver::fit_extremum(const Form::Node& node, const Row& low, const Row&
   return least ? fit(second, low, other, lean) : fit(second, other, high, lean);
 }
 
-bool FormSolver::fit_choice(const Form::Node& node, const Row& low, const Row& high, Lean lean) {
+bool TemplateSolver::fit_choice(const TemplateVariant::Node& node, const Row& low, const Row& high,
+                                Lean lean) {
   const Row& condition = evaluate(node.operands[0]);
   Row arm_low;
   Row arm_high;
@@ -197,9 +200,9 @@ bool FormSolver::fit_choice(const Form::Node& node, const Row& low, const Row& h
 }
 
 /// One operand is open, and the other is known.
-bool FormSolver::fit_arithmetic(const Form::Node& node, const Row& low, const Row& high,
-                                Lean lean) {
-  const std::size_t open = form_->nodes[node.operands[0]].open ? 0 : 1;
+bool TemplateSolver::fit_arithmetic(const TemplateVariant::Node& node, const Row& low,
+                                    const Row& high, Lean lean) {
+  const std::size_t open = variant_->nodes[node.operands[0]].open ? 0 : 1;
   const Row& known = evaluate(node.operands[1 - open]);
   const bool reversed = node.op == Op::Sub && open == 1;
   Row inner_low;
@@ -227,8 +230,8 @@ bool FormSolver::fit_arithmetic(const Form::Node& node, const Row& low, const Ro
              reversed ? static_cast<Lean>(-static_cast<int>(lean)) : lean);
 }
 
-bool FormSolver::fit(std::size_t node, const Row& low, const Row& high, Lean lean) {
-  const Form::Node& here = form_->nodes[node];
+bool TemplateSolver::fit(std::size_t node, const Row& low, const Row& high, Lean lean) {
+  const TemplateVariant::Node& here = variant_->nodes[node];
   work_ += static_cast<std::int64_t>(count_);
   if (!here.open) {
     const Row& values = evaluate(node);
@@ -250,10 +253,10 @@ bool FormSolver::fit(std::size_t node, const Row& low, const Row& high, Lean lea
   }
 }
 
-bool FormSolver::enumerate(std::size_t unknown) {
-  if (unknown == form_->unknowns.size())
-    return fit(form_->nodes.size() - 1, target_, target_, Lean::Zero);
-  const Role role = form_->unknowns[unknown];
+bool TemplateSolver::enumerate(std::size_t unknown) {
+  if (unknown == variant_->unknowns.size())
+    return fit(variant_->nodes.size() - 1, target_, target_, Lean::Zero);
+  const Role role = variant_->unknowns[unknown];
   if (role == Role::Solved) return enumerate(unknown + 1);
   return std::ranges::any_of(candidates_[static_cast<std::size_t>(role)], [&](std::int64_t value) {
     values_[unknown] = value;
@@ -261,9 +264,9 @@ bool FormSolver::enumerate(std::size_t unknown) {
   });
 }
 
-std::optional<std::span<const std::int64_t>> FormSolver::solve(const Form& form) {
-  form_ = &form;
-  values_.assign(form.unknowns.size(), 0);
+std::optional<std::span<const std::int64_t>> TemplateSolver::solve(const TemplateVariant& variant) {
+  variant_ = &variant;
+  values_.assign(variant.unknowns.size(), 0);
   if (!enumerate(0)) return std::nullopt;
   return values_;
 }

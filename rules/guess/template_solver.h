@@ -1,4 +1,4 @@
-// Finds the literals with which a form takes given values.
+// Finds the literals with which a variant takes given values.
 #pragma once
 
 #include <array>
@@ -9,18 +9,18 @@
 #include <vector>
 
 #include "rules/prove/piecewise.h"
-#include "rules/rewrite/compiled_template.h"
+#include "rules/rewrite/template_variants.h"
 
 namespace shapesat::rules {
 
 /// Its answers are guesses, from the points around the corners of a profile: they need a proof.
-class FormSolver {
+class TemplateSolver {
  public:
   /// Returns false if the profile has too many corners or too large values. With `thorough`, more
   /// values are tried for each literal.
   bool aim_at(const Profile& profile, bool thorough);
-  /// A value for each of the form's unknowns, lasting until the next call.
-  [[nodiscard]] std::optional<std::span<const std::int64_t>> solve(const Form& form);
+  /// A value for each of the variant's unknowns, lasting until the next call.
+  [[nodiscard]] std::optional<std::span<const std::int64_t>> solve(const TemplateVariant& variant);
 
   /// The number of values computed since the last call.
   [[nodiscard]] std::int64_t take_work() { return std::exchange(work_, 0); }
@@ -37,9 +37,10 @@ class FormSolver {
   /// Solves the literals below `node`, so that it lies between `low` and `high` at each point.
   bool fit(std::size_t node, const Row& low, const Row& high, Lean lean);
   bool fit_literal(std::size_t node, const Row& low, const Row& high, Lean lean);
-  bool fit_extremum(const Form::Node& node, const Row& low, const Row& high, Lean lean);
-  bool fit_choice(const Form::Node& node, const Row& low, const Row& high, Lean lean);
-  bool fit_arithmetic(const Form::Node& node, const Row& low, const Row& high, Lean lean);
+  bool fit_extremum(const TemplateVariant::Node& node, const Row& low, const Row& high, Lean lean);
+  bool fit_choice(const TemplateVariant::Node& node, const Row& low, const Row& high, Lean lean);
+  bool fit_arithmetic(const TemplateVariant::Node& node, const Row& low, const Row& high,
+                      Lean lean);
   const Row& evaluate(std::size_t node);
 
   std::size_t count_ = 0;
@@ -48,9 +49,9 @@ class FormSolver {
   std::vector<std::pair<std::int64_t, std::int64_t>> points_;
   /// By role.
   std::array<std::vector<std::int64_t>, 4> candidates_;
-  const Form* form_ = nullptr;
+  const TemplateVariant* variant_ = nullptr;
   std::vector<std::int64_t> values_;
-  std::array<Row, kMostFormNodes> rows_{};
+  std::array<Row, kMostTemplateNodes> rows_{};
   std::int64_t work_ = 0;
 };
 

@@ -2,11 +2,23 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
+#include <span>
+#include <string>
 #include <utility>
-
-#include "rules/context/simplifier.h"
+#include <vector>
 
 namespace shapesat::rules {
+
+/// Work done, in all or by one rule, prover or phase.
+struct Tally {
+  std::string name;
+  /// For a rule, its matches; for a prover, the claims that reached it.
+  std::size_t tried = 0;
+  /// For a rule, the matches it rewrote; for a prover, the claims that it settled.
+  std::size_t succeeded = 0;
+  double micros = 0;
+};
 
 /// Adds its own lifetime to a tally, which may be null. The time of meters that are started
 /// inside it, with the same `innermost`, goes to them alone.

@@ -7,7 +7,7 @@
 namespace shapesat::rules {
 namespace {
 
-/// These bound the memory of the two evaluating rungs.
+/// These bound the memory of the two evaluating methods.
 constexpr std::size_t kMostPiecesHeld = 1U << 20U;
 constexpr std::size_t kMostRowsHeld = 1U << 17U;
 /// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
@@ -72,15 +72,16 @@ Piecewise& Prover::piecewise() {
 }
 
 template <class Attempt>
-Finding Prover::climb(Rung rung, Attempt&& attempt) {
-  const Meter meter(metered_ ? &tallies_[static_cast<std::size_t>(rung)] : nullptr);
+Finding Prover::climb(Method method, Attempt&& attempt) {
+  const Meter meter(metered_ ? &tallies_[static_cast<std::size_t>(method)] : nullptr);
   meter.tried();
   const Verdict verdict = attempt();
-  if (verdict == Verdict::Unknown || (verdict == Verdict::Holds && only_z3_ && rung != Rung::Z3)) {
+  if (verdict == Verdict::Unknown ||
+      (verdict == Verdict::Holds && only_z3_ && method != Method::Z3)) {
     return {};
   }
   meter.succeeded();
-  return {verdict, rung};
+  return {verdict, method};
 }
 
 Verdict Prover::by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least) {
@@ -101,12 +102,12 @@ Verdict Prover::by_samples(Lanes refuting) {
 /// A profile is the cheaper of the two, unless a division gives it a period.
 template <class ByProfile, class BySamples>
 Finding Prover::evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
-  if (!Piecewise::is_one_leaf(leaves)) return climb(Rung::Samples, at_points);
+  if (!Piecewise::is_one_leaf(leaves)) return climb(Method::Samples, at_points);
   const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod)) != 0;
   const Finding found =
-      is_periodic ? climb(Rung::Samples, at_points) : climb(Rung::Piecewise, exactly);
+      is_periodic ? climb(Method::Samples, at_points) : climb(Method::Piecewise, exactly);
   if (found.verdict != Verdict::Unknown) return found;
-  return is_periodic ? climb(Rung::Piecewise, exactly) : climb(Rung::Samples, at_points);
+  return is_periodic ? climb(Method::Piecewise, exactly) : climb(Method::Samples, at_points);
 }
 
 Finding Prover::screen(const Linear& sum) {
@@ -114,7 +115,7 @@ Finding Prover::screen(const Linear& sum) {
   LeafSet leaves = 0;
   Kinds below = 0;
   std::uint32_t size = 0;
-  const Finding found = climb(Rung::Analysis, [&] {
+  const Finding found = climb(Method::Analysis, [&] {
     Interval range = Interval::exactly(sum.constant);
     bool only_variables = true;
     for (const Summand& summand : sum.summands) {
@@ -139,7 +140,7 @@ Finding Prover::screen(Id claim) {
   if (algebra_.is_literal(claim))
     return {algebra_.value(claim) != 0 ? Verdict::Holds : Verdict::Fails};
   const Knowledge& known = algebra_.known(claim);
-  const Finding found = climb(Rung::Analysis, [&] { return verdict_on(known.range, 1); });
+  const Finding found = climb(Method::Analysis, [&] { return verdict_on(known.range, 1); });
   if (found.verdict != Verdict::Unknown || !is_worth_trying(known.size)) return found;
   return evaluate(
       known.leaves, known.below,
@@ -167,14 +168,14 @@ Finding Prover::decide(Id claim) {
 }
 
 Finding Prover::search(Id claim) {
-  if (only_z3_) return climb(Rung::Z3, [&] { return by_z3(claim); });
-  Finding found = climb(Rung::Monotone, [&] { return by_monotone(claim); });
+  if (only_z3_) return climb(Method::Z3, [&] { return by_z3(claim); });
+  Finding found = climb(Method::Monotone, [&] { return by_monotone(claim); });
   if (found.holds()) return found;
-  found = climb(Rung::Linear, [&] { return by_linear(claim); });
+  found = climb(Method::Linear, [&] { return by_linear(claim); });
   const Knowledge& known = algebra_.known(claim);
   const bool suits_z3 = known.size < limits_.z3_size && (limits_.z3_nonlinear || !known.nonlinear);
   if (found.verdict != Verdict::Unknown || !suits_z3 || z3_calls_ >= limits_.z3_calls) return found;
-  return climb(Rung::Z3, [&] { return by_z3(claim); });
+  return climb(Method::Z3, [&] { return by_z3(claim); });
 }
 
 egraph::Budget Prover::share(std::int64_t steps) const {
@@ -239,7 +240,7 @@ Verdict Prover::by_z3(Id claim) {
 }
 
 std::vector<Tally> Prover::tallies() const {
-  return named_tallies(tallies_, [](std::size_t i) { return to_string(static_cast<Rung>(i)); });
+  return named_tallies(tallies_, [](std::size_t i) { return to_string(static_cast<Method>(i)); });
 }
 
 }  // namespace shapesat::rules

@@ -10,6 +10,7 @@
 #include "rules/limits.h"
 #include "rules/prove/facts.h"
 #include "rules/prove/linear.h"
+#include "rules/prove/meter.h"
 #include "rules/prove/monotone.h"
 #include "rules/prove/piecewise.h"
 #include "rules/prove/samples.h"
@@ -19,7 +20,7 @@ namespace shapesat::rules {
 
 struct Finding {
   Verdict verdict = Verdict::Unknown;
-  Rung rung = Rung::Analysis;
+  Method method = Method::Analysis;
 
   [[nodiscard]] bool holds() const { return verdict == Verdict::Holds; }
 };
@@ -41,7 +42,7 @@ class Prover {
 
   /// Whether `claim` is true wherever the facts are.
   [[nodiscard]] Finding decide(Id claim);
-  /// The rungs that need no search. `Unknown` leaves the claim to `decide`.
+  /// The methods that need no search. `Unknown` leaves the claim to `decide`.
   [[nodiscard]] Finding screen(Id claim);
   /// The same for `sum >= 0`, which must be tidy, without adding it to the e-graph.
   [[nodiscard]] Finding screen(const Linear& sum);
@@ -50,16 +51,16 @@ class Prover {
   [[nodiscard]] Samples& samples();
   [[nodiscard]] Piecewise& piecewise();
 
-  /// One for each rung that has run, if statistics are on.
+  /// One for each method that has run, if statistics are on.
   [[nodiscard]] std::vector<Tally> tallies() const;
 
  private:
-  static constexpr std::size_t kRungs = static_cast<std::size_t>(Rung::Z3) + 1;
+  static constexpr std::size_t kMethods = static_cast<std::size_t>(Method::Z3) + 1;
 
   void catch_up();
-  /// Runs one rung. Under `ProverChoice::Z3`, only Z3's proofs count.
+  /// Runs one method. Under `ProverChoice::Z3`, only Z3's proofs count.
   template <class Attempt>
-  Finding climb(Rung rung, Attempt&& attempt);
+  Finding climb(Method method, Attempt&& attempt);
   template <class ByProfile, class BySamples>
   Finding evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points);
   [[nodiscard]] bool is_worth_trying(std::uint32_t size) const;
@@ -93,7 +94,7 @@ class Prover {
   std::int64_t z3_steps_left_ = 0;
   std::size_t facts_told_ = 0;
   std::vector<Knowledge> leaves_told_;
-  std::array<Tally, kRungs> tallies_;
+  std::array<Tally, kMethods> tallies_;
 };
 
 }  // namespace shapesat::rules

@@ -5,22 +5,23 @@
 namespace shapesat::rules {
 
 void Recorder::normal_form(TermId before, Id after) {
-  if (journal_ == nullptr) return;
+  if (derivation_ == nullptr) return;
   const TermId written = plain_.write(after);
-  if (written != before) journal_->push_back({Step::Reason::NormalForm, before, written});
+  if (written != before) derivation_->push_back({Step::Reason::NormalForm, before, written});
 }
 
 void Recorder::new_children(Id before, std::span<const Id> children, Id after) {
-  if (journal_ == nullptr) return;
+  if (derivation_ == nullptr) return;
   static_cast<void>(plain_.write(before));
   normal_form(plain_.write_over(before, children), after);
 }
 
-void Recorder::proved(Step::Reason reason, std::string_view name, Id before, Id after, Rung rung) {
-  if (journal_ == nullptr) return;
+void Recorder::proved(Step::Reason reason, std::string_view name, Id before, Id after,
+                      Method method) {
+  if (derivation_ == nullptr) return;
   Step step{reason, plain_.write(before), plain_.write(after), std::string(name)};
-  step.conditions.push_back({algebra_.terms().apply(Op::Eq, step.before, step.after), rung});
-  journal_->push_back(std::move(step));
+  step.conditions.push_back({algebra_.terms().apply(Op::Eq, step.before, step.after), method});
+  derivation_->push_back(std::move(step));
 }
 
 TermId Recorder::write(const Binding& binding) {
@@ -50,8 +51,8 @@ TermId Recorder::write(const Binding& binding) {
   return total;
 }
 
-void Recorder::rule(Bindings& bindings, Id before, Id after, std::span<const Rung> rungs) {
-  if (journal_ == nullptr) return;
+void Recorder::rule(Bindings& bindings, Id before, Id after, std::span<const Method> methods) {
+  if (derivation_ == nullptr) return;
   const Pattern& pattern = bindings.pattern();
   const Rule& rule = *pattern.rule;
   Terms& terms = algebra_.terms();
@@ -82,10 +83,10 @@ void Recorder::rule(Bindings& bindings, Id before, Id after, std::span<const Run
   }
   step.before = side(pattern.left, before);
   step.after = side(pattern.right, after);
-  for (std::size_t i = 0; i < rungs.size(); ++i) {
-    step.conditions.push_back({instance(instance, rule.conditions[i], false), rungs[i]});
+  for (std::size_t i = 0; i < methods.size(); ++i) {
+    step.conditions.push_back({instance(instance, rule.conditions[i], false), methods[i]});
   }
-  journal_->push_back(std::move(step));
+  derivation_->push_back(std::move(step));
 }
 
 }  // namespace shapesat::rules

@@ -1,4 +1,4 @@
-// Writes each equality that rewriting relies on into the journal, for explanations.
+// Writes each equality that rewriting relies on into the derivation, for explanations.
 #pragma once
 
 #include <string_view>
@@ -14,23 +14,23 @@ class Recorder {
  public:
   Recorder(Algebra& algebra, PlainWriter& plain) : algebra_(algebra), plain_(plain) {}
 
-  /// With no journal, every call does nothing.
-  void reset(Journal* journal) { journal_ = journal; }
-  [[nodiscard]] Journal* journal() const { return journal_; }
+  /// With no derivation, every call does nothing.
+  void reset(Derivation* derivation) { derivation_ = derivation; }
+  [[nodiscard]] Derivation* derivation() const { return derivation_; }
 
   void normal_form(TermId before, Id after);
   /// `after` is `before` over `children`, each of which is equal to the child that it replaces.
   void new_children(Id before, std::span<const Id> children, Id after);
-  /// `before` and `after` are the rule's sides at these bindings; `rungs` proved its conditions.
-  void rule(Bindings& bindings, Id before, Id after, std::span<const Rung> rungs);
-  void proved(Step::Reason reason, std::string_view name, Id before, Id after, Rung rung);
+  /// `before` and `after` are the rule's sides at these bindings; `methods` proved its conditions.
+  void rule(Bindings& bindings, Id before, Id after, std::span<const Method> methods);
+  void proved(Step::Reason reason, std::string_view name, Id before, Id after, Method method);
 
  private:
   TermId write(const Binding& binding);
 
   Algebra& algebra_;
   PlainWriter& plain_;
-  Journal* journal_ = nullptr;
+  Derivation* derivation_ = nullptr;
 };
 
 }  // namespace shapesat::rules

@@ -26,15 +26,15 @@ class Rewriter::Attempt final : public MatchListener {
 
   bool found(Bindings& bindings) override {
     meter_.tried();
-    SmallVector<Rung> rungs;
-    if (!rewriter_.conditions_hold(bindings, rungs)) return false;
+    SmallVector<Method> methods;
+    if (!rewriter_.conditions_hold(bindings, methods)) return false;
     const Id right = bindings.build_side(bindings.pattern().right_recipe);
     if (right == bindings.root()) return false;
     if (bindings.pattern().must_shrink) {
       const std::uint32_t size = rewriter_.algebra_.known(rewriter_.rewrite(right)).size;
       if (size >= rewriter_.algebra_.known(bindings.root()).size) return false;
     }
-    rewriter_.recorder_.rule(bindings, bindings.root(), right, as_span(rungs));
+    rewriter_.recorder_.rule(bindings, bindings.root(), right, as_span(methods));
     meter_.succeeded();
     result_ = right;
     return true;
@@ -62,7 +62,7 @@ void Rewriter::reconsider() {
   }
 }
 
-bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs) {
+bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Method>& methods) {
   // Every condition is screened before any is searched for, as most matches fail one of them.
   const Pattern& pattern = bindings.pattern();
   SmallVector<std::size_t> open;
@@ -78,12 +78,12 @@ bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs) {
       found = prover_.screen(bindings.build(condition));
     }
     if (found.verdict == Verdict::Fails) return false;
-    if (!found.holds()) open.push_back(rungs.size());
-    rungs.push_back(found.rung);
+    if (!found.holds()) open.push_back(methods.size());
+    methods.push_back(found.method);
   }
   return std::ranges::all_of(open, [&](std::size_t i) {
     const Finding found = prover_.decide(bindings.build(pattern.conditions[i]));
-    rungs[i] = found.rung;
+    methods[i] = found.method;
     return found.holds();
   });
 }
@@ -109,7 +109,7 @@ Id Rewriter::constant_of(Id id) {
   if (!known.range.is_point() || !fits_int64(known.range.low)) return id;
   const auto value = static_cast<std::int64_t>(known.range.low);
   const Id literal = known.is_bool ? algebra_.boolean(value != 0) : algebra_.integer(value);
-  if (literal != id) recorder_.proved(Step::Reason::Facts, {}, id, literal, Rung::Analysis);
+  if (literal != id) recorder_.proved(Step::Reason::Facts, {}, id, literal, Method::Analysis);
   return literal;
 }
 

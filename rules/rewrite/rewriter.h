@@ -39,8 +39,8 @@ class Rewriter {
   /// `id` over the roots that its subterms have now, rewritten and merged with it.
   Id refresh(Id id);
 
-  /// Whether each side condition is proved; if so, `rungs` says by what.
-  [[nodiscard]] bool conditions_hold(Bindings& bindings, SmallVector<Rung>& rungs);
+  /// Whether each side condition is proved; if so, `methods` says by what.
+  [[nodiscard]] bool conditions_hold(Bindings& bindings, SmallVector<Method>& methods);
 
   [[nodiscard]] const Rulebook& rulebook() const { return rulebook_; }
   [[nodiscard]] Meter meter(const Rule& rule) {

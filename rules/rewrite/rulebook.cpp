@@ -5,7 +5,7 @@
 namespace shapesat::rules {
 
 Rulebook::Rulebook(std::shared_ptr<const RuleSet> rules)
-    : rules_(std::move(rules)), forms_(forms_of(rules_->templates)) {
+    : rules_(std::move(rules)), variants_(variants_of(rules_->templates)) {
   for (const Rule& rule : rules_->rules) {
     if (rule.kind == Rule::Kind::Proposal) {
       proposals_.push_back(compile(rule, false, false));

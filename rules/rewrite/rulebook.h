@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "rules/rewrite/compiled_template.h"
 #include "rules/rewrite/pattern.h"
+#include "rules/rewrite/template_variants.h"
 
 namespace shapesat::rules {
 
@@ -28,14 +28,14 @@ class Rulebook {
   [[nodiscard]] std::span<const Pattern> exploring() const { return exploring_; }
   [[nodiscard]] std::span<const Pattern> proposals() const { return proposals_; }
   /// Smallest first.
-  [[nodiscard]] std::span<const Form> forms() const { return forms_; }
+  [[nodiscard]] std::span<const TemplateVariant> variants() const { return variants_; }
 
  private:
   std::shared_ptr<const RuleSet> rules_;
   std::array<std::vector<Pattern>, static_cast<std::size_t>(Kind::Or) + 1> directed_;
   std::vector<Pattern> exploring_;
   std::vector<Pattern> proposals_;
-  std::vector<Form> forms_;
+  std::vector<TemplateVariant> variants_;
 };
 
 }  // namespace shapesat::rules

@@ -16,8 +16,8 @@ class Saturator::Collector final : public MatchListener {
   bool found(Bindings& bindings) override {
     meter_.tried();
     const Algebra& algebra = saturator_.algebra_;
-    SmallVector<Rung> rungs;
-    if (!saturator_.rewriter_.conditions_hold(bindings, rungs)) return false;
+    SmallVector<Method> methods;
+    if (!saturator_.rewriter_.conditions_hold(bindings, methods)) return false;
     const Id right = bindings.build_side(bindings.pattern().right_recipe);
     if (algebra.find(right) == algebra.find(bindings.root())) return false;
     const Id left = bindings.build_side(bindings.pattern().left_recipe);
@@ -25,7 +25,7 @@ class Saturator::Collector final : public MatchListener {
       const std::uint32_t size = algebra.known(saturator_.rewriter_.rewrite(right)).size;
       if (size >= algebra.known(algebra.find(bindings.root())).size) return false;
     }
-    saturator_.recorder_.rule(bindings, left, right, as_span(rungs));
+    saturator_.recorder_.rule(bindings, left, right, as_span(methods));
     meter_.succeeded();
     matches_.push_back({left, right});
     return matches_.size() > limit_;

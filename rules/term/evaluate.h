@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "rules/context/simplifier.h"
 #include "rules/term/scalar_program.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules {
 

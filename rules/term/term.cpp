@@ -4,8 +4,6 @@
 #include <functional>
 #include <limits>
 
-#include "rules/term/term_size.h"
-
 namespace shapesat::rules {
 namespace {
 

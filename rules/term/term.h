@@ -105,4 +105,7 @@ class Terms {
   egraph::IdTable variable_index_;
 };
 
+/// `Terms::size` of one term, or `most` if that is less. Costs no more than its answer.
+[[nodiscard]] std::size_t size_up_to(const Terms& terms, TermId root, std::size_t most);
+
 }  // namespace shapesat::rules

@@ -13,13 +13,13 @@ namespace shapesat::rules {
 /// A rule fires on `Holds` alone, so `Unknown` can cost size but never correctness.
 enum class Verdict : std::uint8_t { Holds, Fails, Unknown };
 
-/// The rungs of the prover ladder, cheapest first.
-enum class Rung : std::uint8_t { Analysis, Samples, Piecewise, Monotone, Linear, Z3 };
+/// The methods of the prover ladder, cheapest first.
+enum class Method : std::uint8_t { Analysis, Samples, Piecewise, Monotone, Linear, Z3 };
 
-[[nodiscard]] constexpr std::string_view to_string(Rung rung) {
+[[nodiscard]] constexpr std::string_view to_string(Method method) {
   constexpr std::array<std::string_view, 6> kNames{"analysis", "samples", "piecewise",
                                                    "monotone", "linear",  "z3"};
-  return kNames[static_cast<std::size_t>(rung)];
+  return kNames[static_cast<std::size_t>(method)];
 }
 
 /// The value of each variable, by its index in `Terms::variables`.

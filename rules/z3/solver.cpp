@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "rules/term/evaluate.h"
-#include "rules/term/term_size.h"
 #include "rules/z3/encoder.h"
 #include "rules/z3/products.h"
 #include "rules/z3/session.h"

@@ -1,12 +1,12 @@
-// Decides claims about plain terms with Z3: the last rung of the prover ladder.
+// Decides claims about plain terms with Z3: the last method of the prover ladder.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
 #include "egraph/budget.h"
-#include "rules/context/simplifier.h"
 #include "rules/term/term.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules {
 

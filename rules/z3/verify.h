@@ -2,8 +2,8 @@
 #pragma once
 
 #include "egraph/budget.h"
-#include "rules/context/simplifier.h"
 #include "rules/term/scalar_program.h"
+#include "rules/term/verdict.h"
 
 namespace shapesat::rules {
 

@@ -38,7 +38,7 @@ def insist(condition, message):
 def rule_files():
     """The `def`s as (parameters, body), and the rules as (left, arrow, right, conditions)."""
     definitions, rules = {}, {}
-    text = "\n".join(path.read_text() for path in ROOT.glob("rules/*.rules"))
+    text = "\n".join(path.read_text() for path in ROOT.glob("rules/standard/*.rules"))
     text = re.sub(r"\s*\n[ \t]+", " ", re.sub(r"#.*", "", text))
     for line in text.splitlines():
         if found := re.fullmatch(r"def (\w+)\((.*?)\) *= *(.*)", line):

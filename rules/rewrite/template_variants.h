@@ -11,10 +11,10 @@
 namespace shapesat::rules {
 
 /// A template with some of its literals left out: `max(x + a, b) // s` also gives `max(x, b)`.
-struct Form {
+struct TemplateVariant {
   /// How a literal gets its value.
   enum class Role : std::uint8_t {
-    /// From the values that the rest of the form leaves it.
+    /// From the values that the rest of the variant leaves it.
     Solved,
     /// By trying the target's periods and slopes.
     Scale,
@@ -30,7 +30,7 @@ struct Form {
     Op op = Op::Int;
     bool is_bool = false;
     std::array<std::size_t, 3> operands{};
-    /// For a literal: which of the form's unknowns it is, or -1 for the fixed `number`.
+    /// For a literal: which of the variant's unknowns it is, or -1 for the fixed `number`.
     int unknown = -1;
     std::int64_t number = 0;
     /// Whether a solved literal lies below.
@@ -45,10 +45,10 @@ struct Form {
   std::vector<Role> unknowns{};
 };
 
-inline constexpr std::size_t kMostFormNodes = 31;
+inline constexpr std::size_t kMostTemplateNodes = 31;
 
-/// Every distinct form, the smallest first. Throws `Error` at a template that is too large, or
+/// Every distinct variant, the smallest first. Throws `Error` at a template that is too large, or
 /// does not have exactly one parameter.
-[[nodiscard]] std::vector<Form> forms_of(std::span<const Template> templates);
+[[nodiscard]] std::vector<TemplateVariant> variants_of(std::span<const Template> templates);
 
 }  // namespace shapesat::rules

@@ -1,4 +1,4 @@
-#include "rules/rewrite/compiled_template.h"
+#include "rules/rewrite/template_variants.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 namespace shapesat::rules {
 namespace {
 
-using Role = Form::Role;
+using Role = TemplateVariant::Role;
 
 constexpr std::size_t kMostUnknowns = 8;
 
@@ -17,8 +17,8 @@ class Expander {
   explicit Expander(const Template& origin) : origin_(origin), terms_(origin.terms) {
     if (origin.parameters != 1) fail("must have one parameter");
     if (terms_.variables().size() > kMostUnknowns + 1) fail("has too many literals to solve for");
-    // The whole template is the largest form, so this checks them all.
-    static_cast<void>(form(origin.body));
+    // The whole template is the largest variant, so this checks them all.
+    static_cast<void>(variant(origin.body));
   }
 
   /// The term with each subset of its optional literals.
@@ -44,18 +44,18 @@ class Expander {
     return all;
   }
 
-  Form form(TermId body) {
-    form_ = {.origin = &origin_, .is_bool = terms_[body].is_bool};
+  TemplateVariant variant(TermId body) {
+    variant_ = {.origin = &origin_, .is_bool = terms_[body].is_bool};
     names_.clear();
     add(body, Role::Solved);
-    for (Form::Node& node : form_.nodes) {
+    for (TemplateVariant::Node& node : variant_.nodes) {
       node.open = node.unknown >= 0 &&
-                  form_.unknowns[static_cast<std::size_t>(node.unknown)] == Role::Solved;
+                  variant_.unknowns[static_cast<std::size_t>(node.unknown)] == Role::Solved;
       for (std::size_t i = 0; i < arity(node.op); ++i)
-        node.open |= form_.nodes[node.operands[i]].open;
+        node.open |= variant_.nodes[node.operands[i]].open;
     }
-    form_.size = terms_.size({&body, 1});
-    return form_;
+    variant_.size = terms_.size({&body, 1});
+    return variant_;
   }
 
  private:
@@ -68,7 +68,7 @@ class Expander {
   }
 
   [[nodiscard]] bool has_solved_since(std::size_t unknown) const {
-    return std::ranges::count(std::span(form_.unknowns).subspan(unknown), Role::Solved) > 0;
+    return std::ranges::count(std::span(variant_.unknowns).subspan(unknown), Role::Solved) > 0;
   }
 
   int unknown_of(TermId id, Role role) {
@@ -76,9 +76,9 @@ class Expander {
     const auto index = static_cast<std::size_t>(known - names_.begin());
     if (known == names_.end()) {
       names_.push_back(id);
-      form_.unknowns.push_back(role);
-    } else if (form_.unknowns[index] == Role::Solved) {
-      form_.unknowns[index] = role == Role::Solved ? Role::Level : role;
+      variant_.unknowns.push_back(role);
+    } else if (variant_.unknowns[index] == Role::Solved) {
+      variant_.unknowns[index] = role == Role::Solved ? Role::Level : role;
     }
     return static_cast<int>(index);
   }
@@ -86,11 +86,11 @@ class Expander {
   /// `role` is what a literal in this place would have. Returns the node's index.
   std::size_t add(TermId id, Role role) {
     const Term term = terms_[id];
-    Form::Node node{.op = term.op == Op::Bool ? Op::Int : term.op,
-                    .is_bool = term.is_bool,
-                    .number = term.value};
+    TemplateVariant::Node node{.op = term.op == Op::Bool ? Op::Int : term.op,
+                               .is_bool = term.is_bool,
+                               .number = term.value};
     if (is_unknown(id)) node = {.op = Op::Int, .unknown = unknown_of(id, role)};
-    const std::size_t first_unknown = form_.unknowns.size();
+    const std::size_t first_unknown = variant_.unknowns.size();
     // A lone literal goes last, so that it can be told whether the other operand is open.
     const std::size_t start = arity(term.op) == 2 && is_unknown(term.args[0]) ? 1 : 0;
     for (std::size_t i = 0; i < arity(term.op); ++i) {
@@ -98,10 +98,10 @@ class Expander {
       node.operands[place] =
           add(term.args[place], role_of(term, place, role, has_solved_since(first_unknown)));
     }
-    if (form_.nodes.size() == kMostFormNodes)
-      fail(fmt::format("has more than the limit of {} terms", kMostFormNodes));
-    form_.nodes.push_back(node);
-    return form_.nodes.size() - 1;
+    if (variant_.nodes.size() == kMostTemplateNodes)
+      fail(fmt::format("has more than the limit of {} terms", kMostTemplateNodes));
+    variant_.nodes.push_back(node);
+    return variant_.nodes.size() - 1;
   }
 
   [[nodiscard]] Role role_of(const Term& parent, std::size_t place, Role role,
@@ -130,13 +130,13 @@ class Expander {
 
   const Template& origin_;
   Terms terms_;
-  Form form_;
+  TemplateVariant variant_;
   std::vector<TermId> names_;
 };
 
-std::vector<std::int64_t> key_of(const Form& form) {
+std::vector<std::int64_t> key_of(const TemplateVariant& variant) {
   std::vector<std::int64_t> key;
-  for (const Form::Node& node : form.nodes) {
+  for (const TemplateVariant::Node& node : variant.nodes) {
     key.insert(key.end(), {static_cast<std::int64_t>(node.op), node.unknown, node.number,
                            static_cast<std::int64_t>(node.operands[0])});
   }
@@ -145,18 +145,18 @@ std::vector<std::int64_t> key_of(const Form& form) {
 
 }  // namespace
 
-std::vector<Form> forms_of(std::span<const Template> templates) {
-  std::vector<Form> forms;
+std::vector<TemplateVariant> variants_of(std::span<const Template> templates) {
+  std::vector<TemplateVariant> variants;
   std::set<std::vector<std::int64_t>> seen;
   for (const Template& origin : templates) {
     Expander expander(origin);
     for (const TermId variant : expander.variants(origin.body)) {
-      Form form = expander.form(variant);
-      if (seen.insert(key_of(form)).second) forms.push_back(std::move(form));
+      TemplateVariant variant = expander.variant(variant);
+      if (seen.insert(key_of(variant)).second) variants.push_back(std::move(variant));
     }
   }
-  std::ranges::stable_sort(forms, {}, &Form::size);
-  return forms;
+  std::ranges::stable_sort(variants, {}, &TemplateVariant::size);
+  return variants;
 }
 
 }  // namespace shapesat::rules

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::array kEfforts{Effort::Fast, Effort::Default, Effort::Max};
 
-/// The speller alone: terms are put in normal form, and no rule is applied.
+/// The extractor alone: terms are put in normal form, and no rule is applied.
 struct Bench {
   Bench() { algebra.reset(terms); }
 
@@ -37,7 +37,7 @@ struct Bench {
     const Id kept = normal_form(algebra, sides[0]);
     const Id other = normal_form(algebra, sides[1]);
     algebra.graph().merge(kept, other);
-    journal.push_back({.before = plain.write(kept), .after = plain.write(other)});
+    derivation.push_back({.before = plain.write(kept), .after = plain.write(other)});
   }
 
   Id form_of(TermId id) {
@@ -53,7 +53,7 @@ struct Bench {
     }
   }
 
-  std::vector<TermId> spell(const std::vector<TermId>& outputs, Effort effort, bool with_source) {
+  std::vector<TermId> extract(const std::vector<TermId>& outputs, Effort effort, bool with_source) {
     const std::vector<TermId> order = terms.reached(outputs);
     classes.assign(terms.count(), kNoId);
     for (const TermId id : order) classes[id] = form_of(id);
@@ -61,18 +61,18 @@ struct Bench {
     for (const TermId output : outputs) roots.push_back(classes[output]);
     if (explains) {
       for (const TermId id : order)
-        journal.push_back({.before = id, .after = plain.write(classes[id])});
+        derivation.push_back({.before = id, .after = plain.write(classes[id])});
     }
     std::vector<TermId> results(outputs.size());
     egraph::Budget budget;
-    speller.spell(roots, with_source ? SourceMap{outputs, order, classes} : SourceMap{}, effort,
-                  budget, explains ? &journal : nullptr, results);
+    extractor.extract(roots, with_source ? SourceMap{outputs, order, classes} : SourceMap{}, effort,
+                      budget, explains ? &derivation : nullptr, results);
     return results;
   }
 
   std::string text(std::string_view input) {
     std::string joined;
-    for (const TermId result : spell(read(input), Effort::Default, false)) {
+    for (const TermId result : extract(read(input), Effort::Default, false)) {
       joined += (joined.empty() ? "" : ", ") + to_line(terms, result);
     }
     return joined;
@@ -80,7 +80,7 @@ struct Bench {
 
   std::size_t size(std::string_view input) {
     const std::vector<TermId> outputs = read(input);
-    const std::vector<TermId> results = spell(outputs, Effort::Default, false);
+    const std::vector<TermId> results = extract(outputs, Effort::Default, false);
     for (std::size_t i = 0; i < outputs.size(); ++i) expect_equal(outputs[i], results[i]);
     return terms.size(results);
   }
@@ -96,7 +96,7 @@ struct Bench {
     }
   }
 
-  /// The classes of the congruence closure of the journal, by term.
+  /// The classes of the congruence closure of the derivation, by term.
   [[nodiscard]] std::vector<TermId> closure() const {
     std::vector<TermId> label(terms.count());
     std::iota(label.begin(), label.end(), 0);
@@ -105,7 +105,7 @@ struct Bench {
       std::ranges::replace(label, TermId{label[a]}, TermId{label[b]});
       return true;
     };
-    for (const Step& step : journal) join(step.before, step.after);
+    for (const Step& step : derivation) join(step.before, step.after);
     for (bool changed = true; changed;) {
       changed = false;
       std::map<std::vector<TermId>, TermId> seen;
@@ -146,9 +146,9 @@ struct Bench {
   Terms terms;
   Algebra algebra;
   PlainWriter plain{algebra};
-  Speller speller{algebra, plain};
+  TermExtractor extractor{algebra, plain};
   std::vector<Id> classes;
-  Journal journal;
+  Derivation derivation;
   bool explains = false;
   std::uint64_t state = 0;
 };
@@ -207,7 +207,7 @@ TEST(Spelling, SubstitutesAPolynomialForItsAtom) {
   bench.explains = true;
   bench.equate("x % 8, x - 8 * (x // 8)");
   const std::vector<TermId> outputs = bench.read("x % 8 + 24 * (x // 8)");
-  const TermId result = bench.spell(outputs, Effort::Default, true)[0];
+  const TermId result = bench.extract(outputs, Effort::Default, true)[0];
   EXPECT_EQ(to_line(bench.terms, result), "x + 16 * (x // 8)");
   EXPECT_EQ(bench.closure()[result], bench.closure()[outputs[0]]);
 }
@@ -226,7 +226,7 @@ TEST(Spelling, KeepsValuesAndNeverGrows) {
     const std::vector<TermId> outputs = bench.random_outputs(seed % 4 == 3);
     const Effort effort = seed % 100 == 0 ? Effort::Max : kEfforts[seed % 3 == 0 ? 0 : 1];
     for (const bool with_source : {true, false}) {
-      const std::vector<TermId> results = bench.spell(outputs, effort, with_source);
+      const std::vector<TermId> results = bench.extract(outputs, effort, with_source);
       for (std::size_t i = 0; i < outputs.size(); ++i) bench.expect_equal(outputs[i], results[i]);
       EXPECT_TRUE(!with_source || bench.terms.size(results) <= bench.terms.size(outputs)) << seed;
     }
@@ -239,8 +239,8 @@ TEST(Spelling, JournalsTrueStepsThatReachTheResult) {
     bench.state = seed;
     bench.explains = true;
     const std::vector<TermId> outputs = bench.random_outputs(false);
-    const std::vector<TermId> results = bench.spell(outputs, Effort::Default, seed % 2 == 0);
-    for (const Step& step : bench.journal) bench.expect_equal(step.before, step.after);
+    const std::vector<TermId> results = bench.extract(outputs, Effort::Default, seed % 2 == 0);
+    for (const Step& step : bench.derivation) bench.expect_equal(step.before, step.after);
     const std::vector<TermId> label = bench.closure();
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       EXPECT_EQ(label[outputs[i]], label[results[i]]) << seed;
@@ -256,7 +256,7 @@ TEST(Spelling, GroupsTheWeightsOfALongSum) {
     const TermId weight = bench.terms.integer(std::array{3, 5, -7, 11}[i % 4]);
     total = bench.terms.apply(Op::Add, total, bench.terms.apply(Op::Mul, weight, variable));
   }
-  const std::vector<TermId> results = bench.spell({total}, Effort::Fast, true);
+  const std::vector<TermId> results = bench.extract({total}, Effort::Fast, true);
   bench.expect_equal(total, results[0]);
   EXPECT_EQ(bench.terms.size(results), 199 + 4);
 }
@@ -269,7 +269,7 @@ TEST(Spelling, KeepsAChainOfPartialSums) {
     outputs.push_back(bench.terms.apply(Op::Add, outputs.back(), variable));
   }
   for (const Effort effort : {Effort::Fast, Effort::Default}) {
-    EXPECT_EQ(bench.spell(outputs, effort, true), outputs);
+    EXPECT_EQ(bench.extract(outputs, effort, true), outputs);
   }
 }
 
@@ -283,7 +283,7 @@ TEST(Spelling, SurvivesGreatDepth) {
       chain = bench.terms.apply(Op::Add, bench.terms.apply(Op::Add, chain, atoms[1]), atoms[1]);
       chain = bench.terms.apply(Op::Mod, chain, atoms[0]);
     }
-    EXPECT_EQ(bench.terms.size(bench.spell({chain}, effort, true)), 2 * kLevels);
+    EXPECT_EQ(bench.terms.size(bench.extract({chain}, effort, true)), 2 * kLevels);
   }
 }
 

@@ -202,7 +202,7 @@ TEST(MonotoneProver, ProvesBoundsOfIndicesAndGuards) {
   for (const auto& [text, facts] : claims) EXPECT_TRUE(Question(text, facts).monotone()) << text;
 }
 
-TEST(ProverRungs, CutOffDeepTerms) {
+TEST(ProverMethods, CutOffDeepTerms) {
   constexpr int kDepth = 100'000;
   Terms terms;
   Algebra algebra;
@@ -348,16 +348,16 @@ Proofs try_claims(ClaimWriter::Flavour flavour, int count, const Refuted& refute
 bool in_box(const Question& question) { return question.refuted_in_box(4); }
 bool by_z3(const Question& question) { return question.refuted_by_z3(); }
 
-TEST(ProverRungs, AgreeWithBruteForceAndDecideNearlyAllLinearClaims) {
+TEST(ProverMethods, AgreeWithBruteForceAndDecideNearlyAllLinearClaims) {
   constexpr int kCount = 3000;
   EXPECT_LE(try_claims(ClaimWriter::Flavour::Linear, kCount, in_box).undecided, kCount / 100);
 }
 
-TEST(ProverRungs, AgreeWithBruteForceOnPolynomials) {
+TEST(ProverMethods, AgreeWithBruteForceOnPolynomials) {
   try_claims(ClaimWriter::Flavour::Polynomial, 3000, in_box);
 }
 
-TEST(ProverRungs, AgreeWithZ3) {
+TEST(ProverMethods, AgreeWithZ3) {
   try_claims(ClaimWriter::Flavour::Linear, 300, by_z3);
   try_claims(ClaimWriter::Flavour::Extreme, 600, by_z3);
 }
