@@ -46,6 +46,7 @@ Wide step_count(const Piece& piece, std::int64_t divisor) {
 
 void Piecewise::reset() {
   profiles_.clear();
+  domains_.clear();
   store_.clear();
   piece_count_ = 0;
   work_ = 0;
@@ -290,8 +291,18 @@ Profile Piecewise::compute(Id id) {
   }
 }
 
+/// Profiles are combined piece by piece, so all those of a leaf must cover the same values. Any
+/// merge can narrow a leaf, and so its range is compared at each use.
+void Piecewise::follow_range_of(Id leaf) {
+  const Interval range = algebra_.known(leaf).range;
+  if (domains_[leaf] == range) return;
+  if (domains_[leaf]) profiles_.clear();
+  domains_.set(leaf, range);
+}
+
 std::optional<Profile> Piecewise::profile(Id id) {
   if (!is_one_leaf(algebra_.known(id).leaves)) return std::nullopt;
+  follow_range_of(leaf_of(id));
   algebra_.post_order(
       id, [&](Id node) { return profiles_[node].period != 0 || algebra_.is_literal(node); },
       [&](Id node) {

@@ -37,7 +37,7 @@ class Piecewise {
  public:
   explicit Piecewise(const Algebra& algebra) : algebra_(algebra) {}
 
-  /// Call when the algebra is reset, or a variable's range has changed.
+  /// Call when the algebra is reset.
   void reset();
 
   /// Whether a term with these leaves can have a profile.
@@ -64,6 +64,7 @@ class Piecewise {
   static constexpr Profile kUntried{0, {}};
   static constexpr Profile kTooComplex{-1, {}};
 
+  void follow_range_of(Id leaf);
   Profile compute(Id id);
   Profile of_sum(std::int64_t constant, std::span<const Summand> summands);
   Profile of_extremum(std::span<const Id> operands, bool least);
@@ -82,6 +83,8 @@ class Piecewise {
 
   const Algebra& algebra_;
   egraph::IdMap<Profile> profiles_{kUntried};
+  /// By leaf: the range that its profiles cover.
+  egraph::IdMap<std::optional<Interval>> domains_;
   std::vector<Piece> building_;
   egraph::StableStore<Piece> store_;
   std::size_t piece_count_ = 0;

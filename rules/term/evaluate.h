@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rules/term/interval.h"
 #include "rules/term/scalar_program.h"
 #include "rules/term/verdict.h"
 

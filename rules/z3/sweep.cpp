@@ -6,6 +6,8 @@
 #include <random>
 #include <vector>
 
+#include "rules/term/interval.h"
+
 #include "rules/term/evaluate.h"
 
 namespace shapesat::rules {
