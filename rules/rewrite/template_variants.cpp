@@ -150,8 +150,8 @@ std::vector<TemplateVariant> variants_of(std::span<const Template> templates) {
   std::set<std::vector<std::int64_t>> seen;
   for (const Template& origin : templates) {
     Expander expander(origin);
-    for (const TermId variant : expander.variants(origin.body)) {
-      TemplateVariant variant = expander.variant(variant);
+    for (const TermId body : expander.variants(origin.body)) {
+      TemplateVariant variant = expander.variant(body);
       if (seen.insert(key_of(variant)).second) variants.push_back(std::move(variant));
     }
   }
