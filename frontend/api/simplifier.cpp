@@ -42,9 +42,12 @@ auto blaming_return(const Program& program, const Work& work) {
   return guarded([&] { return api::at_return(Access::of(program).program, work); });
 }
 
-/// A copy to ask about, without the tensors that are read only for their shapes.
+/// The program read again, without the operators that its outputs are not computed from: their
+/// checks are no facts, and what was folded under them is folded anew.
 frontend::Program question(const Program& program, rules::Simplifier& simplifier) {
-  frontend::Program copy = Access::of(program).program;
+  frontend::ReadOptions options = Access::of(program).options;
+  options.is_question = true;
+  frontend::Program copy = read_program(Access::of(program).program.source, simplifier, options);
   if (copy.outputs.empty()) throw no_outputs(copy);
   if (!is_scalar(copy)) optimize(copy, simplifier);
   return copy;
@@ -83,6 +86,7 @@ Proof api::to_public(const rules::Decision& decision, const rules::Terms& terms,
 }
 
 Program api::parse(Simplifier& simplifier, const Source& source, frontend::ReadOptions options) {
+  options.definitions = Access::of(simplifier).set;
   return guarded([&] {
     frontend::Program read =
         read_program(decode(source), Access::of(simplifier).simplifier, options);

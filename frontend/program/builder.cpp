@@ -92,10 +92,11 @@ TermId expand(Arithmetic& math, const rules::Definition& definition,
 
 }  // namespace
 
-Builder::Builder(Program& program, const rules::Simplifier& simplifier)
+Builder::Builder(Program& program, const rules::Simplifier& simplifier,
+                 const rules::RuleSet& definitions)
     : Sizes(program.terms),
       program_(program),
-      rules_(simplifier.rules()),
+      rules_(definitions),
       scope_(program, *this, simplifier) {}
 
 void Builder::blame(rules::Place place, std::string_view name) {

@@ -25,8 +25,8 @@ class CertainFailure : public rules::Error {
 
 class Builder : public Sizes {
  public:
-  /// Both must outlive the builder.
-  Builder(Program& program, const rules::Simplifier& simplifier);
+  /// All three must outlive the builder.
+  Builder(Program& program, const rules::Simplifier& simplifier, const rules::RuleSet& definitions);
 
   [[nodiscard]] Program& program() const { return program_; }
   [[nodiscard]] Scope& scope() { return scope_; }

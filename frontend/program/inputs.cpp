@@ -36,11 +36,6 @@ bool same_text(const Expr& first, const Expr& next) {
 
 }  // namespace
 
-void for_each_name(const Expr& expr, const std::function<void(const std::string&)>& visit) {
-  if (expr.kind == Expr::Kind::Name) visit(expr.text);
-  for (const Expr& operand : expr.operands) for_each_name(operand, visit);
-}
-
 Inputs::Inputs(Builder& builder, Names& names, std::span<const Statement> statements,
                const Arguments* arguments)
     : builder_(builder),

@@ -48,7 +48,4 @@ class Inputs {
   std::unordered_set<std::string> being_declared_;
 };
 
-/// Calls `visit` with each name that `expr` mentions.
-void for_each_name(const rules::Expr& expr, const std::function<void(const std::string&)>& visit);
-
 }  // namespace shapesat::frontend

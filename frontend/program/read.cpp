@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "frontend/program/backward_slice.h"
 #include "frontend/program/flow.h"
 #include "frontend/program/inputs.h"
 #include "frontend/program/operations.h"
@@ -88,11 +89,12 @@ class Reader {
  public:
   /// Keeps in `reached` the place of the statement that it is reading.
   Reader(Program& program, const rules::Simplifier& simplifier, Statements statements,
-         const Arguments* arguments, rules::Place& reached)
+         const ReadOptions& options, rules::Place& reached)
       : program_(program),
         reached_(reached),
-        builder_(program, simplifier),
-        inputs_(builder_, names_, statements, arguments),
+        builder_(program, simplifier,
+                 options.definitions ? *options.definitions : simplifier.rules()),
+        inputs_(builder_, names_, statements, options.arguments),
         max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
         readings_left_(max_readings_) {
     builder_.allow(kSteps + kStepsPerPart * count_parts(statements));
@@ -169,6 +171,8 @@ class Reader {
       case Kind::Assume:
       case Kind::Require:
         return read_check(statement);
+      case Kind::AssumeOfInputs:
+        return read_assumption(statement);
       case Kind::Raise:
         throw Raised(statement.place, statement.value.operands.empty()
                                           ? "the program raises an error"
@@ -307,7 +311,7 @@ class Reader {
       builder_.warn(statement.place,
                     "a tuple is always true, so this checks nothing; drop the brackets");
     }
-    const bool assumes = statement.kind == Kind::Assume;
+    const bool assumes = statement.kind != Kind::Require;
     const TermId condition = to_condition(builder_, value);
     const std::string message = arguments.size() == 2 ? arguments[1].text : "";
     // What follows a check that fails on static types may make no sense for them.
@@ -317,6 +321,17 @@ class Reader {
     if (!program_.nodes.empty() && builder_.literal(condition) == 1) return;
     builder_.scope().check({assumes ? rules::Check::Kind::Assume : rules::Check::Kind::Require,
                             condition, statement.place, message});
+  }
+
+  void read_assumption(const Statement& statement) {
+    const std::size_t mark = names_.mark();
+    for_each_name(statement.value, [&](const std::string& name) {
+      const Binding* binding = names_.find(name);
+      if (binding == nullptr || binding->value.is(Value::Kind::Imported)) return;
+      names_.assign(name, {inputs_.get(name, statement.place)});
+    });
+    read_check(statement);
+    names_.undo(mark);
   }
 
   /// With a `rest`, each arm goes on to the end of the program, and this gives what is returned.
@@ -454,19 +469,40 @@ class Reader {
   std::unordered_map<const Statement*, Guesses> guesses_;
 };
 
-/// Puts it just after the last statement that gives one of its names a first value.
-void insert_assumption(std::vector<Statement>& statements, Statement assumption) {
+bool mentions(std::span<const Expr> exprs, const std::string& name) {
+  return std::ranges::any_of(exprs, [&](const Expr& expr) {
+    return (expr.kind == Expr::Kind::Name && expr.text == name) || mentions(expr.operands, name);
+  });
+}
+
+/// Whether the program gives `name` a value of its own before it can have read the input.
+bool is_overwritten(Statements statements, const std::string& name) {
+  const auto first = std::ranges::find_if(statements, [&](const Statement& statement) {
+    if (statement.kind == Kind::AssumeOfInputs) return false;
+    return mentions(statement.targets, name) || mentions({&statement.value, 1}, name) ||
+           statement.kind >= Kind::If;
+  });
+  return first != statements.end() && first->kind == Kind::Assign &&
+         !mentions({&first->value, 1}, name);
+}
+
+/// Puts it just after the last of the declarations and imports of its names.
+void insert_assumption(std::vector<Statement>& statements, Statement assumption,
+                       std::vector<rules::Error>& warnings) {
   std::ptrdiff_t position = 0;
-  for_each_name(assumption.value, [&](const std::string& wanted) {
-    const auto defining = std::ranges::find_if(statements, [&](const Statement& statement) {
-      bool defines = false;
-      for (const Expr& target : statement.targets) {
-        for_each_name(target, [&](const std::string& name) { defines |= name == wanted; });
-      }
-      return defines && statement.kind <= Kind::Assign;
+  for_each_name(assumption.value, [&](const std::string& name) {
+    const auto declaring = std::ranges::find_if(statements, [&](const Statement& statement) {
+      return (statement.kind <= Kind::Parameter || statement.kind == Kind::Import) &&
+             statement.targets[0].text == name;
     });
-    if (defining != statements.end())
-      position = std::max(position, defining + 1 - statements.begin());
+    if (declaring != statements.end()) {
+      position = std::max(position, declaring + 1 - statements.begin());
+    } else if (warnings.empty() && is_overwritten(statements, name)) {
+      warnings.emplace_back(assumption.place,
+                            fmt::format("warning: this speaks of an input `{}`, which the program "
+                                        "never reads; for its own, write `assume(...)` in it",
+                                        name));
+    }
   });
   const auto returning = std::ranges::find_if(statements, &Statement::returns);
   statements.insert(std::min(statements.begin() + position, returning), std::move(assumption));
@@ -492,15 +528,17 @@ Program read_program(const std::shared_ptr<const rules::Source>& source,
     is_expression = std::ranges::count(own, Kind::Import, &Statement::kind) + 1 == std::ssize(own);
   }
   std::ranges::move(own, std::back_inserter(statements));
+  Program program;
   for (const auto& assumption : options.assumptions) {
-    insert_assumption(statements, parse_assumption(assumption));
+    insert_assumption(statements, parse_assumption(assumption), program.warnings);
   }
   rules::Place reached{source};
   try {
-    Program program;
     program.source = source;
     program.is_expression = is_expression;
-    Reader(program, simplifier, statements, options.arguments, reached).read(statements);
+    const auto slice = options.is_question ? backward_slice(statements) : std::vector<Statement>();
+    Reader(program, simplifier, statements, options, reached)
+        .read(options.is_question ? slice : statements);
     return program;
   } catch (const std::bad_alloc&) {
     throw rules::out_of_memory(reached);

@@ -15,10 +15,14 @@ struct ReadOptions {
   /// Sources that are read first, as a REPL's earlier entries are. Their outputs are ignored, and
   /// a later source may declare a name anew.
   std::vector<std::shared_ptr<const rules::Source>> earlier{};
-  /// Each holds one condition, which is assumed as soon as its names have values.
+  /// Each holds one condition, which is assumed of the inputs as they come in.
   std::vector<std::shared_ptr<const rules::Source>> assumptions{};
   /// If given, the ranks and dtypes that the program leaves open are taken from these.
   const Arguments* arguments = nullptr;
+  /// Whose `def`s the program calls. Without it, the simplifier's.
+  std::shared_ptr<const rules::RuleSet> definitions{};
+  /// Read only the `backward_slice`, whose checks are the facts for `prove` and `bounds`.
+  bool is_question = false;
 };
 
 /// A scalar program becomes its plain syntax graph. With tensors, branches or loops, symbolic

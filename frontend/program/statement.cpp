@@ -406,6 +406,11 @@ std::vector<Statement> parse_statements(const std::shared_ptr<const rules::Sourc
   return StatementParser(source).program();
 }
 
+void for_each_name(const Expr& expr, const std::function<void(const std::string&)>& visit) {
+  if (expr.kind == Expr::Kind::Name) visit(expr.text);
+  for (const Expr& operand : expr.operands) for_each_name(operand, visit);
+}
+
 std::size_t count_statements(std::span<const Statement> statements) {
   std::size_t count = statements.size();
   for (const Statement& statement : statements) {
@@ -425,7 +430,7 @@ std::size_t count_parts(std::span<const Statement> statements) {
 
 Statement parse_assumption(const std::shared_ptr<const rules::Source>& source) {
   rules::Parser parser(source);
-  Statement statement{.kind = Kind::Assume, .place = parser.place(parser.peek().offset)};
+  Statement statement{.kind = Kind::AssumeOfInputs, .place = parser.place(parser.peek().offset)};
   statement.value.operands.push_back(parser.expression());
   parser.expect_newline();
   if (!parser.at_end()) parser.fail_expected("one condition");

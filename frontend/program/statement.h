@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "rules/term/diagnostic.h"
@@ -32,6 +34,8 @@ struct Statement {
     /// `assume(...)`, or `require(...)` or `assert`. The operands of `value` are the arguments.
     Assume,
     Require,
+    /// Like `Assume`, but a name means the input, whatever has been assigned to it since.
+    AssumeOfInputs,
     Return,
     Raise,
     If,
@@ -56,11 +60,14 @@ struct Statement {
 [[nodiscard]] std::vector<Statement> parse_statements(
     const std::shared_ptr<const rules::Source>& source);
 
+/// Calls `visit` with each name that `expr` mentions.
+void for_each_name(const rules::Expr& expr, const std::function<void(const std::string&)>& visit);
+
 /// Each counts through all blocks: the statements, and the nodes of their expressions.
 [[nodiscard]] std::size_t count_statements(std::span<const Statement> statements);
 [[nodiscard]] std::size_t count_parts(std::span<const Statement> statements);
 
-/// `assume(condition)`, where the condition is all of `source`.
+/// An `AssumeOfInputs`, where the condition is all of `source`.
 [[nodiscard]] Statement parse_assumption(const std::shared_ptr<const rules::Source>& source);
 
 }  // namespace shapesat::frontend
