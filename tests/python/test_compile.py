@@ -95,6 +95,16 @@ def test_an_assumption_keeps_the_order_of_the_parameters(source, assume):
     assert shapesat.compile(source, assume=assume, device="interpreter")(5, 2) == 3
 
 
+def test_a_call_imports_nothing_that_a_fork_could_leave_locked(python):
+    script = """
+import sys, shapesat
+double = shapesat.compile("n * 2", device="interpreter")
+before = set(sys.modules)
+print(double(4), set(sys.modules) - before)
+"""
+    assert python("-c", script) == "8 set()"
+
+
 def test_an_unknown_device():
     with pytest.raises(ValueError, match="expected the device"):
         shapesat.compile(SOURCE, device="gpu")

@@ -1,5 +1,8 @@
 """Compiled programs, and the arrays that they take and give."""
 
+import os
+import sys
+import threading
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
@@ -25,6 +28,12 @@ _HOST_DEVICES = (1, 3)
 _CUDA_DEVICE = 2
 _DEFAULT_STREAM = 1
 
+#: A fork waits for NumPy's import, whose lock would else stay taken in the child.
+_importing = threading.RLock()
+os.register_at_fork(
+    before=_importing.acquire, after_in_parent=_importing.release, after_in_child=_importing.release
+)
+
 
 class Executable:
     """A program that is compiled when it is first called, once for all sizes. See `compile`.
@@ -41,6 +50,8 @@ class Executable:
         device: Device,
         leading: Sequence[str] = (),
     ) -> None:
+        with _importing:
+            import numpy  # noqa: F401 (calls need it)
         self._core = _core.Executable(engine, program, as_choice(_core.Device, device))
         self._parameters = list(dict.fromkeys([*leading, *program.parameters()]))
         # Python normalizes the names in a call, so that `µ=1` arrives as a Greek letter.
@@ -88,7 +99,8 @@ def _as_array(name: str, value: Any) -> Any:
     """A dense NumPy array, or the DLPack capsule of an array on a GPU."""
     import numpy as np
 
-    if isinstance(value, np.ma.MaskedArray):
+    # `np.ma` would import that module, and without it there is no masked array.
+    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
         raise TypeError(f"{name}: expected a plain array, not a masked one")
     if isinstance(value, int) and not isinstance(value, bool):
         if not INT64_MIN <= value <= INT64_MAX:
