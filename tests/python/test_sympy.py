@@ -1,5 +1,7 @@
 """`shapesat.sympy`, on SymPy's own classes and on look-alikes of PyTorch's."""
 
+import copy
+import pickle
 import random
 from types import SimpleNamespace
 
@@ -42,7 +44,7 @@ f = sp.Function("f", integer=True)
         (torch.ModularIndexing(n, 1, 4) + 4 * torch.ModularIndexing(n, 4, 8), torch.Mod(n, 32)),
         (torch.PythonMod(k + 3 * w, w), torch.PythonMod(k, w)),
         (torch.Where(n < m, n, m), torch.Min(n, m)),
-        (torch.Max(torch.Identity(n) + 1, n), n + 1),
+        (torch.Max(torch.Identity(n + 1), 0), torch.Identity(n + 1)),
         (torch.PowByNatural(n, 2) - n * n, 0),
         (torch.Max(torch.PowByNatural(2, n), 1), torch.PowByNatural(2, n)),
     ],
@@ -168,7 +170,7 @@ def lesser(a, b):
     ("step", "kind"),
     [
         (lambda e: torch.Where(k > 0, e, e), sp.Symbol),
-        (lambda e: lesser(e, sp.Mod(e, 7, evaluate=False) + m), Min),
+        (lambda e: lesser(e, sp.Mul(e, k, evaluate=False)), Min),
         (lambda e: sp.Mul(sp.Add(e, x, evaluate=False), e, evaluate=False), sp.Mul),
     ],
     ids=["where", "piecewise", "real"],
@@ -189,7 +191,8 @@ def random_expr(rng, depth, is_torch):
         lambda: floor(a / d + b / 2),
         lambda: ceiling(a / d),
         lambda: Mod(a + k, d, evaluate=(a + k).is_Number),
-        lambda: Max(a, b, evaluate=False),
+        lambda: 3 * (a - d * floor(a / d)),
+        lambda: Max(a, b, evaluate=(a - b).is_Number),
         lambda: Piecewise((a, (a < b) | Eq(k, 1)), (b, True), evaluate=False),
     ]
     alike = [
@@ -197,6 +200,8 @@ def random_expr(rng, depth, is_torch):
         lambda: -torch.FloorDiv(-a, d),
         lambda: torch.PythonMod(a, d),
         lambda: torch.ModularIndexing(abs(a) + n, abs(d), 3),
+        lambda: torch.ModularIndexing(a, 2, 3) + torch.Mod(b, 4),
+        lambda: torch.Identity(a),
         lambda: torch.Min(a, b),
         lambda: torch.Where(a <= b, a + 1, b),
     ]
@@ -215,7 +220,62 @@ def test_random_expressions_keep_their_values(is_torch):
             ends = {n: (0, 9), m: (0, 3), w: (1, 4), k: (-9, 9)}
             point = {symbol: sp.Integer(rng.randint(*ends[symbol])) for symbol in ends}
             assert result.xreplace(point) == expr.xreplace(point), (expr, result, point)
+        assert result.doit().xreplace(point) == expr.doit().xreplace(point), (expr, result)
     assert changed > 20
+
+
+e = sp.Symbol("e", even=True)
+REBUILDS = [
+    lambda expr: expr.subs(n, i).subs(i, n),
+    lambda expr: pickle.loads(pickle.dumps(expr)),
+    copy.deepcopy,
+    lambda expr: expr.doit(),
+]
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        Mod(3 * n - 15 * floor(n / 5), 7),
+        Mod(6 * n - 24 * floor(n / 4), 10),
+        Mod(n + 2 * (n - 5 * floor(n / 5)) * (n - 3 * floor(n / 3)), 7),
+        floor(floor(Max(2 * n, 4) / 3) / 2),
+        Piecewise((n - k * floor(n / k), Ne(k, 0)), (0, True)),
+    ],
+    ids=["nested", "common factor", "product", "even", "guarded"],
+)
+def test_a_result_keeps_its_values_when_sympy_builds_it_again(expr):
+    points = [{n: sp.Integer(a), k: sp.Integer(a % 3)} for a in range(30)]
+    for rebuild in REBUILDS:
+        result = rebuild(simplify(expr))
+        assert [result.xreplace(p) for p in points] == [expr.xreplace(p) for p in points]
+
+
+def test_a_fraction_that_sympy_takes_for_an_integer_stays_one():
+    assert simplify(e / 6 + Max(n, -m, evaluate=False) + floor(n / 2) + ceiling(n / 2)).has(e / 6)
+    assert simplify((e + 6 * Min(n, n + m)) / 6).subs({e: 2, n: 0, m: 0}) == sp.Rational(1, 3)
+
+
+@pytest.mark.parametrize("remainder", [torch.Mod(k, 4), torch.ModularIndexing(k, 1, 4)], ids=str)
+def test_cs_remainder_is_opaque_unless_its_operands_are_not_negative(remainder):
+    whole = 4 * torch.FloorDiv(k, 4) + remainder
+    assert simplify(whole) == whole
+    assert simplify(whole, {k: (0, None)}) == k
+    assert prove(sp.Ge(remainder, 0, evaluate=False)).verdict is None
+    assert simplify(k - 4 * torch.FloorDiv(k, 4) + remainder) == torch.PythonMod(k, 4) + remainder
+
+
+def test_an_identity_stays():
+    shifted = torch.Identity(n - 8)
+    assert simplify(shifted + 8 + torch.FloorDiv(2 * m, 2)) == shifted + 8 + m
+    assert simplify(torch.Identity(i) + torch.Max(m, 0), {i: (3, 3)}).has(torch.Identity)
+    assert prove(Eq(shifted + 8, n))
+
+
+def test_a_divisor_of_unknown_sign_gets_no_nested_floor_div():
+    inner = torch.FloorDiv(n, 2)
+    expr = torch.FloorDiv(torch.Max(inner, 0), k)
+    assert simplify(expr) != torch.FloorDiv(inner, k)
 
 
 def test_sums_and_products_are_canonical():
@@ -250,6 +310,15 @@ def test_a_literal_beyond_int64_keeps_its_value(big):
     for expr in (Min(Mod(k, big + 1), top), Max(Mod(k, -big - 2), -top - 1), Mod(k + big, 7)):
         for value in (-1, 0, 1):
             assert simplify(expr).subs(k, value) == expr.subs(k, value)
+
+
+def test_a_symbol_may_be_beyond_int64():
+    top = 2**63 - 1
+    halved = repeated(lambda expr: floor(expr / 2**16), 4)
+    for expr in (Min(n, top), Min(2**m, top), halved):
+        assert simplify(expr).subs({n: 2**70, m: 70}) == expr.subs({n: 2**70, m: 70})
+    assert prove(n <= top).verdict is None
+    assert simplify(Min(n, top), {n: (0, top)}) == simplify(torch.Min(n, top)) == n
 
 
 @pytest.mark.parametrize("assumption", ["prime", "composite"])

@@ -1,5 +1,7 @@
 """Classes with the names and meanings of those in `torch.utils._sympy.functions`."""
 
+import math
+
 import sympy
 
 
@@ -26,18 +28,14 @@ class PythonMod(_Function):
 
 
 class Mod(_Function):
-    @staticmethod
-    def meaning(a, b):
-        assert a >= 0 and b > 0
-        return a % b
+    """As generated code computes it. The class claims Python's sign all the same."""
+
+    is_nonnegative = True
+    meaning = staticmethod(lambda a, b: int(math.fmod(a, b)))
 
 
 class ModularIndexing(_Function):
-    @staticmethod
-    def meaning(a, b, c):
-        # Generated code takes C's remainder, which differs below zero.
-        assert min(a, b, c) >= 0
-        return a // b % c
+    meaning = staticmethod(lambda a, b, c: int(math.fmod(a // b, c)))
 
 
 class Min(_Function):

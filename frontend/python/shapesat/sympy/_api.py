@@ -13,6 +13,7 @@ from .._engine import default_engine
 from .._error import Error
 from .._simplifier import Effort, Proof
 from .._traversal import post_order
+from ._durable import durable
 from ._reader import Reader
 from ._writer import Writer
 
@@ -42,7 +43,7 @@ def simplify(
     is_list = isinstance(expr, list | tuple)
     exprs = [_sympify(each) for each in (expr if isinstance(expr, list | tuple) else [expr])]
     with _limited_by_sympy():
-        exprs = _simplify(_reader(ranges, assume, effort), exprs)
+        exprs = _simplify(_reader(ranges, assume, effort, keeps_identity=True), exprs)
     return tuple(exprs) if is_list else exprs[0]
 
 
@@ -51,11 +52,11 @@ def prove(
 ) -> Proof[Any]:
     """Whether the condition `claim` holds wherever it is defined, given what `simplify` uses."""
     with _limited_by_sympy():
-        reader = _reader(ranges, assume, effort)
+        reader = _reader(ranges, assume, effort, keeps_identity=False)
         term = _condition(reader, claim)
     verdict, values = reader.graph.prove([term], reader.facts)
     if verdict is not False:
-        return Proof(verdict if reader.is_faithful else None)
+        return Proof(verdict if reader.is_faithful([term]) else None)
     point = {reader.leaves[name]: value for name, value in values}
     return Proof(False, point) if all(map(_can_take, point, point.values())) else Proof(None)
 
@@ -99,8 +100,8 @@ def _integer(reader: Reader, value: object) -> int | None:
     return reader.integer(expr)
 
 
-def _reader(ranges: Ranges | None, assume: Any, effort: Effort) -> Reader:
-    reader = Reader(_core.Graph(default_engine(effort)))
+def _reader(ranges: Ranges | None, assume: Any, effort: Effort, keeps_identity: bool) -> Reader:
+    reader = Reader(_core.Graph(default_engine(effort)), keeps_identity)
     if ranges is not None and not isinstance(ranges, Mapping):
         raise TypeError(f"expected a mapping of symbols to ranges, not {type(ranges).__name__}")
     for key, ends in (ranges or {}).items():
@@ -123,6 +124,8 @@ def _add_range(reader: Reader, expr: sympy.Basic, ends: Any) -> None:
                     f"expected integers in the range of {expr}; symbols need integer=True"
                 )
             reader.facts.append(reader.graph.apply(op, terms[0], terms[1]))
+            if reader.graph.value(terms[1]) is not None:
+                reader.bounded[terms[0]].add(op)
 
 
 def _is_missing(end: object) -> bool:
@@ -145,10 +148,13 @@ def _simplify(reader: Reader, exprs: list[sympy.Basic]) -> list[sympy.Basic]:
 
     visited = list(post_order(exprs, operands))
     graph, sources = reader.graph, list(parts.values())
-    results, _ = graph.simplify(sources, reader.facts)
-    if not reader.is_faithful or graph.size(results) >= graph.size(sources):
+    writer = Writer(reader)
+    results = durable(reader, graph.simplify(sources, reader.facts)[0], writer.has_floor_div)
+    if results is None or graph.size(results) >= graph.size(sources):
         return exprs
-    images = dict(zip(parts, Writer(reader).write(results), strict=True))
+    if not reader.is_faithful(sources):
+        return exprs
+    images = dict(zip(parts, writer.write(results), strict=True))
     for expr in (expr for expr in visited if expr not in parts):
         images[expr] = expr.func(*map(images.get, expr.args)) if _is_arithmetic(expr) else expr
     return [images[expr] for expr in exprs]

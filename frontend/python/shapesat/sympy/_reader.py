@@ -1,5 +1,7 @@
 """Translates SymPy expressions into terms."""
 
+import collections
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -8,7 +10,7 @@ from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from .. import _core
-from .._engine import INT64_MAX, INT64_MIN, MAX_EXPONENT
+from .._engine import INT64_MAX, INT64_MIN, LEAVES, MAX_EXPONENT
 from .._traversal import post_order
 
 #: PyTorch's classes are known by their names, and by how many arguments they take.
@@ -36,7 +38,10 @@ _FUNCTIONS = (*_FOLDS, "ModularIndexing", "Abs", "sign")
 _LOGIC = ("And", "Or", "Not", "Xor", "Implies", "ITE", "Where")
 #: The classes whose arguments are read, besides sums, products, powers and relations.
 _UNDERSTOOD = {*_FUNCTIONS, *_LOGIC, "floor", "ceiling", "Identity", "Piecewise", "ExprCondPair"}
+#: PyTorch generates C's `%` for these, which is Python's only if no operand is negative.
+_C_REMAINDERS = ("Mod", "ModularIndexing")
 _DIGIT_BITS = 62
+_NEAR_INT64 = 2**56
 
 
 class _Fraction(NamedTuple):
@@ -59,6 +64,10 @@ def _class_name(expr: sympy.Basic) -> str | None:
     if kind.__module__.startswith("sympy."):
         return kind.__name__
     return kind.__name__ if TORCH_ARITIES.get(kind.__name__, -1) in (None, len(expr.args)) else None
+
+
+def _is_c_remainder(expr: sympy.Basic) -> bool:
+    return _class_name(expr) in _C_REMAINDERS and not isinstance(expr, sympy.Mod)
 
 
 def _has_plain_exponent(power: sympy.Basic) -> bool:
@@ -86,15 +95,22 @@ def _arms(expr: sympy.Basic) -> Any:
 class Reader:
     """An integer or a condition that it does not understand becomes a leaf.
 
-    An expression must be `read` before it is asked about.
+    An expression must be `read` before it is asked about. PyTorch's `Identity` shields its argument
+    from rewriting, so it is a leaf too if `keeps_identity`.
     """
 
-    def __init__(self, graph: _core.Graph) -> None:
+    def __init__(self, graph: _core.Graph, keeps_identity: bool) -> None:
         self.graph = graph
+        self._keeps_identity = keeps_identity
+        self._stated = 0
         #: What is known of the leaves.
         self.facts: list[int] = []
         #: The expression that each variable stands for.
         self.leaves: dict[str, sympy.Basic] = {}
+        #: The leaves that are or hold an `Identity` or C's remainder.
+        self.shielded: set[int] = set()
+        #: For each term, `>=` and `<=` if a literal bounds it on that side.
+        self.bounded: dict[int, set[str]] = collections.defaultdict(set)
         #: An expression for each term that was read whole.
         self.origins: dict[int, sympy.Basic] = {}
         #: PyTorch's classes that were met.
@@ -104,12 +120,53 @@ class Reader:
         #: By id, as the hash of a deep expression recurses unless its parts have theirs.
         self._read: dict[int, sympy.Basic] = {}
         self._choices_of_conditions: set[sympy.Basic] = set()
-        self._has_huge_literal = self._has_opaque_integer = False
 
-    @property
-    def is_faithful(self) -> bool:
-        """Beside a literal beyond int64, a leaf such as `2**n` cannot be taken to fit."""
-        return not (self._has_huge_literal and self._has_opaque_integer)
+    def is_faithful(self, roots: list[int]) -> bool:
+        """Whether the core, whose variables are int64, can stand in for SymPy's, which are not.
+
+        The two differ only if an unbounded leaf meets numbers that together come near 2**63.
+        """
+        graph = self.graph
+        reach: dict[int, int] = {}
+        unbounded: dict[int, frozenset[int]] = {}
+        observed: dict[int, int] = {}
+        for term, (op, *operands) in graph.nodes([*roots, *self.facts]).items():
+            if op in LEAVES:
+                low, high = self._informed().range(term) if op == "var" else (operands[0],) * 2
+                reach[term], observed[term] = max(1, low or 0, -(high or 0)), 1
+                unbounded[term] = frozenset([term] if self._is_unbounded(term) else [])
+                continue
+            parts = [reach[operand] for operand in operands if not graph.is_bool(operand)]
+            is_product = op in ("*", "//") or graph.is_bool(term)
+            reach[term] = min(math.prod(parts) if is_product else max(parts), _NEAR_INT64)
+            unbounded[term] = frozenset().union(*(unbounded[operand] for operand in operands))
+            is_observer = unbounded[term] and op not in ("+", "-", "*", "neg")
+            own = math.prod(parts) if op in ("min", "max", "%") else reach[term]
+            observed[term] = max(own if is_observer else 1, *map(observed.__getitem__, operands))
+        links = [observed[fact] for fact in self.facts if len(unbounded[fact]) > 1]
+        return max(map(observed.__getitem__, roots), default=1) * math.prod(links) < _NEAR_INT64
+
+    def _is_unbounded(self, term: int) -> bool:
+        """PyTorch's own symbols are int64."""
+        op, name, *sort = self.graph.node(term)
+        if op != "var" or sort == ["bool"] or (self.classes and self.leaves[name].is_Symbol):
+            return False
+        return len(self.bounded[term] | ({">="} if sort == ["dim"] else set())) < 2
+
+    @functools.cached_property
+    def _reasoner(self) -> _core.Reasoner:
+        return _core.Reasoner(self.graph)
+
+    def _informed(self) -> _core.Reasoner:
+        for fact in self.facts[self._stated :]:
+            self._reasoner.add_fact(fact)
+        self._stated = len(self.facts)
+        return self._reasoner
+
+    def proves(self, op: str, *terms: int) -> bool:
+        """Whether the facts so far prove `term op 0` of each term."""
+        zero = self.graph.integer(0)
+        return all(self._informed().decide(self.graph.apply(op, term, zero)) for term in terms)
 
     def read(self, root: sympy.Basic) -> None:
         """Translates the parts of `root` from the bottom up, so that none recurses far."""
@@ -141,7 +198,9 @@ class Reader:
         fraction = self._fraction(expr)
         if fraction is None or fraction.is_whole:
             return fraction and fraction.top
-        return self._floor(fraction) if expr.is_integer else None
+        # SymPy says so of an even number over 6, too.
+        rest = self.graph.apply("%", fraction.top, self._divisor(fraction))
+        return self._floor(fraction) if expr.is_integer and self.proves("==", rest) else None
 
     def truth(self, expr: sympy.Basic) -> int:
         if (term := self._truths.get(expr)) is None:
@@ -213,9 +272,24 @@ class Reader:
         if name in ("Pow", "PowByNatural"):
             return self._power(*expr.args) if _has_plain_exponent(expr) else None
         if name == "Identity" and "Identity" in self.classes:
-            return self._fraction(expr.args[0])
+            return self._identity(expr) if self._keeps_identity else self._fraction(expr.args[0])
         term = self._function(name, expr) if name and expr.args else None
         return None if term is None else _Fraction(term)
+
+    def _identity(self, expr: sympy.Basic) -> _Fraction | None:
+        """A leaf with the range of its argument, but never a single value, which would fold it."""
+        if (inner := self.integer(expr.args[0])) is None:
+            return None
+        graph, term = self.graph, self._leaf(expr)
+        self.shielded.add(term)
+        self.bounded[term] = {">=", "<="}
+        low, high = self._informed().range(inner)
+        if (low is None or low < 0) and self.proves(">=", inner):
+            low = 0
+        for op, end in ((">=", low), ("<=", high if high is None or high != low else high + 1)):
+            if end is not None and INT64_MIN <= end <= INT64_MAX:
+                self.facts.append(graph.apply(op, term, graph.integer(end)))
+        return _Fraction(term)
 
     def _literal(self, number: int) -> int:
         """One beyond int64 is computed from its digits, as a leaf would be taken to fit."""
@@ -223,7 +297,6 @@ class Reader:
         while not INT64_MIN <= number <= INT64_MAX:
             digits.append(number & (2**_DIGIT_BITS - 1))
             number >>= _DIGIT_BITS
-            self._has_huge_literal = True
         term = graph.integer(number)
         for digit in reversed(digits):
             term = graph.apply("+", self._scaled(term, 2**_DIGIT_BITS), graph.integer(digit))
@@ -245,6 +318,8 @@ class Reader:
         if name not in _FUNCTIONS:
             return None
         if not (terms := self._integers(expr.args)):
+            return None
+        if _is_c_remainder(expr) and not self.proves(">=", *terms):
             return None
         if name == "ModularIndexing":
             return graph.apply("%", graph.apply("//", terms[0], terms[1]), terms[2])
@@ -334,7 +409,10 @@ class Reader:
 
     def _leaf(self, expr: sympy.Basic) -> int:
         graph = self.graph
-        self._has_opaque_integer |= not expr.is_Symbol
+        # Those classes claim Python's sign, and so does all that is built on them.
+        if any(map(_is_c_remainder, post_order([expr], lambda part: part.args))):
+            self.shielded.add(term := graph.variable(self._name(expr), "int"))
+            return term
         signed = expr.args[0] if _class_name(expr) == "PowByNatural" else expr
         term = graph.variable(self._name(expr), "dim" if signed.is_nonnegative else "int")
         zero = graph.integer(0)

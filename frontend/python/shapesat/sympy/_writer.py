@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from typing import Any
 
@@ -77,6 +76,10 @@ class Writer:
             for name in TORCH_ARITIES:
                 if getattr(module.get(name), "__module__", None) == kind.__module__:
                     self._classes.setdefault(name, module[name])
+
+    @property
+    def has_floor_div(self) -> bool:
+        return "FloorDiv" in self._classes
 
     def write(self, roots: list[int]) -> list[sympy.Basic]:
         self._nodes = self._graph.nodes(roots)
@@ -159,11 +162,11 @@ class Writer:
         if op == "//":
             return self._quotient(self._expr(a), self._expr(b))
         inner, *parts = self._nodes[a]
-        if "ModularIndexing" in classes and inner == "//" and self._are_natural(*parts, b):
+        if "ModularIndexing" in classes and inner == "//" and self._reader.proves(">=", *parts, b):
             return classes["ModularIndexing"](*map(self._expr, (*parts, b)), evaluate=False)
-        if "ModularIndexing" in self._reader.classes and self._are_natural(a, b):
+        if "ModularIndexing" in self._reader.classes and self._reader.proves(">=", a, b):
             return classes["ModularIndexing"](self._expr(a), 1, self._expr(b), evaluate=False)
-        if "Mod" in classes and self._are_natural(a, b):
+        if "Mod" in classes and self._reader.proves(">=", a, b):
             return classes["Mod"](self._expr(a), self._expr(b), evaluate=False)
         return self._remainder(self._expr(a), self._expr(b))
 
@@ -174,15 +177,3 @@ class Writer:
 
     def _remainder(self, top: Any, bottom: Any) -> Any:
         return self._classes.get("PythonMod", sympy.Mod)(top, bottom, evaluate=False)
-
-    def _are_natural(self, *terms: int) -> bool:
-        """PyTorch's `Mod` and `ModularIndexing` are for operands that are not negative."""
-        zero = self._graph.integer(0)
-        return all(self._reasoner.decide(self._graph.apply(">=", term, zero)) for term in terms)
-
-    @functools.cached_property
-    def _reasoner(self) -> _core.Reasoner:
-        reasoner = _core.Reasoner(self._graph)
-        for fact in self._reader.facts:
-            reasoner.add_fact(fact)
-        return reasoner
