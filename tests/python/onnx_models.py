@@ -43,9 +43,9 @@ def operators(model):
     return Counter(op for op in of(model.graph) if op != "Constant")
 
 
-def session(model):
+def session(model, level=onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL):
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.graph_optimization_level = level
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     # Buffers are reused by declared shape, which would make the oracle trust ONNX's inference.
@@ -62,12 +62,13 @@ def outputs(runner, feed):
 
 
 def feeds(model, sizes):
+    """Axes that share a name vary apart, as nothing checks that they are equal."""
     infos = [(info.name, info.type.tensor_type) for info in model.graph.input]
-    axes = sorted({dim.dim_param for _, tensor in infos for dim in tensor.shape.dim} - {""})
+    axes = [dim.dim_param for _, tensor in infos for dim in tensor.shape.dim if dim.dim_param]
     for values in itertools.product(sizes, repeat=len(axes)):
-        point, feed = dict(zip(axes, values, strict=True)), {}
+        point, feed, rest = dict(zip(axes, values, strict=True)), {}, iter(values)
         for name, tensor in infos:
-            shape = [point.get(dim.dim_param, dim.dim_value) for dim in tensor.shape.dim]
+            shape = [next(rest) if dim.dim_param else dim.dim_value for dim in tensor.shape.dim]
             dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
             feed[name] = (np.arange(np.prod(shape, dtype=int)) + 1).reshape(shape).astype(dtype)
         yield point, feed

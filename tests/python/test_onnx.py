@@ -1,10 +1,13 @@
 """What shapesat.onnx removes and what it must keep, on small models."""
 
+import numpy as np
 import onnx
+import onnxruntime
 import pytest
-from onnx_models import assert_same, model_of, operators, shape_of
+from onnx_models import assert_same, model_of, operators, parse, session, shape_of
 
 from shapesat.onnx import _optimize, optimize
+from shapesat.onnx._axes import Premises
 
 
 def left(model, sizes=(0, 1, 2, 5), **options):
@@ -99,7 +102,7 @@ def test_a_branch_that_cannot_run_must_still_load():
             e = Gather(sx, v2) n = Neg(e) t = Concat<axis=0>(v1, v1, n) p = Reshape(x, t) },
         else_branch = e () => (float[?, ?, ?] q) { q = Neg(x) }>"""
     assert "If" in left(model_of(body), (1, 3))
-    assert "cannot run" in _optimize.run(model_of(body), [], {}).notes[0]
+    assert "cannot run" in _optimize.run(model_of(body), Premises()).notes[0]
 
 
 def test_a_node_that_only_inference_refuses_must_still_load():
@@ -131,7 +134,7 @@ def test_the_rest_simplifies_around_an_unknown_operator():
     model = model_of(body)
     assert operators(optimize(model)) == {"Op": 1, "Shape": 1, "Reshape": 2, "Add": 1}
     model.graph.value_info.append(onnx.helper.make_tensor_value_info("z", 1, [2, 3, 8]))
-    assert all(size.startswith("unk_") for size in shape_of(optimize(model), "z"))
+    assert operators(optimize(model))["Shape"] == 1
 
 
 def test_a_size_that_depends_on_data_is_read_at_run_time():
@@ -145,6 +148,93 @@ def test_axes_without_a_name_are_not_equal():
     for info in model.graph.input:
         info.type.tensor_type.shape.dim[1].dim_param = "?"
     assert operators(optimize(model))["Expand"] == 1
+
+
+def assert_same_at(model, shapes, **options):
+    """With the runtime's optimizer off and on, as that believes what a model declares."""
+    feed = {name: np.arange(np.prod(s), dtype="f4").reshape(s) for name, s in shapes.items()}
+    want, levels = session(model).run(None, feed), onnxruntime.GraphOptimizationLevel
+    for level in (levels.ORT_DISABLE_ALL, levels.ORT_ENABLE_ALL):
+        got = session(optimize(model, **options), level).run(None, feed)
+        assert all(np.array_equal(a, b) for a, b in zip(want, got, strict=True))
+
+
+RECENT_MASK = """total = Shape<start=1, end=2>(mask) past = Sub(total, s)
+    z = Slice(mask, past, big, v1) y = Mul(x, z)"""
+
+
+def test_axes_of_one_name_may_differ():
+    model = model_of(RECENT_MASK, "float[b, s, 8] x, float[b, s, 8] mask")
+    assert_same_at(model, {"x": (1, 1, 8), "mask": (1, 6, 8)})
+    assert shape_of(optimize(model), "z")[0] == "mask.shape[0]"
+    assert operators(optimize(model, trust_names=True)) == {"Mul": 1}
+
+
+def test_an_assumption_speaks_of_each_axis_with_the_name():
+    body = "p = Slice(x, v0, v4, v1) q = Slice(z, v0, v4, v1) y = Concat<axis=1>(p, q)"
+    model = model_of(body, "float[1, s, 8] x, float[1, s, 8] z")
+    assert left(model, (1, 4), assume="s <= 4") == "Concat"
+
+
+def test_a_name_is_a_formula_only_on_the_users_word():
+    body = """c = Concat<axis=1>(cache, x) n = Shape<start=1, end=2>(c)
+        z = Slice(mask, v0, n, v1) y = Mul(c, z)"""
+    model = model_of(body, 'float[1, s, 8] x, float[1, p, 8] cache, float[1, "p + s", 8] mask')
+    assert "Slice" in left(model, (1, 2, 5))
+    assert operators(optimize(model, trust_names=True)) == {"Concat": 1, "Mul": 1}
+
+
+def test_an_input_declared_a_scalar_may_have_any_rank():
+    assert_same_at(parse("g (float x) => (int64 y) { y = Size(x) }"), {"x": (2, 3)})
+
+
+def test_a_declared_rank_is_not_believed():
+    model = parse("""g (float[n, 4] x) => (int64[?] y) <float z> {
+        z = com.microsoft.Gelu(x) y = Shape(z) }""")
+    model.opset_import.add(domain="com.microsoft", version=1)
+    assert_same_at(model, {"x": (2, 4)})
+
+
+def test_a_stale_output_shape_gets_no_reader():
+    model = parse("""g (float[n, 4] x) => (float[1, ?] y, int64[2] w) {
+        z = Unique<axis=0>(x) y = Identity(z) w = Shape(z) }""")
+    assert_same_at(model, {"x": (3, 4)})
+
+
+@pytest.mark.parametrize("node", ["Conv<{}>(x, w)", "MaxPool<{}, kernel_shape=[3]>(x)"])
+def test_an_empty_auto_pad_leaves_the_pads(node):
+    text = f"""g (float[1, 1, n] x) => (int64[3] y) <float[1, 1, 3] w = {{1, 2, 3}}> {{
+        z = {node.format('auto_pad="", pads=[1, 1]')} y = Shape(z) }}"""
+    assert_same_at(parse(text), {"x": (1, 1, 7)})
+
+
+@pytest.mark.parametrize(("scale", "length"), [(3, 5592407), (1, 2**24 + 1)])
+def test_resize_rounds_a_long_axis(scale, length):
+    model = parse(f"""g (float[n, 1] x) => (int64[2] y) <float[2] scales = {{{scale}, 2}}> {{
+        z = Resize(x, "", scales) y = Shape(z) }}""")
+    assert_same_at(model, {"x": (length, 1)})
+    assert shape_of(optimize(model, assume="n <= 4096"), "z")[0] in ("n", "3 * n")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "p = Mul(s, s) q = Mul(p, p) y = Div(q, p)",
+        "p = Mul(s, s) q = Mul(p, p) r = Less(q, v0) y = Cast<to=7>(r)",
+        "p = Mul(s, s) q = Mul(p, s) r = Mul(q, v3) y = Mod<fmod=1>(r, s)",
+        "t = Concat<axis=0>(s, s, s) p = ReduceProd(t) y = Mod(p, s)",
+    ],
+)
+def test_arithmetic_on_a_long_axis_wraps_and_rounds_as_before(body):
+    for length in (60_001, 1_000_003):
+        assert_same_at(model_of(body, output="int64[1] y"), {"x": (0, length, 8)})
+
+
+def test_a_loop_that_may_make_no_pass_keeps_its_empty_output():
+    body = """n = Squeeze(b, v0) y = Loop(n, yes) <body = l (int64 i, bool c)
+        => (bool d, float[?] e) { d = Identity(c) z = Sub(s, s) t = Add(z, v3)
+        e = ConstantOfShape(t) }>"""
+    assert "Loop" in left(model_of(body, output="float[?, ?] y"))
 
 
 def test_an_input_with_a_default_is_no_constant():
@@ -161,7 +251,9 @@ def test_random_nodes_are_not_merged():
 
 def test_a_lost_check_is_reported():
     model = model_of("z = Squeeze(x, v1) r = Relu(z) y = Shape(r)", output="int64[2] y")
-    assert _optimize.run(model, [], {}).notes == ["no longer checked: Squeeze 'z' required s == 1"]
+    assert _optimize.run(model, Premises()).notes == [
+        "no longer checked: Squeeze 'z' required s == 1"
+    ]
 
 
 def test_shapes_names_and_metadata_are_written():

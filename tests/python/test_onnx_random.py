@@ -10,6 +10,7 @@ from onnx_models import RandomModel, assert_same, feeds, operators, outputs, ses
 
 import shapesat
 from shapesat.onnx import _optimize, optimize
+from shapesat.onnx._axes import Premises
 from shapesat.onnx._graph import read
 from shapesat.onnx._operator import RULES
 from shapesat.onnx._validate import checked_opset
@@ -33,7 +34,7 @@ def check_value_info(model):
         for info, array in zip(infos, arrays, strict=False):
             for dim, extent in zip(info.type.tensor_type.shape.dim, array.shape, strict=True):
                 size = dim.dim_value if dim.HasField("dim_value") else dim.dim_param
-                assert not contradicts(size, extent, point), (info.name, point)
+                assert not contradicts(size, extent, point | feed), (info.name, point)
 
 
 def check_seed(seed):
@@ -44,7 +45,7 @@ def check_seed(seed):
     except Exception:
         return 0
     try:
-        outcome = _optimize.run(model, [], {})
+        outcome = _optimize.run(model, Premises())
     except shapesat.Error:
         assert all(outputs(runner, feed) is None for _, feed in feeds(model, (0, 1, 2, 5)))
         return 0
@@ -102,7 +103,7 @@ def probed(case, is_dynamic):
 def check_case(case, is_dynamic):
     """Gives the number of outputs whose shape was inferred."""
     model, sizes = probed(case, is_dynamic)
-    walker = Walker(read(model.graph), checked_opset(model), [], {})
+    walker = Walker(read(model.graph), checked_opset(model), Premises())
     pairs = zip(walker.graph.result.inputs, case.data_sets[0][1], strict=True)
     known = [(value, want) for value, want in pairs if value.shape is not None]
     for value, want in known:

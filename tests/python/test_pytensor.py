@@ -2,7 +2,6 @@
 
 import itertools
 import random
-from types import SimpleNamespace
 
 import numpy as np
 import pytensor
@@ -193,60 +192,58 @@ def test_a_size_that_depends_on_another():
     assert rewritten([x], pt.stack([inner, outer]))([1, 1, 2, 3]).tolist() == [3, 5]
 
 
-def random_integer(rng, depth):
-    """A variable, and a function that gives its exact value and notes each intermediate."""
-    if depth == 0:
-        index = rng.randrange(5)
-        literal = rng.randint(-4, 6)
-        variable = [n, n, k, j, pt.constant(literal, dtype="int64")][index]
-        return variable, lambda point, seen: (point[0], *point, literal)[index]
-    (a, f), (b, g), (c, h) = (random_integer(rng, rng.randrange(depth)) for _ in range(3))
-    d = rng.choice([2, 3, 8, -2])
-    operator = rng.choice(
-        [
-            lambda a, b, c, lib: a + b + c,
-            lambda a, b, c, lib: a - b,
-            lambda a, b, c, lib: a * d - b,
-            lambda a, b, c, lib: a * b,
-            lambda a, b, c, lib: (a + b) // d,
-            lambda a, b, c, lib: a - a % d,
-            lambda a, b, c, lib: a // lib.maximum(b, 1),
-            lambda a, b, c, lib: lib.minimum(a, abs(b)),
-            lambda a, b, c, lib: lib.clip(a, b, c) + lib.sign(a),
-            lambda a, b, c, lib: lib.where((a < b) & (b <= c), a + 1, b),
-            lambda a, b, c, lib: lib.where((a >= 0) | (c > b), a, a + c),
-        ]
-    )
-
-    def exact(point, seen):
-        operands = [each(point, seen) for each in (f, g, h)]
-        p, q, r = operands
-        seen += [p + q, p + q + r, p * d, p - q, p + r, p + 1, abs(q), -p]
-        seen.append(operator(p, q, r, EXACT))
-        return seen[-1]
-
-    return operator(a, b, c, pt), exact
-
-
-EXACT = SimpleNamespace(
-    minimum=min,
-    maximum=max,
-    sign=lambda a: (a > 0) - (a < 0),
-    clip=lambda a, low, high: low if a < low else min(a, high),
-    where=lambda condition, a, b: a if condition else b,
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: (n + k) // 2 - k // 2 > -1,
+        lambda: n * n * n * 4 // 4,
+        lambda: pt.maximum(n * k, 0) // n,
+    ],
+    ids=["sum", "cube", "product"],
 )
+def test_arithmetic_on_sizes_still_wraps(build):
+    output = build() + n - n
+    plain = pytensor.function([x, k], output, Mode("py", None), on_unused_input="ignore")
+    arguments = np.broadcast_to(0.0, 2**21 - 1), HIGHEST
+    assert rewritten([x, k], output)(*arguments) == plain(*arguments)
 
 
-def test_random_arithmetic_is_right_wherever_its_source_does_not_overflow():
+def test_the_size_of_an_array_does_not_wrap():
+    matrix = pt.matrix()
+    function = pytensor.function([matrix], matrix.ravel()[1:-1][1:-1].shape[0])
+    assert operations(function) == 3
+    assert function(np.zeros((3, 4))) == 8
+
+
+def random_integer(rng, depth):
+    if depth == 0:
+        return rng.choice([n, n, k, j, pt.constant(rng.randint(-4, 6), dtype="int64")])
+    a, b, c = (random_integer(rng, rng.randrange(depth)) for _ in range(3))
+    d = rng.choice([2, 3, 8, -2])
+    builders = [
+        lambda: a + b + c,
+        lambda: a - b,
+        lambda: a * d - b,
+        lambda: a * b,
+        lambda: (a + b) // d,
+        lambda: a - a % d,
+        lambda: a // pt.maximum(b, 1),
+        lambda: pt.minimum(a, abs(b)),
+        lambda: pt.clip(a, b, c) + pt.sign(a),
+        lambda: pt.where((a < b) & (b <= c), a + 1, b),
+        lambda: pt.where((a >= 0) | (c > b), a, a + c),
+    ]
+    return rng.choice(builders)()
+
+
+def test_random_arithmetic_keeps_its_values_even_where_it_wraps():
     rng = random.Random(4)
-    ends = (LOWEST + 1, -(2**62), -5, -1, 0, 1, 7, 2**62, HIGHEST - 1)
+    ends = (LOWEST, LOWEST + 1, -(2**62), -5, -1, 0, 1, 7, 2**62, HIGHEST - 1, HIGHEST)
     for _ in range(40):
-        variable, exact = random_integer(rng, 3)
-        function = rewritten([x, k, j], pt.maximum(variable, LOWEST + n - n))
+        output = pt.maximum(random_integer(rng, 3), LOWEST + n - n)
+        plain = pytensor.function([x, k, j], output, Mode("py", None), on_unused_input="ignore")
+        function = rewritten([x, k, j], output)
         for _ in range(30):
             point = rng.choice((0, 1, 6, 2**60 - 1)), rng.choice(ends), rng.choice(ends)
-            seen = []
-            expected = exact(point, seen)
-            if all(LOWEST < value <= HIGHEST for value in seen):
-                got = function(np.broadcast_to(0.0, point[0]), *point[1:])
-                assert got == expected, (pytensor.printing.pprint(variable), point)
+            arguments = np.broadcast_to(0.0, point[0]), *point[1:]
+            assert function(*arguments) == plain(*arguments), (pytensor.pp(output), point)

@@ -40,7 +40,7 @@ SURFACE = {
         "prove": "(self, claim)",
         "simplify": "(self, source)",
     },
-    "shapesat.onnx": {"optimize": "(model, *, assume=(), dims=None)"},
+    "shapesat.onnx": {"optimize": "(model, *, assume=(), dims=None, trust_names=False)"},
     "shapesat.pytensor": {"register": "()"},
     "shapesat.sympy": {"prove": f"(claim, {ADAPTED}", "simplify": f"(expr, {ADAPTED}"},
 }

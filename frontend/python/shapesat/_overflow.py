@@ -1,4 +1,4 @@
-"""Whether a simplified term is safe to evaluate eagerly, in int64 arithmetic that wraps.
+"""Whether a term is safe to evaluate eagerly, in int64 arithmetic that wraps.
 
 `+`, `-` and `*` are exact modulo 2**64, so a value must fit only where it is *observed*: by a
 comparison, a division, `min`, `max` or `abs`. Even there it need not if a select then discards it.
@@ -11,6 +11,7 @@ from ._engine import INT64_MAX, INT64_MIN, LEAVES
 from ._error import Error
 
 _OBSERVERS = frozenset(("abs", "//", "%", "min", "max", "<", "<=", ">", ">=", "==", "!="))
+_MAY_WRAP = frozenset(("+", "-", "*", "neg", "abs", "//"))
 #: A variable that can be larger is clamped.
 _WIDE = 2**62
 #: Room for the literals that are added to a bound.
@@ -27,26 +28,19 @@ class Int64:
         self._reasoner = _core.Reasoner(graph)
         for fact in facts:
             self._reasoner.add_fact(fact)
-        self._exact: set[int] = set()
-        self._unstated: list[int] = []
-
-    def trust(self, sources: Sequence[int], results: Sequence[int]) -> None:
-        """Takes as given that `sources` do not overflow, and that `results` equal them."""
-        observed = [term for term, when, _ in self._observations(sources) if when == self._true]
-        self._exact.update(observed, sources, results)
-        self._unstated += [*observed, *results]
 
     def is_safe(self, roots: Sequence[int]) -> bool:
         """Whether no divisor below `roots` can be zero, and nothing is observed after wrapping."""
+        return next(self.hazards(roots), None) is None
+
+    def hazards(self, roots: Sequence[int]) -> Iterator[int]:
+        """The observed terms that may have wrapped, and the divisors that may be zero."""
         graph = self._graph
         for term, when, is_divisor in self._observations(roots):
-            if is_divisor and not self._holds(graph.apply("!=", term, graph.integer(0))):
-                return False
-            if term in self._exact or self._is_in_range(term):
-                continue
-            if not self._holds(graph.apply("or", graph.apply("not", when), self._fits(term))):
-                return False
-        return True
+            is_nonzero = graph.apply("!=", term, graph.integer(0))
+            may_fail = is_divisor and not self._reasoner.decide(is_nonzero)
+            if may_fail or (graph.node(term)[0] in _MAY_WRAP and not self._fits(term, when)):
+                yield term
 
     def make_safe(self, root: int) -> int | None:
         """`root` or an equal term that is safe, if one is found.
@@ -78,8 +72,6 @@ class Int64:
                 images.setdefault(term, term)
             else:
                 images[term] = graph.apply(op, *(images[each] for each in operands))
-        if root in self._exact:
-            self._exact.add(images[root])
         return images[root] if self.is_safe([images[root]]) else None
 
     def _ignores(self, root: int, variable: int, condition: int) -> bool:
@@ -90,40 +82,34 @@ class Int64:
             return False
         return variable not in self._graph.nodes(results)
 
-    def _holds(self, claim: int) -> bool:
-        # Ranges settle most questions, so the trusted facts are stated only now.
-        while self._unstated:
-            if not self._is_in_range(known := self._unstated.pop()):
-                self._reasoner.add_fact(self._fits(known))
-        return self._reasoner.decide(claim) is True
-
-    def _is_in_range(self, term: int) -> bool:
-        low, high = self._reasoner.range(term)
-        return low is not None and high is not None and INT64_MIN <= low <= high <= INT64_MAX
-
-    def _fits(self, term: int) -> int:
-        graph = self._graph
-        above = graph.apply(">=", term, graph.integer(INT64_MIN))
-        return graph.apply("and", above, graph.apply("<=", term, graph.integer(INT64_MAX)))
+    def _fits(self, term: int, when: int) -> bool:
+        graph, (low, high) = self._graph, self._reasoner.range(term)
+        sides = [(">=", INT64_MIN)] * (low is None or low < INT64_MIN)
+        sides += [("<=", INT64_MAX)] * (high is None or high > INT64_MAX)
+        claims = (graph.apply(op, term, graph.integer(end)) for op, end in sides)
+        unless = graph.apply("not", when)
+        return all(self._reasoner.decide(graph.apply("or", unless, claim)) for claim in claims)
 
     def _observations(self, roots: Sequence[int]) -> Iterator[tuple[int, int, bool]]:
         """Each computed number that is observed, when that counts, and whether as a divisor."""
         graph = self._graph
         nodes = graph.nodes(roots)
         counts_when = dict.fromkeys(roots, self._true)
-        for root in roots:
-            if not graph.is_bool(root):
-                yield root, self._true, False
+        #: A select hands the observation on to its arms.
+        observed_when: dict[int, int] = {}
         for term, (op, *operands) in reversed(nodes.items()):
-            if op in LEAVES:
-                continue
-            for position, operand in enumerate(operands):
+            for position, operand in enumerate(() if op in LEAVES else operands):
                 is_divisor = op in ("//", "%") and position == 1
                 if nodes[operand][0] in LEAVES and not is_divisor:
                     continue
                 when = self._path(counts_when[term], op, operands, position)
                 counts_when[operand] = self._either(counts_when.get(operand, when), when)
-                if op in _OBSERVERS and not graph.is_bool(operand):
+                if op == "if" and term in observed_when:
+                    when = self._path(observed_when[term], op, operands, position)
+                elif op not in _OBSERVERS:
+                    continue
+                if not graph.is_bool(operand):
+                    observed_when[operand] = self._either(observed_when.get(operand, when), when)
                     yield operand, when, is_divisor
 
     def _path(self, when: int, op: str, operands: list[int], position: int) -> int:

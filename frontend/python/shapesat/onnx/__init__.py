@@ -13,7 +13,7 @@ except ModuleNotFoundError as _error:
     raise ModuleNotFoundError(_advice, name=_error.name) from _error
 
 from .. import _arguments
-from . import _optimize
+from . import _axes, _optimize
 
 __all__ = ["optimize"]
 
@@ -23,12 +23,14 @@ def optimize(
     *,
     assume: str | _Iterable[str] = (),
     dims: _Mapping[str, int] | None = None,
+    trust_names: bool = False,
 ) -> _onnx.ModelProto:
     """A new model with the same outputs and no more nodes. `model` is left as it is.
 
     `assume` holds conditions on the inputs' named axes, such as `"seq <= 4096"`, and `dims` fixes
-    axes, as in `{"batch": 1}`. Raises `shapesat.Error` if the model is invalid, or if a condition
-    names no axis or contradicts the model.
+    axes, as in `{"batch": 1}`. `trust_names` is your word that axes of one name are equal, and that
+    a name such as `past + seq` is that formula. Raises `shapesat.Error` if the model is invalid, or
+    if a condition names no axis or contradicts the model.
     """
     if not isinstance(model, _onnx.ModelProto):
         raise TypeError(f"expected an onnx.ModelProto, not {type(model).__name__}")
@@ -36,4 +38,5 @@ def optimize(
     for condition in conditions:
         if not isinstance(condition, str):
             raise TypeError(f"expected an assumption as text, not {type(condition).__name__}")
-    return _optimize.run(model, conditions, dict(dims or {})).model
+    premises = _axes.Premises(conditions, dict(dims or {}), bool(trust_names))
+    return _optimize.run(model, premises).model

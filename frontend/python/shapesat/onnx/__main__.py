@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .._error import Error
 from . import _check, _files, _optimize, _table
+from ._axes import Premises
 
 
 def _dim(text: str) -> tuple[str, int]:
@@ -23,6 +24,11 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--assume", action="append", default=[], metavar="COND", help='such as "seq <= 4096"')
     add("--dim", action="append", default=[], type=_dim, metavar="NAME=SIZE", help="fix an axis")
+    add(
+        "--trust-names",
+        action="store_true",
+        help="axes of one name are equal, and a name such as 'past + seq' is that formula",
+    )
     add("--check", action="store_true", help="compare both models in ONNX Runtime before writing")
     return parser
 
@@ -33,12 +39,13 @@ def _run(args: argparse.Namespace) -> None:
         if dims[name] != size:
             raise Error(f"--dim gives '{name}' two sizes, {size} and {dims[name]}")
     model = _files.load(args.input, args.output)
-    outcome = _optimize.run(model, args.assume, dims)
+    premises = Premises(args.assume, dims, args.trust_names)
+    outcome = _optimize.run(model, premises)
     table, notes = _table.table(model, outcome.model), list(outcome.notes)
 
     def vet(staged: Path) -> None:
         if args.check:
-            agreed = _check.compare(model.graph, args.input, staged, args.assume, dims)
+            agreed = _check.compare(model.graph, args.input, staged, premises)
             notes.extend(f"same outputs at {where}" for where in agreed)
 
     _files.save(outcome.model, args.input.parent, args.output, vet)

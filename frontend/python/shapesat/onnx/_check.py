@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 
 from .._error import Error
+from ._axes import Premises, formula_of
 from ._graph import Array, declared_extents, named_axes
 from ._sizes import Sizes, symbol
 
@@ -44,15 +45,15 @@ def _session(path: Path) -> Any:
         raise Error(f"--check: ONNX Runtime cannot load {path.name}: {error}") from None
 
 
-def _points(
-    axes: list[str], assume: Sequence[str], dims: Mapping[str, int]
-) -> Iterator[dict[str, int]]:
+def _points(axes: list[str], premises: Premises) -> Iterator[dict[str, int]]:
     """Distinct sizes for the axes that meet the assumptions."""
     sizes, rng, seen = Sizes(()), np.random.default_rng(0), set()
     variables = {name: sizes.variable(symbol(name)) for name in axes}
     names = {symbol(name): name for name in axes}
-    facts = [sizes.graph.parse(text, "--assume") for text in assume]
-    facts += [sizes.index(sizes.equal(variables[name], size)) for name, size in dims.items()]
+    facts = [sizes.graph.parse(text, "--assume") for text in premises.assume]
+    formulas = [(name, formula_of(name, axes, sizes)) for name in axes if premises.trust_names]
+    for name, size in (*premises.dims.items(), *formulas):
+        facts += [] if size is None else [sizes.index(sizes.equal(variables[name], size))]
 
     def solve(wishes: list[int]) -> dict[str, int] | None:
         """A counterexample to "these cannot all hold"."""
@@ -141,18 +142,12 @@ def _agree(want: Any, got: Any) -> bool:
     return bool(np.array_equal(got, want))
 
 
-def compare(
-    graph: onnx.GraphProto,
-    before: Path,
-    after: Path,
-    assume: Sequence[str],
-    dims: Mapping[str, int],
-) -> list[str]:
+def compare(graph: onnx.GraphProto, before: Path, after: Path, premises: Premises) -> list[str]:
     """The sizes at which both gave the same outputs. Raises if they differ, or if none ran."""
     old, new = _session(before), _session(after)
     agreed: list[str] = []
     refusal = "no sizes were found"
-    for point in _points(named_axes(graph.input), assume, dims):
+    for point in _points(named_axes(graph.input), premises):
         where = ", ".join(f"{name}={size}" for name, size in point.items()) or "the declared sizes"
         if len(agreed) >= _LARGE_RUNS and max(point.values()) > max(_SIZES):
             break

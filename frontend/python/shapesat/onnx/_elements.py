@@ -14,6 +14,7 @@ from ._graph import (
     BOOL,
     INT32,
     INT64,
+    INTEGER_LIMITS,
     INTEGRAL_TYPES,
     LONGEST_VECTOR,
     PLAIN_TYPES,
@@ -24,7 +25,7 @@ from ._graph import (
 )
 from ._layout_rules import permutation, shape_window, slice_bounds
 from ._operator import Call, Unknown, static
-from ._sizes import LARGEST_TERM, Size, Term, is_exact, product
+from ._sizes import DOUBLE_LIMIT, LARGEST_TERM, Size, Term, is_exact, product
 
 #: For each elementwise operator, the core's name for it and NumPy's function.
 _ELEMENTWISE: dict[str, tuple[str, Any]] = {
@@ -53,9 +54,8 @@ _ELEMENTWISE: dict[str, tuple[str, Any]] = {
     "Ceil": ("", np.ceil),
 }
 _MAY_WRAP = ("+", "-", "*", "//", "%", "neg", "abs")
+_MOST_FACTORS = 16
 _REDUCTIONS = {"ReduceProd": "*", "ReduceSum": "+", "ReduceMin": "min", "ReduceMax": "max"}
-#: ONNX Runtime sums and multiplies integers as doubles, which are exact up to here.
-_LARGEST_REDUCTION = 2**53
 
 
 def evaluate(call: Call, output: Value, index: int) -> Array | None:
@@ -161,11 +161,9 @@ def _each(function: Callable[..., Size], *operands: Array) -> Array:
 
 
 def _fitted(call: Call, size: Size, dtype: int) -> Size:
-    """`size` if it is sure to fit the type. Sizes are taken to fit int64."""
-    size, limit = call.sizes.settle(size), 2**31 if dtype == INT32 else 2**63
-    if dtype == BOOL or (dtype == INT64 and isinstance(size, Term)):
-        return size
-    if call.sizes.holds(size >= -limit) and call.sizes.holds(size < limit):
+    """`size` if it is proved to fit the type, and else a symbol for what it wraps to."""
+    size = call.sizes.settle(size)
+    if dtype == BOOL or call.sizes.fits(size, INTEGER_LIMITS[dtype]):
         return size
     return call.sizes.fresh("int")
 
@@ -196,6 +194,9 @@ def _apply(call: Call, op: str, dtype: int, *operands: Size) -> Size:
         if b == 0 or a == -(2**63):
             raise Unknown
         sizes.require(sizes.apply("!=", b, 0), "the divisor is 0")
+        # ONNX Runtime takes C's remainder in doubles.
+        if call.node.attribute("fmod") and not all(sizes.fits(n, DOUBLE_LIMIT) for n in operands):
+            raise Unknown
         truncates = op == "//" or call.node.attribute("fmod")
         if truncates and not (sizes.holds(a >= 0) and sizes.holds(b > 0)):
             return _fitted(call, sizes.call("onnx_div" if op == "//" else "onnx_fmod", a, b), dtype)
@@ -203,12 +204,17 @@ def _apply(call: Call, op: str, dtype: int, *operands: Size) -> Size:
 
 
 def _reduce(call: Call, op: str, dtype: int) -> Array:
-    entries = list(_operand(call, 0).flat)
-    literals = [abs(entry) or 1 for entry in entries if isinstance(entry, int)]
-    reach = {"+": sum(literals), "*": math.prod(literals)}.get(op, 0)
-    if not entries or reach > _LARGEST_REDUCTION:
+    """ONNX Runtime sums and multiplies integers as doubles."""
+    sizes, entries = call.sizes, list(_operand(call, 0).flat)
+    if not entries:
         raise Unknown
-    return np.array(reduce(lambda a, b: _apply(call, op, dtype, a, b), entries), object)
+    result = reduce(lambda a, b: sizes.apply(op, a, b), entries)
+    if op == "+" and not all(sizes.fits(entry, DOUBLE_LIMIT // len(entries)) for entry in entries):
+        raise Unknown
+    # Beside a 0, many large factors could still make a NaN.
+    if op == "*" and (len(entries) > _MOST_FACTORS or not sizes.fits(result, DOUBLE_LIMIT)):
+        raise Unknown
+    return np.array(_fitted(call, result, dtype), object)
 
 
 def _elementwise(call: Call, dtype: int, op: str, on_floats: Any) -> Any:

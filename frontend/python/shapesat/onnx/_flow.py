@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ._graph import BOOL, INT64, Graph, Node, Value, declared_extents, present
-from ._operator import Call, resolve_axis
+from ._operator import Call, Fragile, resolve_axis
 from ._sizes import Size, Sizes, Term
 
 if TYPE_CHECKING:
@@ -134,10 +134,9 @@ def _stacked(walker: Walker, item: Value, count: Size | None, axis: int, since: 
 def _loop(walker: Walker, call: Call, old: Node) -> list[Value]:
     sizes, node, since = call.sizes, call.node, len(call.sizes.unknowns)
     start = [present(value) for value in node.inputs[2:]]
-    # Runtimes give these two the rank that the body declares.
-    before = [Value(dtype=INT64), Value(dtype=BOOL)]
-    for value, declared in zip(before, old.bodies["body"].source.input, strict=False):
-        value.shape = () if declared_extents(declared, {}) == [] else None
+    # The counter has the rank that the body declares. The condition has what a pass gave it.
+    declared = declared_extents(old.bodies["body"].source.input[0], {})
+    before = [Value(dtype=INT64, shape=() if declared == [] else None), Value(dtype=BOOL)]
     types = _fixed_point(walker, call, old, before, start, [])
 
     body, trips = node.bodies["body"], _only_element(call, node.input(0))
@@ -145,8 +144,11 @@ def _loop(walker: Walker, call: Call, old: Node) -> list[Value]:
     starts = not call.has(1) or _only_element(call, node.input(1)) is True
     runs = starts and (not call.has(0) or (trips is not None and sizes.holds(trips > 0)))
     is_counted = goes_on is body.inputs[1] or _only_element(call, goes_on) is True
-    for item in outputs[len(start) :]:
-        # Without a pass, even the rank of a scan output is up to the runtime.
+    for item, info in zip(outputs[len(start) :], body.source.output[1 + len(start) :], strict=True):
+        # Without a pass, ONNX Runtime gives a scan output the shape that it has inferred.
+        numbers = [size if isinstance(size, int) else None for size in item.shape or ()]
+        if not runs and item.shape is not None and numbers != declared_extents(info, {}):
+            raise Fragile(f"{node} may make no pass, and does not declare its scan output's shape")
         known = item if runs else Value(dtype=item.dtype)
         types.append(_stacked(walker, known, trips if is_counted else None, 0, since))
     return types

@@ -29,6 +29,8 @@ BOOL: int = TensorProto.BOOL
 #: The names of ONNX's own domain.
 STANDARD_DOMAINS = ("", "ai.onnx")
 INTEGRAL_TYPES = (INT32, INT64, BOOL)
+#: The least number that each type cannot hold.
+INTEGER_LIMITS = {INT32: 2**31, INT64: 2**63}
 #: The element types that NumPy computes with exactly as ONNX does.
 PLAIN_TYPES = {INT32, INT64, BOOL, TensorProto.FLOAT, TensorProto.DOUBLE}
 #: A constant with more elements is a weight: it is neither read nor made.
@@ -171,13 +173,21 @@ class Graph:
         return [node for graph in self.graphs() for node in graph.nodes]
 
     def copied_outputs(self) -> list[int]:
-        """The outputs that need a node of their own, to have their name and be in this graph."""
+        """The outputs that need a node of their own, to have their name and be in this graph.
+
+        A value of unknown shape that nodes read takes no new name: with it would come a declared
+        shape, which may be stale and which a runtime would fold.
+        """
         free = {value for node in self.nodes for value in node.outputs}
+        read = {value for node in self.all_nodes() for value in node.inputs}
         given, copied = set(self.given), []
         for index, value in enumerate(self.result.inputs):
-            if value in free:
+            is_renamed = present(value).name != self.source.output[index].name
+            if value in free and not (
+                is_renamed and value in read and present(value).shape is None
+            ):
                 free.remove(value)
-            elif value not in given or value.name != self.source.output[index].name:
+            elif value not in given or is_renamed:
                 copied.append(index)
         return copied
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from .._engine import INT64_MAX
-from ._graph import Lanes, present
+from ._graph import INTEGER_LIMITS, Lanes, present
 from ._operator import Call, Extents, Fragile, Unknown, resolve_axes, resolve_axis, rule
-from ._sizes import CannotRun, Shape, Size, Sizes, Term, product
+from ._sizes import AXIS_LIMIT, DOUBLE_LIMIT, CannotRun, Shape, Size, Sizes, Term, product
 
 #: Going backward, ONNX Runtime reads these ends as "past the front". The specification does not.
 _DISPUTED_ENDS = (2**31 - 1, INT64_MAX)
@@ -39,7 +39,12 @@ def _range(call: Call) -> list[Extents]:
         return [[None]]
     start, limit, step = map(call.scalar, range(3))
     call.sizes.require(call.sizes.apply("!=", step, 0), "the step is 0")
-    return [[call.sizes.call("range_len", start, limit, step)]]
+    # ONNX Runtime subtracts in the operands' type, and divides in doubles.
+    sizes, widest = call.sizes, INTEGER_LIMITS[present(call.node.input(0)).dtype]
+    is_fine = isinstance(step, int) and abs(step) <= DOUBLE_LIMIT // AXIS_LIMIT
+    if not sizes.fits(limit - start, widest if is_fine else min(widest, DOUBLE_LIMIT)):
+        return [[None]]
+    return [[sizes.call("range_len", start, limit, step)]]
 
 
 def _cancel(above: Sequence[Size], below: Sequence[Size]) -> tuple[list[Size], list[Size]]:

@@ -7,11 +7,11 @@ from fractions import Fraction
 import numpy as np
 
 from ._graph import present
-from ._operator import Call, Extents, resolve_axes, rule
-from ._sizes import CannotRun, Shape, Size, Term
+from ._operator import Call, Extents, Unknown, resolve_axes, rule
+from ._sizes import CannotRun, Shape, Size, Sizes, Term
 
-#: A Resize scale with a short numerator over a power of two is multiplied exactly in float32.
-_LONGEST_SCALE = 16
+#: A float32 holds every integer up to here.
+_FLOAT_LIMIT = 2**24
 
 
 @rule(
@@ -135,21 +135,28 @@ def _global_pool(call: Call) -> list[Extents]:
     return [[*call.shape()[:2], *[1] * (len(call.shape()) - 2)]]
 
 
+def _auto_pad(call: Call) -> str:
+    """ONNX Runtime reads an empty one as NOTSET."""
+    mode: str = call.node.attribute("auto_pad") or "NOTSET"
+    if mode not in ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"):
+        raise Unknown
+    return mode
+
+
 def _windows(call: Call, kernel: Shape) -> list[tuple[Size, Size, int, int, int]]:
     """For each spatial axis: its extent, the window, the stride, and the padding at both ends."""
     node, space, rank = call.node, call.shape()[2:], len(kernel)
-    is_padded = node.attribute("auto_pad", "NOTSET") == "NOTSET"
-    pads = node.attribute("pads", [0] * 2 * rank) if is_padded else [0] * 2 * rank
-    dilations = zip(kernel, node.attribute("dilations", [1] * rank), strict=True)
+    pads = (_auto_pad(call) == "NOTSET" and node.attribute("pads")) or [0] * 2 * rank
+    dilations = zip(kernel, node.attribute("dilations") or [1] * rank, strict=True)
     windows = [call.sizes.call("onnx_window", *pair) for pair in dilations]
-    strides = node.attribute("strides", [1] * rank)
+    strides = node.attribute("strides") or [1] * rank
     if min(strides) < 1:
         raise CannotRun("a stride is not positive")
     return list(zip(space, windows, strides, pads[:rank], pads[rank:], strict=True))
 
 
 def _keeps_size(call: Call) -> bool:
-    return call.node.attribute("auto_pad") in ("SAME_UPPER", "SAME_LOWER")
+    return _auto_pad(call).startswith("SAME")
 
 
 @rule("Conv ConvInteger QLinearConv")
@@ -170,9 +177,9 @@ def _conv_transpose(call: Call) -> list[Extents]:
     node, sizes, weights = call.node, call.sizes, call.shape(1)
     result: list[Size | None] = [call.shape()[0], weights[1] * node.attribute("group", 1)]
     windows = _windows(call, weights[2:])
-    if "output_shape" in node.attributes:
+    if node.attribute("output_shape"):
         return [result + node.attribute("output_shape")[-len(windows) :]]
-    extras = node.attribute("output_padding", [0] * len(windows))
+    extras = node.attribute("output_padding") or [0] * len(windows)
     for (n, window, stride, before, after), extra in zip(windows, extras, strict=True):
         if not _keeps_size(call):
             result.append(
@@ -187,10 +194,7 @@ def _conv_transpose(call: Call) -> list[Extents]:
 @rule("AveragePool LpPool MaxPool")
 def _pool(call: Call) -> list[Extents]:
     node, sizes, kernel = call.node, call.sizes, call.node.attribute("kernel_shape")
-    rounds_up, is_automatic = (
-        node.attribute("ceil_mode"),
-        node.attribute("auto_pad", "NOTSET") != "NOTSET",
-    )
+    rounds_up, is_automatic = node.attribute("ceil_mode"), _auto_pad(call) != "NOTSET"
     result: list[Size | None] = list(call.shape()[:2])
     for k, (n, window, stride, before, after) in zip(kernel, _windows(call, kernel), strict=True):
         if (rounds_up and is_automatic) or (_keeps_size(call) and window != k):
@@ -203,11 +207,13 @@ def _pool(call: Call) -> list[Extents]:
     return [result]
 
 
-def _scaled(size: Size, scale: float) -> Size | None:
+def _scaled(sizes: Sizes, size: Size, scale: float) -> Size | None:
+    """ONNX Runtime multiplies in float32, which rounds a long axis even at a scale of 1."""
     ratio = Fraction(scale)
     exact = size * ratio.numerator // ratio.denominator if ratio.denominator < 2**62 else None
     if isinstance(size, Term):
-        return exact if ratio.numerator <= _LONGEST_SCALE else None
+        odd = ratio.numerator // (ratio.numerator & -ratio.numerator)
+        return exact if sizes.holds(size <= _FLOAT_LIMIT // odd) else None
     return exact if exact == int(np.float32(size) * np.float32(scale)) else None
 
 
@@ -222,6 +228,8 @@ def _resize(call: Call) -> list[Extents]:
     elif node.attribute("coordinate_transformation_mode") != "tf_crop_and_resize":
         scales = present(node.input(2)).array
         if scales is not None and np.all(np.isfinite(scales) & (scales > 0)):
-            extents = [_scaled(shape[a], s) for a, s in zip(axes, scales.tolist(), strict=True)]
+            factors = dict(zip(axes, scales.tolist(), strict=True))
+            return [[_scaled(call.sizes, n, factors.get(i, 1)) for i, n in enumerate(shape)]]
     resized = dict(zip(axes, extents, strict=True))
-    return [[resized.get(axis, size) for axis, size in enumerate(shape)]]
+    is_scaled = not call.has(3) or call.shape(3) == (0,)
+    return [[resized.get(axis, None if is_scaled else size) for axis, size in enumerate(shape)]]

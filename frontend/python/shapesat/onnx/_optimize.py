@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import onnx
 
 from .._arguments import as_literal
-from .._engine import INT64_MAX
 from .._error import Error
 from . import _validate
+from ._axes import Premises
 from ._graph import Graph, Value, named_axes, read
 from ._operator import Fragile
 from ._rebuild import rebuild
-from ._sizes import list_axes
+from ._sizes import AXIS_LIMIT, list_axes
 from ._walk import Walker
 from ._write import Writer, copy_fields
 
@@ -35,8 +35,10 @@ def _checked_dims(model: onnx.ModelProto, given: Mapping[str, object]) -> dict[s
         if name not in axes:
             raise Error(f"no input has an axis {name!r}. {list_axes(axes)}")
         size = as_literal(value)
-        if size is None or isinstance(size, bool) or not 0 <= size <= INT64_MAX:
-            raise Error(f"the size of {name!r} must be an int64 that is not negative")
+        if size is None or isinstance(size, bool) or not 0 <= size < AXIS_LIMIT:
+            raise Error(
+                f"the size of {name!r} must be an int64 that is not negative, and below 2**31"
+            )
         dims[name] = size
     defaults = {tensor.name: tensor.dims for tensor in model.graph.initializer}
     for info in model.graph.input:
@@ -48,13 +50,13 @@ def _checked_dims(model: onnx.ModelProto, given: Mapping[str, object]) -> dict[s
 
 
 def _shrink(
-    graph: Graph, opset: int, assume: Sequence[str], dims: Mapping[str, int]
+    graph: Graph, opset: int, premises: Premises
 ) -> tuple[Graph, dict[Value, Value], list[str]]:
     """The smallest graph, the types of its values, and notes."""
     notes: list[str] = []
     # The last pass is dropped, as a second run's first will be: that is why counts are stable.
     while True:
-        walker = Walker(graph, opset, assume, dims)
+        walker = Walker(graph, opset, premises)
         checking = [node for node in walker.graph.all_nodes() if node.checks]
         rebuild(walker.graph, walker.sizes, walker.constants, opset)
         walker.sizes.close()
@@ -67,27 +69,25 @@ def _shrink(
             notes += [f"no longer checked: {node} required {check}" for check in node.checks]
 
 
-def run(model: onnx.ModelProto, assume: Sequence[str], dims: Mapping[str, object]) -> Outcome:
+def run(model: onnx.ModelProto, premises: Premises) -> Outcome:
     try:
         _validate.check_text(model)
         opset = _validate.checked_opset(model)
-        return _run(model, opset, assume, _checked_dims(model, dims))
+        return _run(model, opset, replace(premises, dims=_checked_dims(model, premises.dims)))
     except RecursionError:
         raise Error("the model's bodies are nested too deeply for Python's stack") from None
 
 
-def _run(
-    model: onnx.ModelProto, opset: int, assume: Sequence[str], dims: Mapping[str, int]
-) -> Outcome:
+def _run(model: onnx.ModelProto, opset: int, premises: Premises) -> Outcome:
     graph = read(model.graph)
     _validate.check_nodes(graph, model, opset)
     graph.prune()
     try:
-        graph, types, notes = _shrink(graph, opset, assume, dims)
+        graph, types, notes = _shrink(graph, opset, premises)
     except Fragile as reason:
         types, notes = {}, [f"shapes left as they are: {reason}"]
     result = onnx.ModelProto()
     copy_fields(model, result, ("graph",))
     result.ir_version = max(model.ir_version, _OLDEST_IR_VERSION)
-    Writer(graph, types, dims).write(result.graph)
+    Writer(graph, types, premises).write(result.graph)
     return Outcome(result, notes)

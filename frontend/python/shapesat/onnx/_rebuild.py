@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from .._overflow import Int64
 from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
 from ._plan import OPERATORS, Planner
-from ._sizes import Size, Sizes, Term
+from ._sizes import AXIS_LIMIT, Size, Sizes, Term
 
 #: A formula with more terms is left to the model's own nodes.
 _LARGEST_FORMULA = 40
 #: How far a term is followed back, in search of extents that can be read.
 _DEEPEST_FORMULA = 60
-#: No tensor with an element has a longer axis. Formulas must not overflow up to here.
-_LARGEST_EXTENT = 2**48
+#: These look at their operands, which must therefore not have wrapped.
+_OBSERVERS = ("//", "%", "min", "max", "abs")
 
 
 @dataclass
@@ -130,7 +130,8 @@ class _Rebuilder:
             seen[size], (op, parts) = None, size.parts
             if follows_model and (origin := self._sizes.origins.get(size, size)) != size:
                 seen[size] = spell(origin, depth + 1)
-            if seen[size] is None and parts:
+            is_exact = op not in _OBSERVERS or all(self._sizes.fits(p, 2**62) for p in parts)
+            if seen[size] is None and parts and is_exact:
                 operands = [spell(part, depth + 1) for part in parts]
                 seen[size] = None if None in operands else self._sizes.apply(op, *operands)
             return seen[size]
@@ -138,7 +139,7 @@ class _Rebuilder:
         return spell(root, 0)
 
     def _simplify(self, formulas: Iterable[Size | None]) -> dict[Size | None, Size]:
-        """All together. A result that could overflow where its source does not is left out."""
+        """All together. A result that could overflow is left out."""
         sizes, graph = self._sizes, self._sizes.graph
         sources = [
             formula
@@ -149,12 +150,8 @@ class _Rebuilder:
         safe: dict[Size | None, Size] = {}
         for source, result in zip(sources, results, strict=True):
             if result != source.index:
-                limits = [
-                    sizes.variable(name) <= _LARGEST_EXTENT for name in sorted(source.variables)
-                ]
-                int64 = Int64(graph, [sizes.index(limit) for limit in limits])
-                int64.trust([source.index], [result])
-                if int64.is_safe([result]):
+                limits = [sizes.variable(name) < AXIS_LIMIT for name in sorted(source.variables)]
+                if Int64(graph, [sizes.index(limit) for limit in limits]).is_safe([result]):
                     safe[source] = sizes.wrap(result)
         return safe
 

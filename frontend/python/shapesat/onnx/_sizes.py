@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import keyword
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, reduce
+from itertools import islice
 from typing import Any, Literal, TypeAlias
 
 from .. import _core
-from .._arguments import checked_text
-from .._engine import INT64_MAX, default_engine
+from .._engine import INT64_MAX, LEAVES, default_engine
 from .._error import Error
 
+#: The one stated limit: every axis is shorter.
+AXIS_LIMIT = 2**31
+#: Doubles hold every integer up to here, and no memory holds a tensor with more elements.
+DOUBLE_LIMIT = 2**53
 #: Arithmetic on a larger literal may be meant to wrap, which exact terms would not.
 LARGEST_LITERAL = 2**31
 #: A larger term is replaced by a fresh symbol, so that a question has a bounded cost.
@@ -132,6 +136,8 @@ class Sizes:
         self.checks: list[Size] = []
         #: False inside a body, which may not run: its checks say nothing of the rest.
         self.learns = True
+        #: The symbolic shapes of the tensors that exist wherever the current node runs.
+        self.shapes: dict[Shape, None] = {}
         #: The fresh symbols, oldest first.
         self.unknowns: list[str] = []
         self._reasoner = _core.Reasoner(self.graph)
@@ -162,6 +168,8 @@ class Sizes:
         term = self.wrap(self.graph.variable(name, sort))
         assert isinstance(term, Term)
         self._known.setdefault(term.variables, [term])
+        if sort == "dim":
+            self._reasoner.add_fact(self.index(term < AXIS_LIMIT))
         return term
 
     def fresh(self, sort: Literal["int", "dim"] = "dim") -> Term:
@@ -198,6 +206,16 @@ class Sizes:
         """A `def` of the rule files, settled."""
         return self.settle(self.wrap(self.graph.call(name, [self.index(a) for a in arguments])))
 
+    def substitute(self, size: Size, images: Mapping[str, Size]) -> Size:
+        """`size` with the image of each variable in its place."""
+        terms: dict[int, int] = {}
+        for term, (op, *rest) in self.graph.nodes([self.index(size)]).items():
+            if op in LEAVES:
+                terms[term] = self.index(images[rest[0]]) if op == "var" else term
+            else:
+                terms[term] = self.graph.apply(op, *(terms[operand] for operand in rest))
+        return self.wrap(terms[self.index(size)])
+
     def equal(self, a: Size, b: Size) -> Size:
         return self.apply("==", a, b)
 
@@ -214,6 +232,23 @@ class Sizes:
 
     def same(self, a: Size, b: Size) -> bool:
         return a == b or self.holds(self.equal(a, b))
+
+    def fits(self, size: Size, limit: int) -> bool:
+        """Whether `size` is proved to be at least `-limit`, and below `limit`."""
+        if not isinstance(size, Term):
+            return -limit <= size < limit
+        low, high = self._reasoner.range(size.index)
+        if low is not None and high is not None and -limit <= low and high < limit:
+            return True
+        if limit >= AXIS_LIMIT and any(size in shape for shape in self.shapes):
+            return True
+        if not self.holds(size >= -limit if limit <= INT64_MAX else size >= -INT64_MAX):
+            return False
+        counts = (product(shape) for shape in reversed(self.shapes) if limit >= DOUBLE_LIMIT)
+        related = (n for n in counts if isinstance(n, Term) and size.variables <= n.variables)
+        return self.holds(size <= limit - 1) or any(
+            self.holds(size <= count) for count in islice(related, COMPARED_TERMS)
+        )
 
     def settle(self, size: Size) -> Size:
         """Simplifies `size`, and gives the earlier term if it is proved equal to one."""
@@ -256,13 +291,7 @@ class Sizes:
             raise CannotRun(f"{what}: {claim} cannot hold" if isinstance(claim, Term) else what)
         self.checks.append(claim)
 
-    def assume(self, text: str, axes: Iterable[str]) -> None:
-        try:
-            claim = self.wrap(self.graph.parse(checked_text(text), "--assume"))
-        except Error as error:
-            raise Error(f"{error}\n{list_axes(axes)}") from None
-        if not self.graph.is_bool(self.index(claim)):
-            raise Error(f"the assumption '{text}' is no condition")
+    def assume(self, claim: Size, text: str) -> None:
         if self.holds(self.apply("not", claim)) or not self._learn(claim):
             raise Error(f"the assumption '{text}' contradicts the model or another assumption")
 

@@ -4,27 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from .._error import Error
 from . import _flow, _math_rules, _schemas  # noqa: F401 (fills RULES)
+from ._axes import Premises, input_shapes
 from ._elements import evaluate
-from ._graph import (
-    INT64,
-    Constants,
-    Graph,
-    Node,
-    Scope,
-    Value,
-    declared_extents,
-    named_axes,
-    present,
-)
+from ._graph import INT64, Constants, Graph, Node, Scope, Value, named_axes, present
 from ._layout_rules import literal_choice
 from ._operator import RULES, Call, Extents, Fragile, Unknown
-from ._sizes import CannotRun, Size, Sizes, symbol
+from ._sizes import CannotRun, Sizes, Term
 
 #: A longer shape is forgotten, as a few nodes can double a rank again and again.
 _LARGEST_RANK = 1024
@@ -33,7 +24,7 @@ _LARGEST_RANK = 1024
 class Walker:
     """Builds a new graph beside the old one, which it leaves as it is."""
 
-    def __init__(self, graph: Graph, opset: int, assume: Sequence[str], dims: Mapping[str, int]):
+    def __init__(self, graph: Graph, opset: int, premises: Premises):
         sources = [part.source for part in graph.graphs()]
         infos = (info for s in sources for info in (*s.input, *s.output, *s.value_info))
         self.sizes = Sizes(named_axes(infos))
@@ -45,22 +36,9 @@ class Walker:
         self._scope: Scope = ()
         self._nodes: list[Node] = []
         self._seen: ChainMap[tuple[Any, ...], Node] = ChainMap()
-        self._is_restricted = bool(assume or dims)
-
-        axes: dict[str, Size] = {
-            name: self.sizes.variable(symbol(name)) for name in named_axes(graph.source.input)
-        }
-        for name, size in dims.items():
-            self.sizes.require(self.sizes.equal(axes[name], size), name)
-        for text in assume:
-            self.sizes.assume(text, axes)
-        axes |= dims
-        self.graph = self._walk(graph, [self._input(value, axes) for value in graph.inputs])
-
-    def _input(self, value: Value, axes: Mapping[str, Size]) -> Value:
-        assert value.declared is not None
-        dtype = value.declared.type.tensor_type.elem_type
-        return self.typed(dtype, declared_extents(value.declared, axes))
+        self._is_restricted = bool(premises.assume or premises.dims or premises.trust_names)
+        shapes = input_shapes(graph.source.input, premises, self.sizes)
+        self.graph = self._walk(graph, [self.typed(0, shape) for shape in shapes])
 
     def typed(self, dtype: int, extents: Extents | None) -> Value:
         if extents is None or len(extents) > _LARGEST_RANK:
@@ -69,13 +47,14 @@ class Walker:
 
     def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph:
         """Walks a body whose inputs have the types of `inputs`. Nothing leaks out of it."""
-        saved = self._scope, self._nodes, self._seen, self.sizes.learns
+        sizes = self.sizes
+        saved = self._scope, self._nodes, self._seen, sizes.learns, sizes.shapes
         self._scope, self._nodes = (*self._scope, next(self._positions)), []
-        self._seen, self.sizes.learns = self._seen.new_child(), False
+        self._seen, sizes.learns, sizes.shapes = self._seen.new_child(), False, dict(sizes.shapes)
         try:
             return self._walk(graph, inputs)
         finally:
-            self._scope, self._nodes, self._seen, self.sizes.learns = saved
+            self._scope, self._nodes, self._seen, sizes.learns, sizes.shapes = saved
 
     def _walk(self, graph: Graph, inputs: Sequence[Value]) -> Graph:
         result = Graph(
@@ -101,6 +80,8 @@ class Walker:
         new.scope, new.position = self._scope, next(self._positions)
         if not new.dtype and old.declared is not None:
             new.dtype = old.declared.type.tensor_type.elem_type
+        if new.shape and any(isinstance(size, Term) for size in new.shape):
+            self.sizes.shapes[new.shape] = None
         self.values[old] = new
         return new
 
@@ -176,8 +157,6 @@ class Walker:
     def _infer(self, call: Call) -> list[Value]:
         node = call.node
         if node.op not in RULES:
-            if _schemas.schema_of(node.op, self.opset) is None:
-                return [self._declared_rank(value) for value in node.outputs]
             return [self.typed(*pair) for pair in _schemas.infer(call)]
         shapes: list[Extents | None]
         try:
@@ -188,13 +167,6 @@ class Walker:
         last = len(shapes) - 1
         dtypes = _schemas.element_types(call)
         return [self.typed(dtype, shapes[min(i, last)]) for i, dtype in enumerate(dtypes)]
-
-    def _declared_rank(self, value: Value | None) -> Value:
-        """Declared extents are often those of one example, so only the rank is believed."""
-        if value is None or value.declared is None:
-            return Value()
-        extents = declared_extents(value.declared, {})
-        return self.typed(0, extents and [None] * len(extents))
 
     def _fold(self, call: Call, output: Value, index: int) -> Value:
         elements = evaluate(call, output, index)

@@ -10,12 +10,13 @@ from typing import Any
 import onnx
 from onnx import helper
 
+from ._axes import Premises
 from ._graph import Graph, Node, Value, named_axes, present
 from ._sizes import Size, Term, symbol
 
 #: The names that exporters make up for an output's axes. Any other is the author's, and stays.
 _MADE_UP = re.compile(r"|.*_dim_\d+|unk_+\d+_*")
-#: A longer formula is left out of `value_info`.
+#: A longer formula gets a name in `value_info`.
 _LONGEST_FORMULA = 200
 
 
@@ -40,17 +41,18 @@ def _rename(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
 
 
 class Writer:
-    def __init__(self, top: Graph, inferred: Mapping[Value, Value], dims: Mapping[str, int]):
-        """`inferred` gives the type of each value, and `dims` the axes that were fixed."""
+    def __init__(self, top: Graph, inferred: Mapping[Value, Value], premises: Premises):
+        """`inferred` gives the type of each value."""
         self._inferred = inferred
-        self._dims = dims
+        self._premises = premises
         self._names: dict[Value, str] = {}
         self._taken: set[str] = set()
         self._kept_outputs: dict[Graph, set[str]] = {}
         self._suffixes: Counter[str] = Counter()
         self._node_names: set[str] = set()
-        self._formulas: dict[Term, str | None] = {}
+        self._formulas: dict[Term, str] = {}
         self._axes = {symbol(name): name for name in named_axes(top.source.input)}
+        self._read = {value for node in top.all_nodes() for value in node.inputs}
         #: For each constant, the graphs that enclose all its uses, outermost first.
         self._homes: dict[Value, list[onnx.GraphProto]] = {}
         self._top = top
@@ -126,9 +128,15 @@ class Writer:
             if index not in copied:
                 self._names[value] = output.name
             if is_top:
+                self._fix_dims([output])
                 self._annotate_output(output, value)
+            if not is_top or (value in self._read and index not in copied):
+                self._correct(output, value)
         if is_top:
-            self._fix_dims((*target.input, *target.output))
+            self._fix_dims(target.input)
+        else:
+            for info, value in zip(target.input, graph.inputs, strict=True):
+                self._correct(info, value)
 
         output_names = {output.name for output in target.output}
         for node in graph.nodes:
@@ -162,20 +170,21 @@ class Writer:
             self._write_graph(body, [*path, attribute.g])
         proto.output.extend(self._name(value, path) for value in node.outputs)
 
-    def _spell(self, size: Size) -> int | str | None:
+    def _spell(self, size: Size) -> int | str:
         if not isinstance(size, Term):
             return size
         if size not in self._formulas:
             self._formulas[size] = self._formula(str(size))
         return self._formulas[size]
 
-    def _formula(self, text: str) -> str | None:
+    def _formula(self, text: str) -> str:
         if text in self._axes:
             return self._axes[text]
         # A runtime takes extents of one name to be equal, and an axis may be named `a + b`.
         while text in self._axes.values():
             text = f"({text})"
-        return text if len(text) <= _LONGEST_FORMULA and "..." not in text else None
+        is_whole = len(text) <= _LONGEST_FORMULA and "..." not in text
+        return text if is_whole else self._formula(f"unk_formula_{len(self._formulas)}")
 
     def _annotate(self, value: Value, target: onnx.GraphProto) -> None:
         known, name = self._inferred.get(value, value), self._names[value]
@@ -185,7 +194,8 @@ class Writer:
         elif value.declared is not None:
             target.value_info.append(value.declared)
             target.value_info[-1].name = name
-            self._fix_dims(target.value_info[-1:])
+            self._fix_dims(target.value_info[-1:] if self._premises.trust_names else ())
+            self._correct(target.value_info[-1], value)
 
     def _annotate_output(self, output: onnx.ValueInfoProto, value: Value) -> None:
         shape, declared = self._inferred.get(value, value).shape, output.type.tensor_type.shape.dim
@@ -194,11 +204,26 @@ class Writer:
         for dim, size in zip(declared, map(self._spell, shape), strict=True):
             if isinstance(size, int):
                 dim.dim_value = size
-            elif size and not dim.HasField("dim_value") and _MADE_UP.fullmatch(dim.dim_param):
+            elif not dim.HasField("dim_value") and _MADE_UP.fullmatch(dim.dim_param):
                 dim.dim_param = size
+
+    def _correct(self, info: onnx.ValueInfoProto, value: Value) -> None:
+        """Replaces a declared rank or number that is not the inferred one.
+
+        A runtime folds a Shape of what is declared, and `value` may have new readers.
+        """
+        shape, tensor = self._inferred.get(value, value).shape, info.type.tensor_type
+        if shape is None or not tensor.HasField("shape"):
+            return
+        inferred = helper.make_tensor_type_proto(0, list(map(self._spell, shape))).tensor_type.shape
+        if len(shape) != len(tensor.shape.dim):
+            tensor.shape.CopyFrom(inferred)
+        for dim, known in zip(tensor.shape.dim, inferred.dim, strict=True):
+            if dim.HasField("dim_value"):
+                dim.CopyFrom(known)
 
     def _fix_dims(self, infos: Iterable[onnx.ValueInfoProto]) -> None:
         for info in infos:
             for dim in info.type.tensor_type.shape.dim:
-                if dim.dim_param in self._dims:
-                    dim.dim_value = self._dims[dim.dim_param]
+                if dim.dim_param in self._premises.dims:
+                    dim.dim_value = self._premises.dims[dim.dim_param]

@@ -1,7 +1,7 @@
 """Translates the exact integer arithmetic of a PyTensor graph into terms."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -37,8 +37,6 @@ _CHOICES = {ps.Minimum: "min", ps.Maximum: "max", ps.Switch: "if", **_COMPARISON
 _LOGIC = {ps.AND: "and", ps.OR: "or", ps.XOR: "!=", ps.Invert: "not"}
 
 _MAX_EXPONENT = 8
-#: A larger factor marks a hash, which is meant to wrap.
-_MAX_FACTOR = 2**31
 
 
 @dataclasses.dataclass
@@ -67,22 +65,23 @@ def is_integer_scalar(variable: Variable) -> bool:
 class Reader:
     """Takes a function's nodes in topological order. What it cannot translate becomes a leaf."""
 
-    def __init__(self, graph: _core.Graph) -> None:
+    def __init__(self, graph: _core.Graph, opaque: Container[Variable]) -> None:
         self.graph = graph
+        self._opaque = opaque
         self.values: dict[Variable, Value] = {}
         #: The variable that each leaf term stands for, and the leaf's bit.
         self.leaves: dict[int, tuple[Variable, int]] = {}
         #: What is known of the leaves, beyond their being int64.
         self.facts: dict[int, list[int]] = {}
-        #: The leaves that are extents, and those whose computation can raise an exception.
-        self.extents = 0
+        #: The leaves whose computation can raise an exception.
         self.checked = 0
         self._raising: set[Variable] = set()
         self._reasoner = _core.Reasoner(graph)
 
     def read(self, node: Apply) -> None:
         output = node.outputs[0]
-        if len(node.outputs) == 1 and is_integer_scalar(output) and (value := self._read(node)):
+        is_wanted = len(node.outputs) == 1 and is_integer_scalar(output)
+        if is_wanted and output not in self._opaque and (value := self._read(node)):
             self.values[output] = value
         if self._can_raise(node) or not self._raising.isdisjoint(node.inputs):
             self._raising.update(node.outputs)
@@ -159,8 +158,6 @@ class Reader:
         if kind in (ps.Sqr, ps.Pow):
             exponent = 2 if kind is ps.Sqr else graph.value(terms[1]) or 0
             return graph.fold("*", terms[:1] * exponent) if 0 < exponent <= _MAX_EXPONENT else None
-        if kind is ps.Mul and any(abs(graph.value(term) or 0) > _MAX_FACTOR for term in terms):
-            return None
         # `Switch` evaluates both arms, and what a zero divisor does depends on the backend.
         if kind in (ps.IntDiv, ps.Mod) and not self._is_nonzero(terms[1]):
             return None
@@ -193,7 +190,6 @@ class Reader:
             # An array's size in bytes fits int64, even if it is a broadcast view or empty.
             width = np.dtype(tensor.type.dtype).itemsize if type(tensor.type) is TensorType else 1
             term, ends = graph.variable(name, "dim"), [("<=", INT64_MAX // width)]
-            self.extents |= bit
         else:
             limits = np.iinfo(dtype)
             term = graph.variable(name, "int" if limits.min else "dim")
@@ -206,8 +202,14 @@ class Reader:
 
 
 def _measured_tensor(variable: Variable) -> Variable | None:
-    """The tensor that `variable` is an extent of."""
+    """The tensor that `variable` is an extent of, or a product of distinct extents."""
     node = variable.owner
+    if node is not None and isinstance(getattr(node.op, "scalar_op", None), ps.Mul):
+        factors = [factor.owner for factor in node.inputs]
+        if all(factor and isinstance(factor.op, Shape_i) for factor in factors):
+            tensor, *others = {factor.inputs[0] for factor in factors}
+            is_distinct = len({factor.op.i for factor in factors}) == len(factors)
+            return tensor if is_distinct and not others else None
     if node is not None and isinstance(node.op, Subtensor):
         node = node.inputs[0].owner
     return node.inputs[0] if node is not None and isinstance(node.op, Shape | Shape_i) else None

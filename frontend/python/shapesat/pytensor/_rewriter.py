@@ -8,10 +8,6 @@ from pytensor.graph.features import ReplaceValidate
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.basic import GraphRewriter, copy_stack_trace
 from pytensor.raise_op import CheckAndRaise
-from pytensor.scan.op import Scan
-from pytensor.tensor.basic import Alloc, AllocEmpty, ARange, MakeVector
-from pytensor.tensor.shape import Reshape
-from pytensor.tensor.subtensor import IncSubtensor, Subtensor
 
 from .. import _core
 from .._engine import default_engine
@@ -19,8 +15,8 @@ from .._overflow import Int64
 from ._reader import Reader
 from ._writer import Writer
 
-#: An integer that one of these takes is a size or an index.
-_SHAPE_USERS = (Alloc, AllocEmpty, ARange, IncSubtensor, MakeVector, Reshape, Scan, Subtensor)
+#: How often a function is read again, with the values that may wrap as leaves.
+_MAX_READINGS = 4
 #: Each result gets its own copy of the `Assert`s before it: at most this many for each operator.
 _MAX_ASSERT_COPIES = 16
 
@@ -32,7 +28,6 @@ class _Subgraph:
     #: The variables that the rest of the function uses.
     roots: list[Variable] = dataclasses.field(default_factory=list)
     cost: int = 0
-    is_about_shapes: bool = False
 
 
 class ShapeRewriter(GraphRewriter):  # type: ignore[misc]
@@ -42,12 +37,10 @@ class ShapeRewriter(GraphRewriter):  # type: ignore[misc]
         fgraph.attach_feature(ReplaceValidate())
 
     def apply(self, fgraph: FunctionGraph) -> None:
-        reader = Reader(_core.Graph(default_engine()))
-        for node in fgraph.toposort():
-            reader.read(node)
+        reader, subgraphs = _read_exactly(fgraph)
         results: dict[Variable, int] = {}
-        for subgraph in _subgraphs(fgraph, reader):
-            if subgraph.cost and (terms := _shrink(reader, subgraph)):
+        for subgraph, int64 in subgraphs:
+            if terms := _shrink(reader, subgraph, int64):
                 results.update(zip(subgraph.roots, terms, strict=True))
         writer = Writer(reader.graph, reader.leaves)
         # Later variables go first: their replacements may still use earlier ones.
@@ -59,6 +52,28 @@ class ShapeRewriter(GraphRewriter):  # type: ignore[misc]
                 for check in reader.values[old].asserts:
                     new = check.op(new, *check.inputs[1:])
                 fgraph.replace_all_validate([(old, new)], reason="shapesat")
+
+
+def _read_exactly(fgraph: FunctionGraph) -> tuple[Reader, list[tuple[_Subgraph, Int64]]]:
+    """The subgraphs in which wrapping and exact arithmetic are proved to agree."""
+    opaque: set[Variable] = set()
+    for _ in range(_MAX_READINGS):
+        reader, exact, wrapping = Reader(_core.Graph(default_engine()), opaque), [], set()
+        graph = reader.graph
+        for node in fgraph.toposort():
+            reader.read(node)
+        for subgraph in (each for each in _subgraphs(fgraph, reader) if each.cost):
+            sources = [reader.values[root].term for root in subgraph.roots]
+            facts = [fact for term in graph.nodes(sources) for fact in reader.facts.get(term, ())]
+            int64 = Int64(graph, facts)
+            if not (hazards := set(int64.hazards(sources))):
+                exact.append((subgraph, int64))
+            # The others may fit once these are int64 leaves.
+            wrapping |= {t for t in hazards if len(hazards.intersection(graph.nodes([t]))) == 1}
+        if not wrapping:
+            break
+        opaque |= {v for v, value in reader.values.items() if value.cost and value.term in wrapping}
+    return reader, exact
 
 
 def _subgraphs(fgraph: FunctionGraph, reader: Reader) -> Iterator[_Subgraph]:
@@ -80,20 +95,16 @@ def _subgraphs(fgraph: FunctionGraph, reader: Reader) -> Iterator[_Subgraph]:
     for variable, value in computed.items():
         subgraph = subgraphs.setdefault(find(variable), _Subgraph())
         subgraph.cost += value.cost
-        users = [
-            user.op
-            for user, position in fgraph.clients[variable]
-            if not (user.outputs and user.outputs[0] in computed)
+        if any(
+            not (user.outputs and user.outputs[0] in computed)
             or (isinstance(user.op, CheckAndRaise) and position > 0)
-        ]
-        if users:
+            for user, position in fgraph.clients[variable]
+        ):
             subgraph.roots.append(variable)
-        if value.leaves & reader.extents or any(isinstance(op, _SHAPE_USERS) for op in users):
-            subgraph.is_about_shapes = True
     return iter(subgraphs.values())
 
 
-def _shrink(reader: Reader, subgraph: _Subgraph) -> list[int] | None:
+def _shrink(reader: Reader, subgraph: _Subgraph, int64: Int64) -> list[int] | None:
     """A term for each root, if that is smaller and as safe."""
     graph = reader.graph
     roots = [reader.values[root] for root in subgraph.roots]
@@ -102,13 +113,6 @@ def _shrink(reader: Reader, subgraph: _Subgraph) -> list[int] | None:
     sources = [root.term for root in roots]
     results, required = graph.simplify(sources)
     if required or graph.size(results) >= subgraph.cost:
-        return None
-    leaves = [term for term in graph.nodes(sources) if term in reader.leaves]
-    int64 = Int64(graph, [fact for leaf in leaves for fact in reader.facts[leaf]])
-    if subgraph.is_about_shapes:
-        int64.trust(sources, results)
-    elif not int64.is_safe(sources):
-        # Arithmetic on data may be meant to wrap.
         return None
     chosen = []
     for root, source, result in zip(subgraph.roots, sources, results, strict=True):
