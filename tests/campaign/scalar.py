@@ -1,7 +1,9 @@
-"""Checks `shapesat simplify` on random scalar programs, with Python as the evaluator.
+"""Checks `shapesat simplify`, `bounds` and `prove` on random scalar programs, against Python.
 
 Input and result both run as Python functions. Wherever the assumptions hold, they must give the
 same values or both fail. The result must be no larger, and a refused program must accept no input.
+Bounds must hold every value, a claim that fails at a point must not be proved, and a
+counterexample must be one.
 """
 
 import argparse
@@ -11,13 +13,14 @@ import re
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from scalar_programs import EXTREMES, SORTS, Program, random_program
+from scalar_programs import EXTREMES, SORTS, Point, Program, random_program
+from scalar_witnesses import HIGHEST, LOWEST, witnessed_program
 
-Point = tuple[int, ...]
 Answer = dict[str, Any]
 
 DECLARATION = re.compile(r"^\w+: \w+\n", re.M)
@@ -32,6 +35,8 @@ SETTINGS = {
     "--effort max": 1,
     "--prover z3": 25,
 }
+# One in how many programs goes to `bounds` and `prove`, which take a process each.
+QUESTIONED = 15
 
 
 class RejectedError(Exception):
@@ -67,23 +72,23 @@ BUILTINS = {
 
 def random_point(source: random.Random) -> Point:
     scale = source.choice((1, 2, 4, 4, 9, 9, 14, 40, 1000))
-    point = []
-    for sort in SORTS.values():
+    point = {}
+    for name, sort in SORTS.items():
         is_extreme = source.random() < 0.04
         value = source.choice(EXTREMES) if is_extreme else source.randint(-scale, scale)
-        point.append(
+        point[name] = (
             value > 0 if sort == "bool" else value if sort == "int" else max(value, ~value)
         )
-    return tuple(point)
+    return point
 
 
 POINTS = [random_point(source) for source in [random.Random(0)] for _ in range(10_007)]
 
 
-def as_function(source: str) -> Callable[..., Any]:
+def as_function(source: str, names: Iterable[str]) -> Callable[..., Any]:
     scope: dict[str, Any] = {}
     body = DECLARATION.sub("", source).replace("\n", "\n ")
-    exec(f"def f({', '.join(SORTS)}):\n {body}", BUILTINS, scope)
+    exec(f"def f({', '.join(names)}):\n {body}", BUILTINS, scope)
     function: Callable[..., Any] = scope["f"]
     return function
 
@@ -91,33 +96,33 @@ def as_function(source: str) -> Callable[..., Any]:
 def outcome(function: Callable[..., Any], point: Point) -> Any:
     """What it returns, or None if it rejects the point."""
     try:
-        return function(*point)
+        return function(**point)
     except (RejectedError, ZeroDivisionError):
         return None
 
 
-def satisfy(program: Program, seed: int) -> list[Point]:
-    """Points at which the assumptions hold. Most assumptions that would leave none are dropped."""
+def satisfied_program(seed: int) -> Program:
+    """Draws the facts first. Most of those that would leave no point are dropped."""
+    program = random_program(seed)
     first = seed * POINTS_TRIED % (len(POINTS) - POINTS_TRIED)
     points = POINTS[first : first + POINTS_TRIED]
     kept = []
     for condition in program.assumptions:
-        holds = as_function(f"return {condition}")
+        holds = as_function(f"return {condition}", SORTS)
         remaining = [point for point in points if outcome(holds, point)]
         if remaining or seed % 37 == 0:
             points = remaining
             kept.append(condition)
-    program.assumptions = kept
-    return points[:POINTS_COMPARED]
+    return replace(program, assumptions=kept, points=points[:POINTS_COMPARED])
 
 
 class Case:
     def __init__(self, seed: int) -> None:
         self.seed = seed
-        self.program = random_program(seed)
-        self.points = satisfy(self.program, seed)
+        self.program = witnessed_program(seed) if seed % 2 else satisfied_program(seed)
+        self.points = self.program.points
         self.source = self.program.source()
-        function = as_function(self.source)
+        function = as_function(self.source, self.program.sorts)
         self.wanted = [outcome(function, point) for point in self.points]
         self.is_accepted = any(wanted is not None for wanted in self.wanted)
         self.size: int | None = None
@@ -125,11 +130,9 @@ class Case:
 
     def fault(self, answer: Answer) -> str | None:
         if "error" in answer:
-            return (
-                f"refused, though it accepts inputs:\n{answer['error']}"
-                if self.is_accepted
-                else None
-            )
+            # A program that accepts nothing may be refused, but no step may be refuted.
+            is_fault = self.is_accepted or "verification failed" in answer["error"]
+            return f"refused:\n{answer['error']}" if is_fault else None
         result = answer["source"]
         self.size = answer["size"] if self.size is None else self.size
         if answer["size"] > self.size:
@@ -137,11 +140,11 @@ class Case:
         if result in self.checked or not self.points:
             return None
         self.checked.add(result)
-        function = as_function(result)
+        function = as_function(result, self.program.sorts)
         for point, wanted in zip(self.points, self.wanted, strict=True):
             got = outcome(function, point)
             if got != wanted or not self.keeps_truths(got):
-                return f"at {dict(zip(SORTS, point, strict=True))}, {got} for {wanted}:\n{result}"
+                return f"at {point}, {got} for {wanted}:\n{result}"
         return None
 
     def keeps_truths(self, got: Any) -> bool:
@@ -150,6 +153,49 @@ class Case:
         values = got if isinstance(got, tuple) else (got,)
         pairs = zip(values, self.program.is_truth, strict=True)
         return all(isinstance(value, bool) for value, is_truth in pairs if is_truth)
+
+    def columns(self) -> list[tuple[int, ...]]:
+        """For each output, its values at the accepted points."""
+        rows = [w if isinstance(w, tuple) else (w,) for w in self.wanted if w is not None]
+        return list(zip(*rows, strict=True))
+
+
+def ask(program: Path, command: str, source: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        [program, command, "-"], input=source, capture_output=True, text=True, check=False
+    )
+
+
+def bounds_fault(program: Path, case: Case) -> str | None:
+    done = ask(program, "bounds", case.source)
+    if done.returncode != 0:
+        return f"exit code {done.returncode}: {done.stderr}"
+    for line, values in zip(done.stdout.splitlines(), case.columns(), strict=True):
+        low, high = (float(e) if "inf" in e else int(e) for e in line.strip("[]").split(", "))
+        if not low <= min(values) <= max(values) <= high:
+            return f"{line} leaves out {min(values)} or {max(values)}"
+    return None
+
+
+def proof_fault(program: Path, case: Case) -> str | None:
+    """Claims that the first output is below its highest value so far, or at most that."""
+    highest = int(max(case.columns()[0]))
+    if not LOWEST <= highest <= HIGHEST:
+        return None
+    for comparison in ("<", "<="):
+        claim = f"({case.program.outputs[0]}) {comparison} {highest}"
+        source = replace(case.program, outputs=[claim]).source()
+        done = ask(program, "prove", source)
+        if done.returncode not in (0, 3, 4):
+            return f"exit code {done.returncode} for {claim}: {done.stderr}"
+        if done.returncode == 0 and comparison == "<":
+            return f"proved {claim}"
+        if done.returncode == 4:
+            found = {name: int(value) for name, value in re.findall(r"(\w+)=(-?\d+)", done.stdout)}
+            point = case.points[0] | found
+            if outcome(as_function(source, case.program.sorts), point) is not False:
+                return f"{point} is no counterexample to {claim}"
+    return None
 
 
 def simplify_all(program: Path, setting: str, cases: list[Case]) -> list[Answer]:
@@ -163,19 +209,26 @@ def simplify_all(program: Path, setting: str, cases: list[Case]) -> list[Answer]
     return answers
 
 
-def run_batch(program: Path, seeds: range, tally: Counter[str]) -> None:
+def run_batch(program: Path, seeds: range, settings: dict[str, int], tally: Counter[str]) -> None:
+    def note(case: Case, call: str, fault: str | None) -> None:
+        tally[f"with {call}"] += 1
+        if fault:
+            tally["faults"] += 1
+            print(f"== seed {case.seed}, {call}\n{case.source}\n--> {fault}", flush=True)
+
     cases = [Case(seed) for seed in seeds]
     tally["programs"] += len(cases)
     tally["expressions"] += sum(len(case.program.outputs) for case in cases)
     tally["programs that accept a point"] += sum(case.is_accepted for case in cases)
     tally["points"] += sum(len(case.points) for case in cases)
-    for setting, share in SETTINGS.items():
+    for setting, share in settings.items():
         chosen = [case for case in cases if case.seed % share == 0]
-        tally[f"with {setting}"] += len(chosen)
         for case, answer in zip(chosen, simplify_all(program, setting, chosen), strict=True):
-            if fault := case.fault(answer):
-                tally["faults"] += 1
-                print(f"== seed {case.seed}, {setting}\n{case.source}\n--> {fault}", flush=True)
+            note(case, setting, case.fault(answer))
+    for case in cases:
+        if case.seed % QUESTIONED == 0 and case.is_accepted:
+            note(case, "bounds", bounds_fault(program, case))
+            note(case, "prove", proof_fault(program, case))
 
 
 def main() -> int:
@@ -183,13 +236,17 @@ def main() -> int:
     parser.add_argument("count", type=int)
     parser.add_argument("--seed", type=int, default=0, help="of the first program")
     parser.add_argument(
+        "--verify", type=int, default=25, metavar="N", help="have Z3 check every Nth simplification"
+    )
+    parser.add_argument(
         "--program", type=Path, default=Path(__file__).parents[2] / "build/shapesat"
     )
     arguments = parser.parse_args()
     seeds = range(arguments.seed, arguments.seed + arguments.count)
+    settings = SETTINGS | {"--verify": arguments.verify}
     tally: Counter[str] = Counter()
     for start in range(0, len(seeds), BATCH):
-        run_batch(arguments.program, seeds[start : start + BATCH], tally)
+        run_batch(arguments.program, seeds[start : start + BATCH], settings, tally)
     faults = tally.pop("faults", 0)
     print(", ".join(f"{count:,} {name}" for name, count in tally.items()) + f": {faults} faults")
     return 1 if faults else 0

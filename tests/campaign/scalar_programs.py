@@ -10,6 +10,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+Point = dict[str, int]
+
 SORTS = {"n": "dim", "m": "dim", "k": "int", "j": "int", "flag": "bool"}
 EXTREMES = (2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63, 2**62, 2**31 - 1, 2**32, -(2**40))
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
@@ -79,13 +81,16 @@ PATTERNS = standard_patterns()
 
 @dataclass
 class Program:
+    sorts: dict[str, str]
+    # The assumptions hold at these.
+    points: list[Point]
     assumptions: list[str]
     statements: list[str]
     outputs: list[str]
     is_truth: list[bool]
 
     def source(self) -> str:
-        lines = [f"{name}: {sort}" for name, sort in SORTS.items()]
+        lines = [f"{name}: {sort}" for name, sort in self.sorts.items()]
         lines += [f"assume({condition})" for condition in self.assumptions]
         return "\n".join([*lines, *self.statements, "return " + ", ".join(self.outputs)])
 
@@ -265,7 +270,7 @@ class Generator:
         is_truth = [self.one_in(4) for _ in range(2 if self.one_in(4) else 1)]
         depth = 1 + self.below(3)
         outputs = [self.truth(depth) if truth else self.compound(depth) for truth in is_truth]
-        return Program(self.assumptions, self.statements, outputs, is_truth)
+        return Program(SORTS, [], self.assumptions, self.statements, outputs, is_truth)
 
 
 def random_program(seed: int) -> Program:

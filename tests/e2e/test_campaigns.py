@@ -20,6 +20,8 @@ def test_random_scalar_programs_agree_with_python(root, program):
     done = campaign(root, program, 100 if SANITIZED else 1000)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.endswith(": 0 faults\n")
+    for call in ("--verify", "bounds", "prove"):
+        assert f"with {call}" in done.stdout
 
 
 @pytest.mark.unsanitized
