@@ -1,5 +1,6 @@
 #include "frontend/cli/line_reader.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -7,42 +8,43 @@
 
 namespace shapesat::cli {
 
-std::string Line::text() const {
-  return rules::decode_source("line " + std::to_string(number), bytes)->text;
+const std::string& Line::text() const {
+  if (!decoded) throw rules::too_long("line " + std::to_string(number));
+  return *decoded;
 }
 
-void LineReader::read_byte_order_mark() {
-  const int first = bytes_.sgetc();
-  const std::streamsize length = first == 0xEF ? 3 : first >= 0xFE ? 2 : 0;
-  mark_.resize(static_cast<std::size_t>(length));
-  bytes_.sgetn(mark_.data(), length);
-  if (length > 0 || bytes_.in_avail() < 2) return;
-  // Without a mark, UTF-16 shows by the zero byte in its first character.
-  const int second = bytes_.snextc();
-  bytes_.sungetc();
-  if ((first == 0) != (second == 0)) mark_ = first == 0 ? "\xFE\xFF" : "\xFF\xFE";
+std::string LineReader::peek() {
+  constexpr std::size_t kEnough = 32;
+  std::string head;
+  if (bytes_.sgetc() == EOF) return head;
+  const auto count = std::min(static_cast<std::size_t>(bytes_.in_avail()), kEnough);
+  while (head.size() < count) head += static_cast<char>(bytes_.sbumpc());
+  for (std::size_t i = 0; i < count; ++i) bytes_.sungetc();
+  return head;
 }
 
 std::optional<Line> LineReader::next() {
   if (ended_) return std::nullopt;
-  if (number_ == 0) read_byte_order_mark();
-  const bool wide = mark_.size() == 2;
-  const bool big_endian = mark_ == "\xFE\xFF";
-  Line line{++number_, mark_};
+  if (number_++ == 0) encoding_ = rules::encoding_of(peek());
+  const bool wide = encoding_.starts_with("UTF-16");
+  const bool big_endian = encoding_ == "UTF-16BE";
+  std::string line;
   while (true) {
     const int first = bytes_.sbumpc();
     const int second = wide ? bytes_.sbumpc() : 0;
     ended_ = first == EOF || second == EOF;
-    if (ended_) return line;
+    if (ended_) break;
     const int unit = big_endian ? first * 256 + second : first + second * 256;
     const bool after_return = std::exchange(previous_, unit) == '\r';
     if (unit == '\n' && after_return) continue;
-    if (unit == '\n' || unit == '\r') return line;
-    line.is_blank = line.is_blank && (unit == ' ' || unit == '\t');
-    if (line.bytes.size() > rules::kMaxSourceBytes) continue;
-    line.bytes += static_cast<char>(first);
-    if (wide) line.bytes += static_cast<char>(second);
+    if (unit == '\n' || unit == '\r') break;
+    if (line.size() > rules::kMaxSourceBytes) continue;
+    line += static_cast<char>(first);
+    if (wide) line += static_cast<char>(second);
   }
+  if (line.size() > rules::kMaxSourceBytes) return Line{number_, std::nullopt};
+  // Only the width of a line end is the stream's: its first bytes say nothing of later accents.
+  return Line{number_, rules::to_utf8(line, wide ? encoding_.c_str() : rules::encoding_of(line))};
 }
 
 }  // namespace shapesat::cli

@@ -11,13 +11,14 @@ namespace shapesat::cli {
 struct Line {
   /// From 1.
   std::size_t number = 0;
-  /// Without its line end, but with the stream's byte-order mark. It is cut short once it is
-  /// beyond the limit on sources.
-  std::string bytes;
-  bool is_blank = true;
+  /// As UTF-8, without its line end. Nothing if it is beyond the limit on sources.
+  std::optional<std::string> decoded;
 
-  /// As UTF-8. Throws `rules::Error` if the line was too long.
-  [[nodiscard]] std::string text() const;
+  /// Throws `rules::Error` if the line was too long.
+  [[nodiscard]] const std::string& text() const;
+  [[nodiscard]] bool is_blank() const {
+    return decoded && decoded->find_first_not_of(" \t") == std::string::npos;
+  }
 };
 
 /// Splits UTF-8 or UTF-16 at any kind of line end, and never waits for more than one line.
@@ -33,10 +34,11 @@ class LineReader {
   }
 
  private:
-  void read_byte_order_mark();
+  /// The first bytes that are waiting, which stay to be read.
+  [[nodiscard]] std::string peek();
 
   std::streambuf& bytes_;
-  std::string mark_;
+  std::string encoding_;
   std::size_t number_ = 0;
   int previous_ = 0;
   bool ended_ = false;

@@ -1,71 +1,29 @@
 #include "rules/text/source.h"
 
 #include <fmt/format.h>
-#include <iconv.h>
+#include <unicode/ucsdet.h>
+#include <unicode/unistr.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdint>
 #include <fstream>
+#include <new>
+#include <span>
 #include <system_error>
 #include <utility>
 
 namespace shapesat::rules {
 namespace {
 
-bool is_surrogate(char32_t code) { return code >= 0xD800 && code <= 0xDFFF; }
-char32_t byte_at(std::string_view text, std::size_t i) {
-  return static_cast<unsigned char>(text[i]);
-}
+/// Of 100. ICU is up to this sure of a form of Unicode by chance, as after one stray zero byte.
+constexpr std::int32_t kNoEvidence = 25;
 
-/// A code unit, of `unit` bytes, that means nothing in `encoding` becomes U+FFFD.
-std::string convert(std::string_view bytes, const char* encoding, std::size_t unit) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
-    throw Error({}, fmt::format("this system cannot read {}: save the file as UTF-8", encoding));
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> closer(converter, iconv_close);
-  std::string text(3 * bytes.size() / unit, '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  while (iconv(converter, &in, &in_left, &out, &out_left) != 0 && in_left >= unit) {
-    out = std::copy_n("\uFFFD", 3, out);
-    out_left -= 3;
-    in += unit;
-    in_left -= unit;
-  }
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-bool has_zero_unit(std::string_view bytes) {
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    if (bytes[i] == '\0' && bytes[i + 1] == '\0') return true;
-  }
-  return false;
-}
-
-std::size_t even_zeros(std::string_view bytes) {
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < bytes.size(); i += 2) count += bytes[i] == '\0' ? 1 : 0;
-  return count;
-}
-
-std::string to_utf8(const std::string& name, std::string_view bytes) {
-  // Without a mark, UTF-16 shows by the zero byte in most of its characters.
-  const auto zeros = static_cast<std::size_t>(std::ranges::count(bytes, '\0'));
-  const bool unmarked = bytes.size() % 2 == 0 && zeros > bytes.size() / 4 && !has_zero_unit(bytes);
-  if (bytes.starts_with("\xFF\xFE")) return convert(bytes, "UTF-16LE", 2);
-  if (bytes.starts_with("\xFE\xFF")) return convert(bytes, "UTF-16BE", 2);
-  if (unmarked) return convert(bytes, 2 * even_zeros(bytes) > zeros ? "UTF-16BE" : "UTF-16LE", 2);
-  std::string_view rest = bytes;
-  while (const std::size_t length = first_character(rest).length) rest.remove_prefix(length);
-  if (rest.empty()) return std::string(bytes);
-  if (zeros > 0) throw Error({}, name + ": not a text file in UTF-8 or UTF-16");
-  return convert(bytes, "CP1252", 1);
+/// Asking ICU about the standard rules would take longer than all the rest of starting.
+bool is_ascii(std::string_view bytes) {
+  return std::ranges::all_of(bytes, [](unsigned char byte) { return byte > 0 && byte < 0x80; });
 }
 
 void unify_line_ends(std::string& text) {
@@ -79,21 +37,47 @@ void unify_line_ends(std::string& text) {
 
 }  // namespace
 
+const char* encoding_of(std::string_view bytes) {
+  if (is_ascii(bytes)) return "UTF-8";
+  // The line end keeps a last byte from passing for the start of a character.
+  const std::string text = std::string(bytes) + '\n';
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
+  ucsdet_setText(detector.getAlias(), text.data(), static_cast<std::int32_t>(text.size()), &status);
+  std::int32_t count = 0;
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  if (status == U_MEMORY_ALLOCATION_ERROR) throw std::bad_alloc();
+  // ICU ranks code pages by the statistics of prose, and often above UTF-8 that is valid.
+  for (const UCharsetMatch* match : std::span(matches, static_cast<std::size_t>(count))) {
+    const char* name = ucsdet_getName(match, &status);
+    const bool is_likely = ucsdet_getConfidence(match, &status) > kNoEvidence;
+    if (is_likely && std::string_view(name).starts_with("UTF-")) return name;
+  }
+  return "windows-1252";
+}
+
+std::string to_utf8(std::string_view bytes, const char* encoding) {
+  if (std::string_view(encoding) == "UTF-8" && is_ascii(bytes)) return std::string(bytes);
+  const icu::UnicodeString decoded(bytes.data(), static_cast<std::int32_t>(bytes.size()), encoding);
+  if (decoded.isBogus() != 0) throw std::bad_alloc();
+  std::string text;
+  decoded.tempSubString(decoded[0] == u'\uFEFF' ? 1 : 0).toUTF8String(text);
+  return text;
+}
+
 Character first_character(std::string_view text) {
   if (text.empty()) return {};
-  const char32_t lead = byte_at(text, 0);
-  if (lead < 0x80) return {lead, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {};
-  const std::size_t length = 2U + (lead >= 0xE0 ? 1 : 0) + (lead >= 0xF0 ? 1 : 0);
-  if (text.size() < length) return {};
-  char32_t code = lead & (0x7FU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte_at(text, i) & 0xC0U) != 0x80) return {};
-    code = (code << 6U) | (byte_at(text, i) & 0x3FU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  if (overlong || is_surrogate(code) || code > 0x10FFFF) return {};
-  return {code, length};
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  std::size_t length = 0;
+  UChar32 code = 0;
+  U8_NEXT(bytes, length, text.size(), code);
+  return code < 0 ? Character{} : Character{static_cast<char32_t>(code), length};
+}
+
+Error too_long(std::string_view name) {
+  return {{},
+          fmt::format("{}: longer than the limit of {} MiB for a source", name,
+                      kMaxSourceBytes >> 20U)};
 }
 
 Error out_of_memory(Place place) {
@@ -102,12 +86,8 @@ Error out_of_memory(Place place) {
 }
 
 std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes) {
-  if (bytes.size() > kMaxSourceBytes) {
-    throw Error({}, fmt::format("{}: longer than the limit of {} MiB for a source", name,
-                                kMaxSourceBytes >> 20U));
-  }
-  std::string text = to_utf8(name, bytes);
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (bytes.size() > kMaxSourceBytes) throw too_long(name);
+  std::string text = to_utf8(bytes, encoding_of(bytes));
   unify_line_ends(text);
   return std::make_shared<const Source>(Source{std::move(name), std::move(text)});
 }

@@ -14,9 +14,13 @@ namespace shapesat::rules {
 
 inline constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
 
-/// Takes UTF-8 or UTF-16, with or without a byte-order mark; anything else is read as
-/// Windows-1252, which includes Latin-1. Every line end becomes `\n`. Throws `Error` beyond
-/// `kMaxSourceBytes`.
+/// The form of Unicode that ICU finds the bytes to be in, or Windows-1252, which includes Latin-1.
+[[nodiscard]] const char* encoding_of(std::string_view bytes);
+
+/// Drops a byte-order mark. What means nothing in `encoding` becomes U+FFFD.
+[[nodiscard]] std::string to_utf8(std::string_view bytes, const char* encoding);
+
+/// Every line end becomes `\n`. Throws `Error` beyond `kMaxSourceBytes`.
 [[nodiscard]] std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes);
 
 /// Decodes what is left in `stream`, and stops reading once that is too long.
@@ -25,6 +29,8 @@ inline constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
 /// Throws `Error` if the file cannot be read.
 [[nodiscard]] std::shared_ptr<const Source> read_source(const std::filesystem::path& path);
 
+/// What to throw for more than `kMaxSourceBytes`.
+[[nodiscard]] Error too_long(std::string_view name);
 /// What to throw for `std::bad_alloc`, once reading has got to `place`.
 [[nodiscard]] Error out_of_memory(Place place);
 

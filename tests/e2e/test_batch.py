@@ -75,6 +75,14 @@ def test_files_as_people_save_them(shapesat, tmp_path, encoding, line_end, mark)
     assert [(row["id"], row["source"].split()[-1]) for row in rows] == [("é", "größe"), (2, "n")]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
+def test_the_first_accent_may_come_late(shapesat, tmp_path, encoding):
+    text = "\n" + lines(*["n"] * 500) + '{"id": "é", "source": "größe"}'
+    (tmp_path / "a.jsonl").write_bytes(text.encode(encoding))
+    *_, last = answers(shapesat("simplify", "--jsonl", "a.jsonl").stdout)
+    assert (last["id"], last["source"].split()[-1]) == ("é", "größe")
+
+
 @pytest.mark.parametrize("jobs", ["1", "3"])
 def test_each_line_is_answered_before_the_next_is_read(program, jobs):
     command = ["timeout", "60", program, "simplify", "--jsonl", "-j", jobs]

@@ -97,7 +97,7 @@ def test_control_characters_are_refused_and_not_echoed(shapesat):
 def test_what_is_no_text_file_is_refused(shapesat, program, tmp_path):
     (tmp_path / "binary").write_bytes(program.read_bytes()[:10_000])
     for before in ([], ["-e", "n", "--rules"]):
-        assert "binary: not a text file" in shapesat("simplify", *before, "binary", code=1).stderr
+        assert "is this a text file?" in shapesat("simplify", *before, "binary", code=1).stderr
         assert "Is a directory" in shapesat("simplify", *before, ".", code=1).stderr
 
 
@@ -112,3 +112,15 @@ def test_escapes_are_pythons(shapesat):
 def test_unmarked_utf_16_may_start_with_any_name(shapesat, tmp_path, encoding):
     (tmp_path / "a.shape").write_bytes("长度 + 1 + 1\n".encode(encoding))
     assert shapesat("simplify", "a.shape").stdout == "长度 + 2\n"
+
+
+PROSE = "# The length of the tensor after the padding and the stride, in the order of the axes.\n"
+TURKISH = "# bir de bu boyutlarin sonunda olan ve daha sonra gelen bilgileri\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-32"])
+@pytest.mark.parametrize("comment", ["", PROSE, TURKISH], ids=["bare", "english", "turkish"])
+@pytest.mark.parametrize("name", ["é", "maßý"])
+def test_a_files_prose_does_not_change_its_letters(shapesat, tmp_path, encoding, comment, name):
+    (tmp_path / "a.shape").write_bytes(f"{comment}1 + 1 + {name}".encode(encoding))
+    assert shapesat("simplify", "a.shape").stdout == f"{name} + 2\n"
