@@ -16,19 +16,14 @@ std::vector<std::string> names(std::span<const Id> ids) {
 }  // namespace
 
 std::string to_json(std::span<const SerializedNode> nodes, std::span<const Id> root_classes) {
-  // One node at a time: a whole document takes ten times the memory of its text.
-  std::string text = R"({"nodes": {)";
+  nlohmann::json graph{{"nodes", nlohmann::json::object()}, {"root_eclasses", names(root_classes)}};
   for (const SerializedNode& node : nodes) {
-    const nlohmann::json fields = {{"op", node.label.op},
-                                   {"children", names(node.children)},
-                                   {"eclass", std::to_string(node.eclass)},
-                                   {"cost", node.label.cost}};
-    text += &node == nodes.data() ? "\n  \"" : ",\n  \"";
-    text += std::to_string(node.id) + "\": ";
-    text += fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    graph["nodes"][std::to_string(node.id)] = {{"op", node.label.op},
+                                               {"children", names(node.children)},
+                                               {"eclass", std::to_string(node.eclass)},
+                                               {"cost", node.label.cost}};
   }
-  text += "},\n \"root_eclasses\": " + nlohmann::json(names(root_classes)).dump() + '}';
-  return text;
+  return graph.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace shapesat::egraph

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "egraph/serialize.h"
 #include "frontend/api/access.h"
 #include "rules/explain/explanation.h"
 #include "rules/term/evaluate.h"
-#include "rules/text/formats.h"
+#include "rules/text/json.h"
 #include "rules/z3/verify.h"
 
 namespace shapesat {
@@ -44,16 +46,13 @@ std::string table_text(const Table& table) {
   return text;
 }
 
-std::string table_json(const Table& table) {
-  std::string rows;
-  for (const rules::Tally& row : table.rows) {
-    rows += fmt::format(R"({}{{"name": {}, "{}": {})", rows.empty() ? "" : ", ",
-                        rules::json_string(row.name), table.tried, row.tried);
-    if (!table.succeeded.empty())
-      rows += fmt::format(R"(, "{}": {})", table.succeeded, row.succeeded);
-    rows += fmt::format(R"(, "micros": {:.1f}}})", row.micros);
-  }
-  return fmt::format(R"(, "{}": [{}])", table.name, rows);
+rules::Json table_json(const Table& table) {
+  return rules::json_array(table.rows, [&](const rules::Tally& row) {
+    rules::Json fields{{"name", row.name}, {table.tried, row.tried}};
+    if (!table.succeeded.empty()) fields[std::string(table.succeeded)] = row.succeeded;
+    fields["micros"] = std::round(row.micros * 10) / 10;
+    return fields;
+  });
 }
 
 }  // namespace
@@ -64,7 +63,7 @@ std::chrono::duration<double> Result::time() const { return state_->time; }
 
 std::string Result::egraph_json() const {
   const std::string& text = state_->simplified.egraph_json;
-  return text.empty() ? R"({"nodes": {}, "root_eclasses": []})" : text;
+  return text.empty() ? egraph::to_json({}, {}) : text;
 }
 
 Proof Result::verify(const Options& options) const {
@@ -87,11 +86,12 @@ std::string Result::statistics(Format format) const {
   const rules::Statistics& counts = state_->simplified.statistics;
   const std::size_t before = terms_of(program()).size(state_->input.outputs);
   if (format == Format::Json) {
-    std::string text =
-        fmt::format(R"({{"input_size": {}, "nodes": {}, "classes": {}, "iterations": {})", before,
-                    counts.nodes, counts.classes, counts.iterations);
-    for (const Table& table : tables(counts)) text += table_json(table);
-    return text + '}';
+    rules::Json fields{{"input_size", before},
+                       {"nodes", counts.nodes},
+                       {"classes", counts.classes},
+                       {"iterations", counts.iterations}};
+    for (const Table& table : tables(counts)) fields[std::string(table.name)] = table_json(table);
+    return rules::json_text(fields);
   }
   std::string text = fmt::format("size: {} -> {}\nmicros: {:.1f}\nstop: {}\n", before,
                                  program().size(), time().count() * 1e6, stop());

@@ -5,24 +5,24 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <condition_variable>
 #include <cstdio>
 #include <exception>
 #include <map>
 #include <mutex>
-#include <nlohmann/json.hpp>
 #include <system_error>
 #include <thread>
 
 #include "frontend/cli/console.h"
 #include "frontend/cli/line_reader.h"
-#include "rules/text/formats.h"
+#include "rules/text/json.h"
 
 namespace shapesat::cli {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Json = nlohmann::json;
+using rules::Json;
 
 constexpr int kMaxJsonNesting = 100;
 constexpr int kMaxIdValues = 20'000;
@@ -94,8 +94,8 @@ class OrderedWriter {
   bool progress_shown_ = false;
 };
 
-/// Sets `id`, as JSON, as soon as it is known.
-Source read_case(const Line& line, std::string& id) {
+/// Sets `id` as soon as it is known.
+Source read_case(const Line& line, Json& id) {
   const auto fail = [&](std::string_view why) {
     return Error(fmt::format("line {}: {}", line.number, why));
   };
@@ -120,40 +120,36 @@ Source read_case(const Line& line, std::string& id) {
   } catch (const Json::out_of_range&) {
     throw fail("a number is too large for JSON");
   }
-  if (object.contains("id")) id = object["id"].dump();
+  if (object.contains("id")) id = std::move(object["id"]);
   if (!object.contains("source") || !object["source"].is_string()) {
     throw fail(R"(expected an object with an "id" and a "source" string)");
   }
   return {"<source>", std::move(object["source"].get_ref<std::string&>())};
 }
 
-/// The fields of a result after its id.
-std::string answer(const Program& input, const Result& result, const Request& request) {
+/// Adds the fields of a result.
+void answer(const Program& input, const Result& result, const Request& request, Json& fields) {
   const Format format = request.format == Format::Typed ? Format::Typed : Format::Whole;
-  std::string fields =
-      fmt::format(R"("source": {}, "size": {}, "micros": {:.1f}, "stop": {})",
-                  rules::json_string(result.program().text(format)), result.program().size(),
-                  result.time().count() * 1e6, rules::json_string(result.stop()));
-  if (request.verify) fields += fmt::format(R"(, "verified": {})", verify(result, request.options));
-  if (request.options.explain) fields += R"(, "explanation": )" + result.explanation(Format::Json);
-  if (request.options.statistics) fields += R"(, "stats": )" + result.statistics(Format::Json);
-  std::string warnings;
-  for (const std::string& warning : input.warnings()) {
-    (warnings += warnings.empty() ? "" : ", ") += rules::json_string(warning);
+  fields["source"] = result.program().text(format);
+  fields["size"] = result.program().size();
+  fields["micros"] = std::round(result.time().count() * 1e7) / 10;
+  fields["stop"] = result.stop();
+  if (request.verify) fields["verified"] = verify(result, request.options);
+  if (request.options.explain)
+    fields["explanation"] = Json::parse(result.explanation(Format::Json));
+  if (request.options.statistics) fields["stats"] = Json::parse(result.statistics(Format::Json));
+  if (std::vector<std::string> warnings = input.warnings(); !warnings.empty()) {
+    fields["warnings"] = std::move(warnings);
   }
-  if (!warnings.empty()) fields += fmt::format(R"(, "warnings": [{}])", warnings);
-  std::ranges::replace(fields, '\n', ' ');
-  return fields;
 }
 
 /// One line, on its way through the stages.
 struct Case {
   std::size_t index = 0;
   Line line;
-  std::string id = "null";
   std::optional<Program> input{};
   std::optional<Result> result{};
-  std::string fields{};
+  Json fields{{"id", nullptr}};
   bool failed = false;
 };
 
@@ -164,7 +160,7 @@ void run_stage(std::span<Case> group, Stage&& stage) {
     try {
       if (!one.failed) stage(one);
     } catch (const std::exception& error) {
-      one.fields = R"("error": )" + rules::json_string(describe(error));
+      one.fields = {{"id", std::move(one.fields["id"])}, {"error", describe(error)}};
       one.failed = true;
     }
   }
@@ -185,8 +181,8 @@ class GroupReader {
            (group.size() < group_lines_ && bytes < kGroupBytes && reader_.has_more())) {
       std::optional<Line> line = reader_.next();
       if (!line) break;
-      bytes += line->bytes.size();
-      if (!line->is_blank) group.push_back({taken_++, std::move(*line)});
+      bytes += line->decoded ? line->decoded->size() : kGroupBytes;
+      if (!line->is_blank()) group.push_back({taken_++, std::move(*line)});
     }
     return group;
   }
@@ -211,13 +207,12 @@ void work(GroupReader& reader, OrderedWriter& writer, Simplifier& simplifier,
           const Request& request) try {
   for (std::vector<Case> group = reader.next(); !group.empty(); group = reader.next()) {
     run_stage(group, [&](Case& one) {
-      one.input = simplifier.parse(read_case(one.line, one.id), request.assumptions);
+      one.input = simplifier.parse(read_case(one.line, one.fields["id"]), request.assumptions);
     });
     run_stage(group, [&](Case& one) { one.result = simplifier.simplify(*one.input); });
-    run_stage(group, [&](Case& one) { one.fields = answer(*one.input, *one.result, request); });
+    run_stage(group, [&](Case& one) { answer(*one.input, *one.result, request, one.fields); });
     for (const Case& one : group) {
-      std::string text = fmt::format(R"({{"id": {}, {}}})", one.id, one.fields);
-      if (!writer.write(one.index, std::move(text), one.failed)) return;
+      if (!writer.write(one.index, rules::json_text(one.fields), one.failed)) return;
     }
   }
 } catch (const std::exception&) {

@@ -1,23 +1,14 @@
-#include <fmt/format.h>
-
 #include <array>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "rules/explain/explanation.h"
-#include "rules/text/formats.h"
 #include "rules/text/numbering.h"
 
 namespace shapesat::rules {
 namespace {
-
-template <class Items, class Write>
-std::string json_array(const Items& items, Write write) {
-  std::string text;
-  for (const auto& item : items) (text += text.empty() ? "" : ", ") += write(item);
-  return '[' + text + ']';
-}
 
 std::vector<TermId> mentioned_terms(const Explanation& explanation) {
   std::vector<TermId> roots;
@@ -43,56 +34,56 @@ class JsonWriter {
     }
   }
 
-  [[nodiscard]] std::string write() const {
+  [[nodiscard]] Json write() const {
     const auto written = [&](const auto& item) { return write(item); };
-    return fmt::format(
-        R"({{"nodes": {}, "checks": {}, "steps": {}, "chains": {}, "goals": {}}})",
-        json_array(numbers_.order(), [&](TermId id) { return numbers_.json_node(id); }),
-        json_array(explanation_.input.checks, written),
-        json_array(explanation_.proof.reasons(),
-                   [&](egraph::Reason reason) { return write(explanation_.derivation[reason]); }),
-        json_array(explanation_.proof.chains(), written), json_array(explanation_.goals, written));
+    const auto step = [&](egraph::Reason reason) { return write(explanation_.derivation[reason]); };
+    return {{"nodes", numbers_.nodes()},
+            {"checks", json_array(explanation_.input.checks, written)},
+            {"steps", json_array(explanation_.proof.reasons(), step)},
+            {"chains", json_array(explanation_.proof.chains(), written)},
+            {"goals", json_array(explanation_.goals, written)}};
   }
 
  private:
-  [[nodiscard]] std::string write(const Check& check) const {
+  [[nodiscard]] Json write(const Check& check) const {
     constexpr std::array kKinds{"assume", "require", "evaluate"};
-    return fmt::format(R"({{"kind": "{}", "node": {}}})",
-                       kKinds[static_cast<std::size_t>(check.kind)], numbers_[check.term]);
+    return {{"kind", kKinds[static_cast<std::size_t>(check.kind)]}, {"node", numbers_[check.term]}};
   }
 
-  [[nodiscard]] std::string write(const Step& step) const {
+  [[nodiscard]] Json write(const Step& step) const {
     constexpr std::array kReasons{"normal form", "rule", "proposal", "facts"};
-    std::string bindings;
+    Json bindings = Json::object();
     const std::span<const Variable> variables = bound_variables(explanation_.rules, step);
     for (std::size_t i = 0; i < variables.size(); ++i) {
-      bindings += fmt::format("{}{}: {}", i == 0 ? "" : ", ", json_string(variables[i].name),
-                              numbers_[step.bindings[i]]);
+      bindings[variables[i].name] = numbers_[step.bindings[i]];
     }
-    const std::string conditions = json_array(step.conditions, [&](const ProvedCondition& proved) {
-      return fmt::format(R"({{"claim": {}, "prover": "{}"}})", numbers_[proved.claim],
-                         to_string(proved.method));
-    });
-    return fmt::format(R"({{"reason": "{}", "name": {}, "before": {}, "after": {}, )"
-                       R"("bindings": {{{}}}, "conditions": {}}})",
-                       kReasons[static_cast<std::size_t>(step.reason)], json_string(step.name),
-                       numbers_[step.before], numbers_[step.after], bindings, conditions);
+    const auto condition = [&](const ProvedCondition& proved) -> Json {
+      return {{"claim", numbers_[proved.claim]}, {"prover", to_string(proved.method)}};
+    };
+    return {{"reason", kReasons[static_cast<std::size_t>(step.reason)]},
+            {"name", step.name},
+            {"before", numbers_[step.before]},
+            {"after", numbers_[step.after]},
+            {"bindings", std::move(bindings)},
+            {"conditions", json_array(step.conditions, condition)}};
   }
 
-  [[nodiscard]] std::string write(const egraph::Chain& chain) const {
-    const std::string links = json_array(chain.links, [&](const egraph::ProofForest::Edge& link) {
-      const bool by_step = link.reason != egraph::kCongruence;
-      return fmt::format(R"({{"to": {}, "step": {}}})", numbers_[link.to],
-                         by_step ? std::to_string(step_numbers_.at(link.reason)) : "null");
-    });
-    return fmt::format(R"({{"from": {}, "links": {}}})", numbers_[chain.from], links);
+  [[nodiscard]] Json write(const egraph::Chain& chain) const {
+    const auto link = [&](const egraph::ProofForest::Edge& edge) -> Json {
+      const bool by_step = edge.reason != egraph::kCongruence;
+      return {{"to", numbers_[edge.to]},
+              {"step", by_step ? Json(step_numbers_.at(edge.reason)) : Json()}};
+    };
+    return {{"from", numbers_[chain.from]}, {"links", json_array(chain.links, link)}};
   }
 
-  [[nodiscard]] std::string write(const Goal& goal) const {
+  [[nodiscard]] Json write(const Goal& goal) const {
     constexpr std::array kKinds{"extent", "check", "output"};
-    return fmt::format(R"({{"kind": "{}", "index": {}, "from": {}, "to": {}, "shown": {}}})",
-                       kKinds[static_cast<std::size_t>(goal.kind)], goal.index, numbers_[goal.from],
-                       numbers_[goal.to], goal.shown);
+    return {{"kind", kKinds[static_cast<std::size_t>(goal.kind)]},
+            {"index", goal.index},
+            {"from", numbers_[goal.from]},
+            {"to", numbers_[goal.to]},
+            {"shown", goal.shown}};
   }
 
   const Explanation& explanation_;
@@ -102,6 +93,8 @@ class JsonWriter {
 
 }  // namespace
 
-std::string to_json(const Explanation& explanation) { return JsonWriter(explanation).write(); }
+std::string to_json(const Explanation& explanation) {
+  return json_text(JsonWriter(explanation).write());
+}
 
 }  // namespace shapesat::rules

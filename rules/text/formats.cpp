@@ -2,16 +2,15 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
 #include <deque>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "rules/term/evaluate.h"
 #include "rules/text/numbering.h"
 #include "rules/text/printer.h"
-#include "rules/text/source.h"
 
 namespace shapesat::rules {
 namespace {
@@ -123,37 +122,17 @@ std::string to_dot(const Terms& terms, const ScalarProgram& program) {
 
 std::string to_json(const Terms& terms, const ScalarProgram& program) {
   const Numbering numbers(terms, roots_of(program));
-  std::string nodes;
-  for (const TermId id : numbers.order()) {
-    (nodes += nodes.empty() ? "\n  " : ",\n  ") += numbers.json_node(id);
+  Json checks = Json::array();
+  for (const Check& check : program.checks) {
+    checks.push_back({{"kind", role(program, checks.size())},
+                      {"node", numbers[check.term]},
+                      {"message", check.message}});
   }
-  std::string checks;
-  for (std::size_t i = 0; i < program.checks.size(); ++i) {
-    const Check& check = program.checks[i];
-    checks += fmt::format(R"({}{{"kind": "{}", "node": {}, "message": {}}})", i == 0 ? "" : ", ",
-                          role(program, i), numbers[check.term], json_string(check.message));
-  }
-  return fmt::format("{{\"nodes\": [{}],\n \"checks\": [{}],\n \"outputs\": {},\n \"size\": {}}}\n",
-                     nodes, checks, numbers.array(program.outputs), terms.size(program.outputs));
-}
-
-std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  while (!text.empty()) {
-    const auto [code, length] = first_character(text);
-    if (length == 0) {
-      quoted += "\\ufffd";
-    } else if (code == '\n') {
-      quoted += "\\n";
-    } else if (code < ' ') {
-      quoted += fmt::format("\\u{:04x}", static_cast<unsigned>(code));
-    } else {
-      if (code == '"' || code == '\\') quoted += '\\';
-      quoted += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return quoted + '"';
+  const Json graph{{"nodes", numbers.nodes()},
+                   {"checks", std::move(checks)},
+                   {"outputs", numbers.array(program.outputs)},
+                   {"size", terms.size(program.outputs)}};
+  return json_text(graph) + '\n';
 }
 
 }  // namespace shapesat::rules

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "rules/term/scalar_program.h"
 
@@ -12,8 +11,5 @@ namespace shapesat::rules {
 [[nodiscard]] std::string to_tree(const Terms& terms, const ScalarProgram& program);
 [[nodiscard]] std::string to_dot(const Terms& terms, const ScalarProgram& program);
 [[nodiscard]] std::string to_json(const Terms& terms, const ScalarProgram& program);
-
-/// A JSON string, with its quotes. A byte that is not UTF-8 becomes U+FFFD.
-[[nodiscard]] std::string json_string(std::string_view text);
 
 }  // namespace shapesat::rules

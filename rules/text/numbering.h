@@ -3,10 +3,10 @@
 
 #include <cstddef>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "rules/term/term.h"
+#include "rules/text/json.h"
 
 namespace shapesat::rules {
 
@@ -19,10 +19,9 @@ class Numbering {
 
   [[nodiscard]] std::span<const TermId> order() const { return order_; }
   [[nodiscard]] std::size_t operator[](TermId id) const;
-  /// The numbers of `ids`, as a JSON array.
-  [[nodiscard]] std::string array(std::span<const TermId> ids) const;
-  /// One term as a JSON object, with its operands by their numbers.
-  [[nodiscard]] std::string json_node(TermId id) const;
+  [[nodiscard]] Json array(std::span<const TermId> ids) const;
+  /// An object for each term, with its operands by their numbers.
+  [[nodiscard]] Json nodes() const;
 
  private:
   const Terms& terms_;

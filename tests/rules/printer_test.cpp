@@ -146,8 +146,9 @@ TEST(Formats, NamesStayText) {
   Terms terms;
   const ScalarProgram program{{}, {terms.variable("a\"\\&", Sort::Dim)}};
   EXPECT_NE(to_dot(terms, program).find(R"(label="a\"\\&amp;")"), std::string::npos);
-  EXPECT_NE(to_json(terms, program).find(R"("name": "a\"\\&")"), std::string::npos);
-  EXPECT_EQ(json_string("\t\xff"), R"("\u0009\ufffd")");
+  EXPECT_NE(to_json(terms, program).find(R"("name":"a\"\\&")"), std::string::npos);
+  const ScalarProgram damaged{{}, {terms.variable("\t\xff", Sort::Dim)}};
+  EXPECT_NE(to_json(terms, damaged).find("\"\\t\uFFFD\""), std::string::npos);
 }
 
 }  // namespace
