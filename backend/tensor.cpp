@@ -1,13 +1,14 @@
 #include "backend/tensor.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <bit>
 #include <cstdlib>
-#include <limits>
 #include <utility>
 
 #include "rules/term/diagnostic.h"
@@ -21,11 +22,11 @@ constexpr std::array<std::size_t, 7> kWidths{1, 1, 4, 8, 2, 4, 8};
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
 
-constexpr unsigned kHalfSign = 0x8000;
-constexpr unsigned kHalfInfinity = 0x7c00;
-constexpr unsigned kHalfNan = 0x7e00;
-/// Halfway between the largest half and the next power of two.
-constexpr double kHalfOverflow = 65520;
+#ifdef __aarch64__
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
 
 /// Where Linux is set to grant every request, it ends the process that uses too large a block.
 bool exceeds_machine(std::size_t bytes) {
@@ -46,35 +47,13 @@ std::optional<DType> find_dtype(std::string_view name) {
 std::size_t width(DType dtype) { return kWidths[static_cast<std::size_t>(dtype)]; }
 
 std::uint16_t to_half(double value) {
-  const unsigned sign = std::signbit(value) ? kHalfSign : 0;
-  const double magnitude = std::fabs(value);
-  if (std::isnan(value)) return static_cast<std::uint16_t>(sign | kHalfNan);
-  if (magnitude >= kHalfOverflow) return static_cast<std::uint16_t>(sign | kHalfInfinity);
-  // A significand that rounds up to 2048 carries into the exponent, as it should.
-  const int exponent = magnitude < 0x1p-14 ? -14 : std::ilogb(magnitude);
-  const auto significand = static_cast<unsigned>(std::rint(std::ldexp(magnitude, 10 - exponent)));
-  return static_cast<std::uint16_t>(sign |
-                                    ((static_cast<unsigned>(exponent + 14) << 10U) + significand));
+  return std::bit_cast<std::uint16_t>(static_cast<Half>(value));
 }
 
-float from_half(std::uint16_t bits) {
-  const auto exponent = static_cast<int>((bits & kHalfInfinity) >> 10U);
-  const auto fraction = static_cast<float>(bits & 0x3ffU);
-  float magnitude =
-      exponent == 0 ? fraction * 0x1p-24F : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) {
-    magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
-                              : std::numeric_limits<float>::quiet_NaN();
-  }
-  return (bits & kHalfSign) != 0 ? -magnitude : magnitude;
-}
+float from_half(std::uint16_t bits) { return std::bit_cast<Half>(bits); }
 
 std::string describe(DType dtype, std::span<const std::int64_t> shape) {
-  std::string extents = shape.empty() ? "()" : "";
-  for (const std::int64_t extent : shape) {
-    extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
-  }
-  return std::string(name(dtype)) + "[" + extents + "]";
+  return fmt::format("{}[{}{}]", name(dtype), fmt::join(shape, ", "), shape.empty() ? "()" : "");
 }
 
 std::size_t byte_size(DType dtype, std::span<const std::int64_t> shape) {

@@ -1,6 +1,7 @@
 #include "frontend/cli/console.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -34,11 +35,11 @@ bool print(std::FILE* stream, std::string_view colour, std::string_view text) {
 }
 
 std::string counterexample(const Proof& proof) {
-  std::string text;
+  std::vector<std::string> values;
   for (const auto& [name, value] : proof.counterexample) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", name, value);
+    values.push_back(fmt::format("{}={}", name, value));
   }
-  return text;
+  return fmt::to_string(fmt::join(values, ", "));
 }
 
 }  // namespace

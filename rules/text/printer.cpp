@@ -1,6 +1,7 @@
 #include "rules/text/printer.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -36,13 +37,6 @@ bool is_name_byte(char c) {
 
 void append(std::vector<std::string>& lines, std::vector<std::string> more) {
   std::ranges::move(more, std::back_inserter(lines));
-}
-
-std::string join(std::span<const std::string> lines) {
-  std::string text;
-  for (const std::string& line : lines) (text += line) += '\n';
-  text.pop_back();
-  return text;
 }
 
 }  // namespace
@@ -335,10 +329,9 @@ std::string to_source(const Terms& terms, const ScalarProgram& program) {
   for (const Check& check : program.checks) append(lines, printer.print(check));
   auto [bindings, values] = printer.print(program.outputs);
   append(lines, std::move(bindings));
-  std::string last = "return";
-  for (const Printed& value : values) (last += &value == values.data() ? " " : ", ") += value.text;
-  lines.push_back(std::move(last));
-  return join(lines);
+  const auto texts = values | std::views::transform(&Printed::text);
+  lines.push_back(values.empty() ? "return" : fmt::format("return {}", fmt::join(texts, ", ")));
+  return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 bool repeats_more_than(const Terms& terms, const ScalarProgram& program, std::size_t operators) {
@@ -355,7 +348,7 @@ bool repeats_more_than(const Terms& terms, const ScalarProgram& program, std::si
 std::string to_text(const Terms& terms, TermId root) {
   auto [lines, values] = Printer(terms).print({&root, 1});
   lines.push_back(std::move(values.front().text));
-  return join(lines);
+  return fmt::to_string(fmt::join(lines, "\n"));
 }
 
 std::string to_line(const Terms& terms, TermId root, std::size_t operators) {
