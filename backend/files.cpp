@@ -44,6 +44,25 @@ std::string read_file(const std::filesystem::path& path) {
   return std::move(bytes).str();
 }
 
+HeldSignals::HeldSignals() {
+  pthread_sigmask(SIG_BLOCK, nullptr, &before_);
+  sigemptyset(&held_);
+  for (const int signal : {SIGHUP, SIGINT, SIGTERM}) {
+    struct sigaction action{};
+    sigaction(signal, nullptr, &action);
+    if (action.sa_handler == SIG_DFL && sigismember(&before_, signal) == 0) {
+      sigaddset(&held_, signal);
+    }
+  }
+  pthread_sigmask(SIG_BLOCK, &held_, nullptr);
+}
+
+int HeldSignals::wait_briefly() const {
+  constexpr timespec kMillisecond{0, 1'000'000};
+  const int signal = sigtimedwait(&held_, nullptr, &kMillisecond);
+  return signal > 0 && raise(signal) == 0 ? signal : 0;
+}
+
 PendingFile::PendingFile(std::filesystem::path destination,
                          std::initializer_list<std::string_view> parts)
     : destination_(std::move(destination)) {

@@ -2,17 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <iomanip>
 #include <sstream>
 
-#include "backend/codegen/text.h"
 #include "backend/files.h"
 #include "backend/runtime/cache.h"
 #include "backend/runtime/device.h"
@@ -137,22 +138,35 @@ std::vector<std::string> environment_for(const TemporaryFolder& folder) {
 }
 
 /// No shell is involved. What the command prints goes to `log`. Returns whether it succeeded.
-bool run(Command command, std::vector<std::string> environment, const fs::path& log) {
+/// A signal that is to end this process ends the command first.
+bool run(Command command, std::vector<std::string> environment, const fs::path& log,
+         const HeldSignals& held) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT,
                                    S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &held.before());
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
-  const int error = posix_spawn(&child, command[0].c_str(), &actions, nullptr,
+  const int error = posix_spawn(&child, command[0].c_str(), &actions, &attributes,
                                 pointers_to(command).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
   if (error != 0) return false;
   int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
+  while (true) {
+    const pid_t ended = waitpid(child, &status, WNOHANG);
+    if (ended == child) break;
     // A process that ignores SIGCHLD never learns the status. Loading the result will tell.
-    if (errno != EINTR) return errno == ECHILD;
+    if (ended < 0) return errno == ECHILD;
+    if (const int signal = held.wait_briefly(); signal != 0) {
+      kill(child, signal);
+      return false;
+    }
   }
   return WIFEXITED(status) && WEXITSTATUS(status) == 0;
 }
@@ -163,17 +177,17 @@ HostCode compile_for_host(const std::string& source) {
   Command command = find_compiler();
   const std::string compiler = command[0];
   for (std::string& option : words(kOptions)) command.push_back(std::move(option));
-  const CacheEntry entry(join(
-      std::array{join(command, " "), identify_compiler(compiler), identify_processor(), source},
-      "\n"));
+  const CacheEntry entry(fmt::format("{}\n{}\n{}\n{}", fmt::join(command, " "),
+                                     identify_compiler(compiler), identify_processor(), source));
   if (auto library = entry.read() ? Library::open(entry.path()) : std::nullopt)
     return {*std::move(library), false};
 
+  const HeldSignals held;
   const TemporaryFolder folder;
   PendingFile(folder / "kernels.cpp", {source}).commit();
   command.insert(command.end(),
                  {folder / "kernels.cpp", "-o", folder / "kernels.so", "-Wl,--as-needed", "-lm"});
-  if (!run(std::move(command), environment_for(folder), folder / "log")) {
+  if (!run(std::move(command), environment_for(folder), folder / "log", held)) {
     throw Unavailable(compiler + " failed: " + read_file(folder / "log").substr(0, kLogShown));
   }
   // Either folder may be on a file system that does not allow code to be loaded.

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "backend/files.h"
 #include "backend/npy.h"
 #include "frontend/api/access.h"
 #include "rules/text/literal.h"
@@ -84,23 +85,6 @@ void append_block(std::string& text, const backend::Tensor& tensor, std::size_t 
   text += ']';
 }
 
-/// While this lives, a request to end the process waits, so that temporary files get removed.
-class Undisturbed {
- public:
-  Undisturbed() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int signal : {SIGHUP, SIGINT, SIGTERM}) sigaddset(&held, signal);
-    pthread_sigmask(SIG_BLOCK, &held, &before_);
-  }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
-  ~Undisturbed() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 std::map<std::string, Tensor> read_inputs(std::span<const std::string> arguments) {
@@ -118,7 +102,7 @@ void write_outputs(const std::string& folder, std::span<const Tensor> outputs) {
   for (const Tensor& output : outputs) tensors.push_back(api::to_internal(output));
   // A file beyond `ulimit -f` then fails as one on a full disk does.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  const Undisturbed undisturbed;
+  const backend::HeldSignals held;
   backend::write_npy_folder(folder, tensors);
 }
 

@@ -1,6 +1,7 @@
 """The runtimes: choosing a device, the cache, and each way that a driver or compiler can fail."""
 
 import os
+import signal
 import stat
 import subprocess
 import sys
@@ -178,6 +179,19 @@ def test_paths_stay_paths(run, name):
     result = sliced(run, "cpu", TMPDIR=name, XDG_CACHE_HOME=str(odd), CXX=str(odd / "c++"))
     assert result.statistic("device") == "cpu"
     assert sorted(path.name for path in odd.iterdir()) == ["c++", "shapesat"]
+
+
+@pytest.mark.parametrize("name", ["INT", "TERM"])
+def test_a_signal_during_a_compile_leaves_no_folder(run, name):
+    scratch = run.folder / "scratch"
+    scratch.mkdir()
+    compiler = run.folder / "compiler"
+    compiler.write_text(f"#!/bin/sh\nkill -{name} $PPID\nexec sleep 600\n")
+    compiler.chmod(0o755)
+    env = {"CXX": str(compiler), "TMPDIR": str(scratch)}
+    result = run(SLICE, {"x": np.zeros(10, np.float32)}, "cpu", env=env)
+    assert result.code == -signal.Signals[f"SIG{name}"]
+    assert list(scratch.iterdir()) == []
 
 
 def test_the_compiler_may_be_a_command_with_quoted_words(run):
