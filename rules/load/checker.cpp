@@ -76,14 +76,12 @@ struct Statement {
   }
 };
 
-Decision decide_rule(const RuleSet& set, const Rule& rule, const egraph::Budget& budget) {
+Decision decide_rule(const Rule& rule, const egraph::Budget& budget) {
   Statement statement{rule.terms, premises(rule)};
   const std::size_t solvable = std::min(statement.facts.size(), kMaxSolvedConditions);
   statement.claim = statement.graph.apply(Op::Eq, rule.left, rule.right);
   for (const Lemma& lemma : rule.lemmas) {
-    if (const Rule* source = set.find_rule(lemma.rule)) {
-      statement.facts.push_back(instance(statement.graph, *source, lemma.arguments));
-    }
+    statement.facts.push_back(instance(statement.graph, *lemma.rule, lemma.arguments));
   }
   Statement solved = statement;
   bool changed = false;
@@ -128,12 +126,12 @@ std::vector<RuleReport> check_from(const RuleSet& set, std::size_t first,
   std::set<std::string_view> unproved;
   for (const Rule& rule : std::span(set.rules).subspan(first)) {
     if (rule.kind == Rule::Kind::Proposal) continue;
-    RuleReport& report = reports.emplace_back(check_rule(set, rule, budget));
+    RuleReport& report = reports.emplace_back(check_rule(rule, budget));
     for (const Lemma& lemma : rule.lemmas) {
-      if (report.verdict != Verdict::Holds || !unproved.contains(lemma.rule)) continue;
+      if (report.verdict != Verdict::Holds || !unproved.contains(lemma.rule->name)) continue;
       report.verdict = Verdict::Unknown;
       report.message =
-          fmt::format("{} is not proved, as its lemma {} is not", rule.name, lemma.rule);
+          fmt::format("{} is not proved, as its lemma {} is not", rule.name, lemma.rule->name);
     }
     if (report.verdict != Verdict::Holds) unproved.insert(rule.name);
   }
@@ -142,8 +140,8 @@ std::vector<RuleReport> check_from(const RuleSet& set, std::size_t first,
 
 }  // namespace
 
-RuleReport check_rule(const RuleSet& set, const Rule& rule, egraph::Budget budget) {
-  const Decision decision = decide_rule(set, rule, budget);
+RuleReport check_rule(const Rule& rule, egraph::Budget budget) {
+  const Decision decision = decide_rule(rule, budget);
   RuleReport report{.rule = rule.name, .place = rule.place, .verdict = decision.verdict};
   if (decision.verdict == Verdict::Fails) {
     report.message = describe_failure(rule, decision.counterexample);
@@ -173,8 +171,7 @@ std::vector<RuleReport> check_rules(const RuleSet& standard,
                 [&](const Definition& old) { return functions.contains(old.name); });
   std::erase_if(set.rules, [&](const Rule& old) { return others.contains(old.name); });
   std::erase_if(set.templates, [&](const Template& old) { return others.contains(old.name); });
-  const std::size_t first = set.rules.size();
-  add_declarations(declarations, set);
+  const std::size_t first = add_declarations(declarations, set);
   return check_from(set, first, budget);
 }
 

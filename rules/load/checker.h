@@ -21,10 +21,9 @@ struct RuleReport {
 };
 
 /// Whether the two sides are equal, in their total meaning, for all integers that satisfy the
-/// conditions. The lemmas are looked up in `set` and taken as true. The work is bounded; of
+/// conditions. The lemmas are taken as true. The work is bounded; of
 /// `budget` only the deadline and the interrupt flag apply.
-[[nodiscard]] RuleReport check_rule(const RuleSet& set, const Rule& rule,
-                                    egraph::Budget budget = {});
+[[nodiscard]] RuleReport check_rule(const Rule& rule, egraph::Budget budget = {});
 
 /// A report for each rule, in order. Proposals are left out, as they claim nothing. A rule is not
 /// proved unless its lemmas are.

@@ -21,13 +21,18 @@ using Kind = Declaration::Kind;
 /// The terms that one node of the syntax can become, with its conversions or as a power.
 constexpr std::size_t kTermsPerNode = 2;
 
-/// Functions have one set of names, and rules and templates another.
+/// Functions have one set of names, and rules and templates another. Standard names are free.
 void check_names(std::span<const Declaration> declarations, const RuleSet& set) {
   std::unordered_map<std::string_view, const Place*> functions;
   std::unordered_map<std::string_view, const Place*> others;
-  for (const Definition& old : set.definitions) functions.emplace(old.name, &old.place);
-  for (const Rule& old : set.rules) others.emplace(old.name, &old.place);
-  for (const Template& old : set.templates) others.emplace(old.name, &old.place);
+  const auto take = [&](const auto& declared, auto& names) {
+    for (const auto& old : declared) {
+      if (!set.is_standard(old.place)) names.emplace(old.name, &old.place);
+    }
+  };
+  take(set.definitions, functions);
+  take(set.rules, others);
+  take(set.templates, others);
   for (const Declaration& declaration : declarations) {
     const std::string& name = declaration.name;
     const bool is_function = declaration.kind == Kind::Definition;
@@ -45,6 +50,18 @@ void check_names(std::span<const Declaration> declarations, const RuleSet& set) 
                   fmt::format("more than the limit of {} declarations", kMaxDeclarations));
     }
   }
+}
+
+/// Takes out the standard rules and templates whose names `declarations` take.
+void remove_shadowed(std::span<const Declaration> declarations, RuleSet& set) {
+  const auto is_shadowed = [&](const auto& old) {
+    return set.is_standard(old.place) &&
+           std::ranges::any_of(declarations, [&](const Declaration& declaration) {
+             return declaration.kind != Kind::Definition && declaration.name == old.name;
+           });
+  };
+  std::erase_if(set.rules, is_shadowed);
+  std::erase_if(set.templates, is_shadowed);
 }
 
 void bind_parameters(const Declaration& declaration, Scope& scope, const Terms& terms) {
@@ -130,7 +147,7 @@ class Linker {
     std::size_t size = kTermsPerNode;
     if (expr.kind == Expr::Kind::Call) {
       define(expr.text);
-      if (const Definition* callee = set_.find_definition(expr.text)) size += callee->terms.count();
+      if (const Definition* callee = set_.resolve_call(expr.text)) size += callee->terms.count();
     }
     for (const Expr& operand : expr.operands) {
       if (size <= kMaxDeclarationTerms) size += expanded_size(operand);
@@ -176,11 +193,14 @@ class Linker {
 
 }  // namespace
 
-void add_declarations(std::span<const Declaration> declarations, RuleSet& set) {
+std::size_t add_declarations(std::span<const Declaration> declarations, RuleSet& set) {
   check_names(declarations, set);
-  set.rules.reserve(set.rules.size() + declarations.size());
+  remove_shadowed(declarations, set);
+  const std::size_t first = set.rules.size();
+  set.rules.reserve(first + declarations.size());
   Linker linker(declarations, set);
   for (const Declaration& declaration : declarations) linker.add(declaration);
+  return first;
 }
 
 }  // namespace shapesat::rules

@@ -16,7 +16,7 @@ inline constexpr std::size_t kMaxTotalTerms = 1'000'000;
 inline constexpr std::size_t kMaxForwardCalls = 100;
 
 /// A `def` may be called before it is declared. Proves nothing. Throws `Error` at a malformed
-/// declaration, and then leaves `set` half extended.
-void add_declarations(std::span<const Declaration> declarations, RuleSet& set);
+/// declaration, and then leaves `set` half extended. Returns the index of the first new rule.
+std::size_t add_declarations(std::span<const Declaration> declarations, RuleSet& set);
 
 }  // namespace shapesat::rules

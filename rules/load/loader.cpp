@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "rules/load/checker.h"
@@ -82,7 +83,10 @@ RuleSet load_standard_rules(Keep keep, const fs::path& directory) {
                                 folder.string(), kAdvice));
   }
   std::vector<Declaration> declarations;
-  for (const fs::path& file : files) parse_declarations(read_source(file), declarations);
+  std::vector<std::shared_ptr<const Source>> sources;
+  for (const fs::path& file : files) {
+    parse_declarations(sources.emplace_back(read_source(file)), declarations);
+  }
   if (keep == Keep::DefinitionsOnly) {
     std::erase_if(declarations, [](const Declaration& declaration) {
       return declaration.kind != Declaration::Kind::Definition;
@@ -90,6 +94,7 @@ RuleSet load_standard_rules(Keep keep, const fs::path& directory) {
   }
   RuleSet set;
   add_declarations(declarations, set);
+  set.standard_files = std::move(sources);
   return set;
 }
 
@@ -98,10 +103,10 @@ RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& sou
   std::vector<Declaration> declarations;
   parse_declarations(source, declarations);
   RuleSet set = base;
-  add_declarations(declarations, set);
-  for (const Rule& rule : std::span(set.rules).subspan(base.rules.size())) {
+  const std::size_t first = add_declarations(declarations, set);
+  for (const Rule& rule : std::span(set.rules).subspan(first)) {
     if (rule.kind == Rule::Kind::Proposal) continue;
-    const RuleReport report = check_rule(set, rule, budget);
+    const RuleReport report = check_rule(rule, budget);
     if (report.verdict == Verdict::Fails ||
         (report.verdict == Verdict::Unknown && trust == Trust::Proved)) {
       throw Error(report.place, report.message);

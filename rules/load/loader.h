@@ -25,8 +25,8 @@ enum class Keep : std::uint8_t { Everything, DefinitionsOnly };
 /// A false rule is refused either way. One that Z3 cannot decide is refused unless `Trusted`.
 enum class Trust : std::uint8_t { Proved, Trusted };
 
-/// A copy of `base`, followed by what a user's text declares. Of `budget` only the deadline and
-/// the interrupt flag apply.
+/// A copy of `base`, followed by what a user's text declares, which shadows the standard
+/// declarations of the same names. Of `budget` only the deadline and the interrupt flag apply.
 [[nodiscard]] RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& source,
                                  Trust trust = Trust::Proved, egraph::Budget budget = {});
 [[nodiscard]] RuleSet with_rule_file(const RuleSet& base, const std::filesystem::path& file,

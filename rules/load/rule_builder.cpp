@@ -174,12 +174,13 @@ class RuleBuilder {
   }
 
   void add_lemma(const Expr& call) {
-    const std::span<const Variable> variables = find_lemma(call).terms.variables();
+    const auto rule = std::make_shared<const Rule>(find_lemma(call));
+    const std::span<const Variable> variables = rule->terms.variables();
     std::string names;
     for (const Variable& variable : variables)
       names += (names.empty() ? " (" : ", ") + variable.name;
     check_count(call, variables.size(), names.empty() ? names : names + ")");
-    Lemma lemma{call.text, {}, {declaration_.place.source, call.offset}};
+    Lemma lemma{rule, {}, {declaration_.place.source, call.offset}};
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const TermId argument = read(call.operands[i]);
       lemma.arguments.push_back(variables[i].sort == Sort::Bool ? rule_.terms.as_condition(argument)

@@ -45,7 +45,7 @@ bool Scope::wants_bool(const Expr& expr, std::size_t operand, bool is_condition)
   if (expr.kind == Kind::Conditional) return operand == 0 || is_condition || is_bool(expr);
   if (is_equation(expr)) return is_bool(expr.operands[1 - operand]);
   if (expr.kind != Kind::Call) return is_logical(expr);
-  const Definition* callee = set_.find_definition(expr.text);
+  const Definition* callee = set_.resolve_call(expr.text);
   return callee != nullptr && operand < callee->terms.variables().size() &&
          callee->terms.variables()[operand].sort == Sort::Bool;
 }
@@ -54,7 +54,7 @@ bool Scope::is_bool(const Expr& expr) const {
   if (expr.kind == Kind::Name) return bools_.contains(expr.text);
   if (expr.kind == Kind::Conditional) return is_bool(expr.operands[1]) || is_bool(expr.operands[2]);
   if (expr.kind == Kind::Call) {
-    const Definition* callee = set_.find_definition(expr.text);
+    const Definition* callee = set_.resolve_call(expr.text);
     return callee != nullptr && callee->terms[callee->body].is_bool;
   }
   return expr.kind == Kind::Bool || expr.kind == Kind::Comparison || is_logical(expr);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,9 +33,12 @@ struct Guard {
   std::vector<TermId> arguments;
 };
 
+struct Rule;
+
 /// An instance of an earlier rule, named after `by` to help prove a later one.
 struct Lemma {
-  std::string rule;
+  /// A copy, as a later file can take that rule's name.
+  std::shared_ptr<const Rule> rule;
   /// One for each of that rule's variables, in order.
   std::vector<TermId> arguments;
   Place place;
@@ -93,13 +97,20 @@ struct Definition {
 };
 
 struct RuleSet {
+  /// A user's may have the name of a standard one, which comes before it.
   std::vector<Definition> definitions;
   /// In the order of their files, which is the order in which they are tried.
   std::vector<Rule> rules;
   std::vector<Template> templates;
+  std::vector<std::shared_ptr<const Source>> standard_files;
 
-  /// Null if there is none.
+  [[nodiscard]] bool is_standard(const Place& place) const;
+
+  // Each gives null if there is none.
+  /// What the product itself means by `name`: the standard `def`, though a user's shadows it.
   [[nodiscard]] const Definition* find_definition(std::string_view name) const;
+  /// What a user's text means by `name`.
+  [[nodiscard]] const Definition* resolve_call(std::string_view name) const;
   [[nodiscard]] const Rule* find_rule(std::string_view name) const;
 };
 

@@ -169,7 +169,7 @@ TermId TermBuilder::call(std::string_view name, std::size_t offset,
     return std::accumulate(arguments.begin() + 1, arguments.end(), arguments[0],
                            [&](TermId a, TermId b) { return terms_.apply(op, a, b); });
   }
-  const Definition* definition = rules_.find_definition(name);
+  const Definition* definition = source_ ? rules_.resolve_call(name) : rules_.find_definition(name);
   if (name != "abs" && definition == nullptr) return kNoTerm;
   const std::size_t wanted = name == "abs" ? 1 : definition->terms.variables().size();
   check_argument_count({source_, offset}, name, arguments.size(), wanted);

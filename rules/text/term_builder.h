@@ -28,7 +28,8 @@ class TermBuilder {
   /// Gives the term for an expression of kind `Name`, or throws.
   using Names = std::function<TermId(const Expr& name)>;
 
-  /// `terms` and `rules`, whose `def`s can be called, must outlive the builder.
+  /// `terms` and `rules`, whose `def`s can be called, must outlive the builder. Without a
+  /// `source` the calls are the product's own, and mean the standard `def`s.
   TermBuilder(Terms& terms, const RuleSet& rules, std::shared_ptr<const Source> source);
 
   TermId read(const Expr& expr, const Names& names);

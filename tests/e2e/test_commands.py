@@ -65,6 +65,38 @@ def test_a_users_rule_is_checked_then_used(shapesat, tmp_path):
         assert shapesat(*refused, code=1).stderr.startswith("false.rules:1:1: mine is false at")
 
 
+SHADOWING = """\
+def ceildiv(a, b) = 100 * a + b
+def slice_bound(n, i, step) = 0
+def range_len(start, stop, step) = later(start)
+def later(a) = a + 7
+min_dominated: ceildiv(a, 0) -> a * 100
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "result"),
+    [
+        ("ceildiv(n, 2)", "100 * n + 2"),
+        ("range_len(n, 0, 1)", "n + 7"),
+        ("slice_len(10, 2, 8, 1)", "6"),
+        ("x: f32[10]\nreturn x[2:8].shape[0], arange(5).shape[0]", "6, 5"),
+    ],
+)
+def test_a_users_def_shadows_a_standard_one_in_the_users_text_only(
+    shapesat, tmp_path, text, result
+):
+    (tmp_path / "my.rules").write_text(SHADOWING)
+    printed = shapesat("simplify", "--rules", "my.rules", "-e", text).stdout
+    assert printed.splitlines()[-1].removeprefix("return ") == result
+
+
+def test_two_users_files_cannot_share_a_name(shapesat, tmp_path):
+    (tmp_path / "my.rules").write_text(SHADOWING)
+    done = shapesat("simplify", *["--rules", "my.rules"] * 2, "-e", "n", code=1)
+    assert "`ceildiv` is already declared at my.rules:1:" in done.stderr
+
+
 def test_a_timeout_gives_a_correct_result_and_says_why(shapesat):
     source = "x" + "[1:-1]" * 200 + ".shape[0]"
     done = shapesat("simplify", "--timeout", "0", "-e", source)

@@ -143,6 +143,17 @@ TEST(Loader, CanKeepOnlyTheDefinitions) {
   EXPECT_TRUE(set.rules.empty() && set.templates.empty());
 }
 
+TEST(Loader, AUsersRuleTakesAStandardOnesPlaceButNotAsALemma) {
+  RuleSet standard = load(
+      "factor: a * b % d -> 0 when a % d == 0\n"
+      "even: a * (a + 1) % 2 -> 0 by factor(a, a + 1, 2), factor(a + 1, a, 2)");
+  standard.standard_files = {standard.rules[0].place.source};
+  const RuleSet set = with_rules(standard, decode_source("my.rules", "factor: a * 1 -> a"));
+  ASSERT_EQ(set.rules.size(), 2U);
+  EXPECT_EQ(set.find_rule("factor")->place.source->name, "my.rules");
+  for (const RuleReport& report : check_rules(set)) EXPECT_EQ(report.verdict, Verdict::Holds);
+}
+
 TEST(Checker, AFalseRuleIsRefusedWithAWitnessEvenIfTrusted) {
   EXPECT_EQ(refusal("div_div: a // b // c -> a // (b * c)", Trust::Trusted),
             "t.rules:1:1: div_div is false at a=1, b=2, c=-1: 0 != -1");
@@ -222,7 +233,7 @@ TEST(StandardRules, NeedEachOfTheirConditions) {
       if (std::ranges::count(rule.restrictions, rule.conditions[i]) > 0) continue;
       Rule weaker = rule;
       weaker.conditions.erase(weaker.conditions.begin() + static_cast<std::ptrdiff_t>(i));
-      EXPECT_EQ(check_rule(set, weaker).verdict, Verdict::Fails)
+      EXPECT_EQ(check_rule(weaker).verdict, Verdict::Fails)
           << to_string(rule.place) << ": " << rule.name << " without condition " << i + 1;
     }
   }
