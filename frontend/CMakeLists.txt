@@ -35,3 +35,7 @@ target_link_libraries(shapesat_program PRIVATE
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT SHAPESAT_INSTALL)
   set_target_properties(shapesat_program PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
+
+if(SHAPESAT_INSTALL)
+  include(install.cmake)
+endif()

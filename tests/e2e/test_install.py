@@ -65,7 +65,7 @@ def test_the_manuals_project_builds_and_runs(prefix, root, tmp_path):
 def test_fetching_it_leaves_the_parent_project_alone(root, tmp_path):
     """Building would take minutes, so this reads what CMake plans to do."""
     origin, build = tmp_path / "origin", tmp_path / "build"
-    for folder in ("egraph", "rules", "backend", "frontend", "packaging"):
+    for folder in ("egraph", "rules", "backend", "frontend"):
         shutil.copytree(root / folder, origin / folder)
     shutil.copy(root / "CMakeLists.txt", origin)
     git = (
@@ -126,9 +126,9 @@ def test_the_debian_package(program, tmp_path):
 
 
 def test_the_man_page_and_completions_match_the_help(program, root):
-    generate = runpy.run_path(root / "packaging/generate.py")["generate"]
+    generate = runpy.run_path(root / "frontend/cli/generate.py")["generate"]
     for path, text in generate(program).items():
-        assert path.read_text() == text, "run packaging/generate.py"
+        assert path.read_text() == text, "run frontend/cli/generate.py"
 
 
 @needs("groff")

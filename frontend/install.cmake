@@ -15,11 +15,11 @@ install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shapesat)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shapesat)
-install(FILES generated/shapesat.1 DESTINATION share/man/man1)
-install(FILES generated/shapesat.bash DESTINATION share/bash-completion/completions RENAME shapesat)
-install(FILES generated/shapesat.zsh DESTINATION share/zsh/site-functions RENAME _shapesat)
-install(FILES generated/shapesat.fish DESTINATION share/fish/vendor_completions.d)
+install(FILES cli/generated/shapesat.1 DESTINATION share/man/man1)
+install(FILES cli/generated/shapesat.bash DESTINATION share/bash-completion/completions RENAME shapesat)
+install(FILES cli/generated/shapesat.zsh DESTINATION share/zsh/site-functions RENAME _shapesat)
+install(FILES cli/generated/shapesat.fish DESTINATION share/fish/vendor_completions.d)
 
 if(PROJECT_IS_TOP_LEVEL)
-  include(debian/package.cmake)
+  include(cli/debian/package.cmake)
 endif()
