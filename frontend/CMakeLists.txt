@@ -32,6 +32,14 @@ set_target_properties(shapesat_program PROPERTIES OUTPUT_NAME shapesat)
 target_include_directories(shapesat_program SYSTEM PRIVATE ${EDIT_INCLUDE_DIR})
 target_link_libraries(shapesat_program PRIVATE
   shapesat_api CLI11::CLI11 nlohmann_json::nlohmann_json ${EDIT_LIBRARY} Threads::Threads)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/shapesat.1.in cli/shapesat.bash.in)
+file(READ cli/shapesat.1.in man)
+file(READ cli/shapesat.bash.in bash)
+file(CONFIGURE OUTPUT manual_texts.inc @ONLY CONTENT [[
+constexpr const char* kManPage = R"manual(@man@)manual";
+constexpr const char* kBashCompletion = R"manual(@bash@)manual";
+]])
+target_include_directories(shapesat_program PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT SHAPESAT_INSTALL)
   set_target_properties(shapesat_program PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -15,10 +15,19 @@ install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
 
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shapesat)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shapesat)
-install(FILES cli/generated/shapesat.1 DESTINATION share/man/man1)
-install(FILES cli/generated/shapesat.bash DESTINATION share/bash-completion/completions RENAME shapesat)
-install(FILES cli/generated/shapesat.zsh DESTINATION share/zsh/site-functions RENAME _shapesat)
-install(FILES cli/generated/shapesat.fish DESTINATION share/fish/vendor_completions.d)
+
+# The program writes its own man page and completions.
+function(install_generated kind name folder)
+  add_custom_command(TARGET shapesat_program POST_BUILD VERBATIM
+    COMMAND shapesat_program --generate ${kind} > ${name})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${name} DESTINATION share/${folder})
+endfunction()
+if(NOT CMAKE_CROSSCOMPILING)
+  install_generated(man shapesat.1 man/man1)
+  install_generated(bash shapesat bash-completion/completions)
+  install_generated(zsh _shapesat zsh/site-functions)
+  install_generated(fish shapesat.fish fish/vendor_completions.d)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cli/debian/package.cmake)

@@ -1,6 +1,7 @@
 #include "frontend/cli/request.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -12,6 +13,7 @@
 #include <utility>
 
 #include "frontend/cli/console.h"
+#include "frontend/cli/manual.h"
 #include "frontend/cli/usage.h"
 
 namespace shapesat::cli {
@@ -20,6 +22,7 @@ namespace {
 using Command = Request::Command;
 using Setter = std::function<void(const std::string& value)>;
 
+constexpr std::size_t kHelpColumn = 24;
 constexpr unsigned kMaxJobs = 256;
 constexpr unsigned kMaxTimeoutSeconds = 1'000'000;
 
@@ -60,11 +63,9 @@ template <class Choice>
 void add_choice(CLI::App& app, const std::string& name, Choice& target,
                 const std::vector<std::pair<std::string_view, Choice>>& choices,
                 const std::string& help) {
-  std::string list;
-  std::vector<std::string_view> names;
-  for (const auto& choice : choices) {
-    (list += list.empty() ? "" : "|") += names.emplace_back(choice.first);
-  }
+  std::vector<std::string_view> names(choices.size());
+  std::ranges::transform(choices, names.begin(), [](const auto& choice) { return choice.first; });
+  const std::string list = fmt::to_string(fmt::join(names, "|"));
   const auto choose = [=, &target](const std::string& word) {
     for (const auto& choice : choices) {
       if (choice.first == word) return void(target = choice.second);
@@ -80,12 +81,14 @@ std::string full_name(const CLI::App& app) {
 }
 
 CommandUsage usage_of(const CLI::App& app) {
-  CommandUsage usage{full_name(app), app.get_description(), app.get_footer(), {}};
+  CommandUsage usage{full_name(app), app.get_description(), app.get_footer(), {}, {}};
+  for (const CLI::App* inner : app.get_subcommands({})) usage.inner.push_back(inner->get_name());
   for (const CLI::Option* option : app.get_options()) {
     OptionUsage& described = usage.options.emplace_back();
     for (const std::string& name : option->get_snames()) described.names.push_back("-" + name);
     for (const std::string& name : option->get_lnames()) described.names.push_back("--" + name);
     if (option->get_items_expected_max() > 0) described.value = option->get_type_name();
+    if (described.names.empty() && described.value.empty()) described.value = option->get_name();
     described.help = option->get_description();
   }
   return usage;
@@ -104,6 +107,9 @@ const CLI::App& called_command(const CLI::App& app) {
 class Grammar {
  public:
   Grammar() {
+    app_.get_formatter()->column_width(kHelpColumn);
+    app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    app_.group("Commands");
     app_.set_help_flag("-h,--help", "Print this help");
     app_.set_version_flag("--version", "shapesat " + std::string(version()))
         ->description("Print the version");
@@ -113,6 +119,12 @@ class Grammar {
         "`man shapesat` say more.\n\n"
         "Example:\n  shapesat simplify -e 'x[1:-1][1:-1].shape[0]'");
     add_shared_options(app_);
+    add_choice(app_, "--generate", generate_,
+               {{"man", man_page},
+                {"bash", bash_completion},
+                {"zsh", zsh_completion},
+                {"fish", fish_completion}},
+               "Print the man page, or the completions for a shell");
     add_simplify();
     add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown",
                 "--assume 'n > 0' -e 'n // 2 < n'");
@@ -131,11 +143,12 @@ class Grammar {
     try {
       app_.parse(count, arguments);
       finish();
-      return request_;
+      if (generate_ == nullptr) return request_;
+      print_result(generate_(usages()));
     } catch (const CLI::CallForVersion& call) {
       print_result(call.what());
     } catch (const CLI::Success&) {
-      print_result(help(usage_of(called_command(app_)), usages()));
+      print_result(app_.help());
     } catch (const CLI::ParseError& error) {
       print_error(mistake(error, {arguments + 1, arguments + count}));
       print_report(fmt::format("Try `{} --help`.", full_name(called_command(app_))));
@@ -175,8 +188,7 @@ class Grammar {
       request_.file = names.front();
       return true;
     };
-    command.add_option("FILE", CLI::callback_t(name_file), help + ", or - for standard input")
-        ->type_name("FILE");
+    command.add_option("FILE", CLI::callback_t(name_file), help + ", or - for standard input");
     add_value(
         command, "-e", "TEXT", [this](const std::string& text) { request_.text = text; },
         "Take TEXT in place of a file");
@@ -258,7 +270,7 @@ class Grammar {
         add_command(Command::Run, "run", "Execute the program", "-e 'ceildiv(n, 128)' n=1000");
     command
         .add_option("VALUES", request_.values, "An input: an integer, True, False or a .npy file")
-        ->type_name("NAME=VALUE...");
+        ->type_name("NAME=VALUE");
     add_choice(command, "--device", request_.device,
                {{"auto", Device::Auto},
                 {"cpu", Device::Cpu},
@@ -320,6 +332,7 @@ class Grammar {
 
   CLI::App app_{"Simplify tensor shape arithmetic, and run the result", "shapesat"};
   Request request_;
+  std::string (*generate_)(std::span<const CommandUsage>) = nullptr;
   /// Nothing for the e-graph.
   std::optional<Format> format_ = Format::Text;
 };

@@ -1,6 +1,7 @@
 #include "frontend/cli/usage.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -9,41 +10,15 @@
 namespace shapesat::cli {
 namespace {
 
-constexpr std::size_t kTermColumns = 20;
-
-void append(std::string& list, std::string_view separator, std::string_view item) {
-  if (!list.empty() && !item.empty()) list += separator;
-  list += item;
-}
-
-std::string help_row(std::string_view term, std::string_view text) {
-  if (term.size() <= kTermColumns) return fmt::format("  {:{}}  {}\n", term, kTermColumns, text);
-  return fmt::format("  {}\n{}", term, help_row("", text));
-}
-
-bool is_below(const CommandUsage& inner, const CommandUsage& outer) {
-  return inner.name.starts_with(outer.name + ' ');
-}
-
 /// The commands that can follow `command` and that do something, without its name.
-std::vector<std::pair<std::string_view, std::string_view>> commands_after(
-    const CommandUsage& command, std::span<const CommandUsage> commands) {
-  std::vector<std::pair<std::string_view, std::string_view>> found;
-  for (const CommandUsage& inner : commands) {
-    const auto follows = [&](const CommandUsage& other) { return is_below(other, inner); };
-    if (!is_below(inner, command) || std::ranges::any_of(commands, follows)) continue;
-    found.emplace_back(std::string_view(inner.name).substr(command.name.size() + 1),
-                       inner.description);
+std::vector<std::string_view> commands_after(const CommandUsage& command,
+                                             std::span<const CommandUsage> commands) {
+  std::vector<std::string_view> found;
+  for (const CommandUsage& other : commands) {
+    if (!other.inner.empty() || !other.name.starts_with(command.name + ' ')) continue;
+    found.push_back(std::string_view(other.name).substr(command.name.size() + 1));
   }
   return found;
-}
-
-std::vector<std::string_view> option_names(const CommandUsage& command) {
-  std::vector<std::string_view> names;
-  for (const OptionUsage& option : command.options) {
-    names.insert(names.end(), option.names.begin(), option.names.end());
-  }
-  return names;
 }
 
 bool takes(const CommandUsage& command, std::string_view option) {
@@ -66,25 +41,21 @@ bool is_option_like(std::string_view word) {
 std::string unknown_option(std::string_view word, const CommandUsage& command,
                            std::span<const CommandUsage> commands) {
   const std::string_view name = word.substr(0, word.find('='));
-  std::string takers;
+  std::vector<std::string> takers;
   for (const CommandUsage& other : commands) {
-    if (takes(other, name)) append(takers, ", ", fmt::format("`{}`", other.name));
+    if (takes(other, name)) takers.push_back(fmt::format("`{}`", other.name));
   }
   if (!takers.empty() && command.name == commands[0].name) {
-    return fmt::format("`{}` goes after a command: {}", name, takers);
+    return fmt::format("`{}` goes after a command: {}", name, fmt::join(takers, ", "));
   }
-  if (!takers.empty()) return fmt::format("`{}` is an option only of {}", name, takers);
+  if (!takers.empty())
+    return fmt::format("`{}` is an option only of {}", name, fmt::join(takers, ", "));
   return fmt::format("unknown option `{}`{}", name, did_you_mean(name, option_names(command)));
 }
 
 std::string unknown_command(std::string_view word, const CommandUsage& command,
                             std::span<const CommandUsage> commands) {
-  std::vector<std::string_view> names;
-  std::string list;
-  for (const auto& [name, description] : commands_after(command, commands)) {
-    names.push_back(name);
-    append(list, ", ", name);
-  }
+  const std::vector<std::string_view> names = commands_after(command, commands);
   const std::string longer = fmt::format("--{}", word);
   const auto ending = std::ranges::find_if(
       names, [&](std::string_view name) { return name.ends_with(fmt::format(" {}", word)); });
@@ -92,33 +63,17 @@ std::string unknown_command(std::string_view word, const CommandUsage& command,
   if (ending != names.end()) meant = did_you_mean(*ending, names);
   if (takes(command, longer)) meant = did_you_mean(longer, option_names(command));
   if (!meant.empty()) return fmt::format("unknown command `{}`{}", word, meant);
-  return fmt::format("expected a command ({}), but found `{}`", list, word);
+  return fmt::format("expected a command ({}), but found `{}`", fmt::join(names, ", "), word);
 }
 
 }  // namespace
 
-std::string help(const CommandUsage& command, std::span<const CommandUsage> commands) {
-  std::string synopsis = command.name + " [OPTION]...";
-  std::string inner;
-  std::string arguments;
-  std::string options;
-  for (const auto& [name, description] : commands_after(command, commands)) {
-    inner += help_row(name, description);
-  }
-  if (!inner.empty()) synopsis += command.name == commands[0].name ? " [COMMAND]" : " COMMAND";
+std::vector<std::string_view> option_names(const CommandUsage& command) {
+  std::vector<std::string_view> names;
   for (const OptionUsage& option : command.options) {
-    std::string term;
-    for (const std::string& name : option.names) append(term, ", ", name);
-    append(term, " ", option.value);
-    (option.names.empty() ? arguments : options) += help_row(term, option.help);
-    if (option.names.empty()) synopsis += fmt::format(" [{}]", term);
+    names.insert(names.end(), option.names.begin(), option.names.end());
   }
-  std::string text = fmt::format("{}.\n\nUsage: {}\n", command.description, synopsis);
-  if (!inner.empty()) text += "\nCommands:\n" + inner;
-  if (!arguments.empty()) text += "\nArguments:\n" + arguments;
-  text += "\nOptions:\n" + options;
-  append(text, "\n", command.footer);
-  return text;
+  return names;
 }
 
 std::string find_misspelling(const CommandUsage& command, std::span<const CommandUsage> commands,
@@ -132,7 +87,7 @@ std::string find_misspelling(const CommandUsage& command, std::span<const Comman
   if (unexpected.empty()) return {};
   const std::string& first = unexpected.front();
   if (is_option_like(first)) return unknown_option(first, command, commands);
-  if (!commands_after(command, commands).empty()) return unknown_command(first, command, commands);
+  if (!command.inner.empty()) return unknown_command(first, command, commands);
   return fmt::format("unexpected `{}`; give one FILE, or the whole text in quotes after -e", first);
 }
 

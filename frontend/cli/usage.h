@@ -1,4 +1,4 @@
-// The command line as users read about it: help, and what is wrong with a call.
+// The command line as CLI11 describes it, and what is wrong with a call.
 #pragma once
 
 #include <span>
@@ -14,6 +14,8 @@ struct OptionUsage {
   /// Such as `FILE` or `auto|z3`. A flag has none.
   std::string value;
   std::string help;
+
+  bool operator==(const OptionUsage&) const = default;
 };
 
 struct CommandUsage {
@@ -22,13 +24,15 @@ struct CommandUsage {
   std::string description;
   std::string footer;
   std::vector<OptionUsage> options;
+  /// The words that name the commands directly below it.
+  std::vector<std::string> inner;
 };
 
-/// `commands` are all there are, each before those below it. packaging/generate.py reads this text.
-[[nodiscard]] std::string help(const CommandUsage& command, std::span<const CommandUsage> commands);
+[[nodiscard]] std::vector<std::string_view> option_names(const CommandUsage& command);
 
 /// The mistake in a call of `command` that was refused, or nothing if it is not one of spelling.
-/// `unexpected` are those of `words` that had no place.
+/// `unexpected` are those of `words` that had no place. `commands` are all there are, each before
+/// those below it.
 [[nodiscard]] std::string find_misspelling(const CommandUsage& command,
                                            std::span<const CommandUsage> commands,
                                            std::span<const std::string> words,

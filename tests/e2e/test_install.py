@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import runpy
 import shutil
 import subprocess
 
@@ -125,18 +124,13 @@ def test_the_debian_package(program, tmp_path):
     assert output_of(files / "usr/bin/shapesat", "simplify", "-e", "ceildiv(n, 1)") == "n\n"
 
 
-def test_the_man_page_and_completions_match_the_help(program, root):
-    generate = runpy.run_path(root / "frontend/cli/generate.py")["generate"]
-    for path, text in generate(program).items():
-        assert path.read_text() == text, "run frontend/cli/generate.py"
-
-
 @needs("groff")
 def test_the_man_page_has_no_warnings(prefix):
     page = prefix / "share/man/man1/shapesat.1"
     done = subprocess.run(["groff", "-man", "-ww", "-Tutf8", page], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
-    assert "found the claim false" in done.stdout
+    for words in ("found the claim false", "shapesat rules check", "Have Z3 check"):
+        assert words in done.stdout
 
 
 COMPLETIONS = {
