@@ -7,6 +7,7 @@
 
 #include "frontend/program/prune.h"
 #include "rules/context/safe_bindings.h"
+#include "rules/limits.h"
 #include "rules/text/hidden_calls.h"
 
 namespace shapesat::frontend {
@@ -111,9 +112,12 @@ rules::Simplified optimize_scalars(Program& program, rules::Simplifier& simplifi
   graph.outputs.reserve(program.outputs.size());
   for (const Output& output : program.outputs) graph.outputs.push_back(output.value.scalar);
   graph.checks.swap(program.checks);
+  const rules::Options& options = simplifier.options();
+  egraph::Budget backstops(0, rules::deadline_after(options.timeout), options.interrupt);
   rules::Simplified result = simplify(program.terms, graph, simplifier);
   avoid_hidden_calls(program.terms, graph, result.program);
-  add_safe_bindings(simplifier, program.terms, graph, result.program);
+  add_safe_bindings(simplifier, program.terms, graph, result.program, backstops);
+  if (backstops.exhausted()) result.stop = to_string(backstops.reason());
   graph.checks.swap(program.checks);
   program.checks = result.program.checks;
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {

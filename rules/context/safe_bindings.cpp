@@ -25,8 +25,8 @@ constexpr std::size_t kHoistedDepth = 32;
 class Hoister {
  public:
   Hoister(const Simplifier& like, Terms& terms, const ScalarProgram& input,
-          const ScalarProgram& program)
-      : terms_(terms), program_(program), reasoner_(like, terms) {
+          const ScalarProgram& program, egraph::Budget& backstops)
+      : terms_(terms), program_(program), backstops_(backstops), reasoner_(like, terms) {
     for (const TermId id : terms.reached(roots_of(program))) {
       for (const TermId operand : terms[id].operands()) uses_.set(operand, uses_[operand] + 1);
     }
@@ -47,6 +47,11 @@ class Hoister {
   }
 
  private:
+  bool has_time() {
+    backstops_.poll();
+    return !backstops_.exhausted();
+  }
+
   /// A term may be evaluated at any time if it fails only where the program does.
   void learn_acceptance(const ScalarProgram& program) {
     definedness_.reset(terms_);
@@ -55,7 +60,9 @@ class Hoister {
       if (check.kind != Check::Kind::Evaluate) facts.push_back(check.term);
     }
     for (const TermId root : roots_of(program)) definedness_.add_obligations(root, facts);
-    for (const TermId fact : facts) reasoner_.add_fact(fact);
+    for (const TermId fact : facts) {
+      if (has_time()) reasoner_.add_fact(fact);
+    }
   }
 
   void hoist_below(TermId root, const Place& place) {
@@ -76,7 +83,7 @@ class Hoister {
     std::size_t depth = 0;
     for (const TermId operand : terms_[id].operands())
       depth = std::max(depth, depths_[operand].value_or(0) + 1);
-    const bool is_hoisted = (uses_[id] > 1 || depth >= kHoistedDepth) &&
+    const bool is_hoisted = (uses_[id] > 1 || depth >= kHoistedDepth) && has_time() &&
                             reasoner_.decide(definedness_.condition(id)) == Verdict::Holds;
     if (is_hoisted) {
       checks_.push_back({Check::Kind::Evaluate, id, place});
@@ -87,6 +94,7 @@ class Hoister {
 
   Terms& terms_;
   const ScalarProgram& program_;
+  egraph::Budget& backstops_;
   Reasoner reasoner_;
   Definedness definedness_;
   egraph::IdMap<std::size_t> uses_;
@@ -108,9 +116,9 @@ bool may_print_long(const Terms& terms, const ScalarProgram& program) {
 }  // namespace
 
 void add_safe_bindings(const Simplifier& like, Terms& terms, const ScalarProgram& input,
-                       ScalarProgram& result) {
+                       ScalarProgram& result, egraph::Budget& backstops) {
   if (like.options().effort == Effort::None || !may_print_long(terms, result)) return;
-  result.checks = Hoister(like, terms, input, result).checks();
+  result.checks = Hoister(like, terms, input, result, backstops).checks();
   for (const std::size_t most : {kBearableRepeats, kMaxRepeatedOperators}) {
     if (!repeats_more_than(terms, result, most)) return;
     if (!repeats_more_than(terms, input, most)) {

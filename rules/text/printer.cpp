@@ -23,6 +23,8 @@ constexpr std::size_t kBindingDepth = 256;
 constexpr std::size_t kMaxDepth = 1200;
 /// Up to this many operators are easier to read again than to look up in an earlier statement.
 constexpr std::size_t kShortOperators = 4;
+/// Any statement may repeat this many operators.
+constexpr std::size_t kFreeRepeats = 64;
 
 /// The operands that are evaluated whenever `term` is.
 std::span<const TermId> strict_operands(const Term& term) {
@@ -41,6 +43,83 @@ void append(std::vector<std::string>& lines, std::vector<std::string> more) {
 
 }  // namespace
 
+/// For each term a copy that never fails, and the condition on which the original does not. Unlike
+/// the originals, both can always be bound, and so statements share them.
+class Printer::Totals {
+ public:
+  explicit Totals(Printer& outer) : outer_(outer) { printer_.namer_ = &outer; }
+
+  [[nodiscard]] bool contains(TermId id) const { return copies_.contains(id); }
+
+  /// `order` holds what `roots` reach, operands first, down to what is named or already copied.
+  Statement print(std::span<const TermId> order, std::span<const TermId> roots) {
+    for (const TermId id : order) {
+      if (contains(id)) continue;
+      const Copy copy = copies_[id] = copy_of(id);
+      if (const auto later = outer_.expected_.find(id); later != outer_.expected_.end()) {
+        for (const TermId part : {copy.value, copy.defined})
+          printer_.expected_[part] |= later->second;
+      }
+    }
+    std::vector<TermId> values;
+    TermId defined = yes_;
+    for (const TermId root : roots) {
+      values.push_back(copies_[root].value);
+      defined = both(defined, copies_[root].defined);
+    }
+    if (!required_.insert(defined).second) return printer_.print(values);
+    values.push_back(defined);
+    Statement statement = printer_.print(values);
+    statement.bindings.push_back(
+        fmt::format("require({}, \"division by zero\")", statement.values.back().text));
+    statement.values.pop_back();
+    return statement;
+  }
+
+ private:
+  struct Copy {
+    TermId value = kNoTerm;
+    TermId defined = kNoTerm;
+  };
+
+  TermId both(TermId a, TermId b) {
+    if (a == yes_ || a == b) return b;
+    return b == yes_ ? a : terms_.apply(Op::And, a, b);
+  }
+
+  Copy copy_of(TermId id) {
+    const Term& term = outer_.terms_[id];
+    if (const auto named = outer_.names_.find(id); named != outer_.names_.end()) {
+      return {terms_.variable(named->second, term.is_bool ? Sort::Bool : Sort::Int), yes_};
+    }
+    if (arity(term.op) == 0) return {terms_.import(outer_.terms_, id), yes_};
+    std::array<TermId, 3> args = term.args;
+    for (TermId& arg : std::span(args).first(arity(term.op))) arg = copies_[arg].value;
+    TermId defined = yes_;
+    for (const TermId arg : strict_operands(term)) defined = both(defined, copies_[arg].defined);
+    if (strict_operands(term).size() < arity(term.op)) {
+      const TermId if_true = term.op == Op::Or ? yes_ : copies_[term.args[1]].defined;
+      const TermId if_false = term.op == Op::And ? yes_ : copies_[term.operands().back()].defined;
+      const bool same = if_true == if_false;
+      defined = both(defined, same ? if_true : terms_.apply(Op::If, args[0], if_true, if_false));
+    } else if (is_division(term.op) &&
+               (terms_[args[1]].op != Op::Int || terms_[args[1]].value == 0)) {
+      const TermId nonzero = terms_.as_condition(args[1]);
+      defined = both(defined, nonzero);
+      args[1] = terms_.apply(Op::If, nonzero, args[1], terms_.integer(1));
+      printer_.nonzero_.insert(args[1]);
+    }
+    return {terms_.apply(term.op, args[0], args[1], args[2]), defined};
+  }
+
+  Printer& outer_;
+  Terms terms_;
+  Printer printer_{terms_};
+  TermId yes_ = terms_.boolean(true);
+  std::unordered_map<TermId, Copy> copies_;
+  std::unordered_set<TermId> required_{yes_};
+};
+
 /// Decides which subterms of one statement get a binding.
 class Printer::Layout {
  public:
@@ -58,8 +137,10 @@ class Printer::Layout {
     std::size_t operators = 0;
   };
 
-  Layout(const Printer& printer, std::span<const TermId> roots) : printer_(printer) {
+  Layout(const Printer& printer, std::span<const TermId> roots, std::size_t allowance)
+      : printer_(printer), allowance_(allowance) {
     collect(roots);
+    if (!fits_) return;
     for (const TermId id : order_ | std::views::reverse) mark_strict(id);
     for (const TermId id : order_) mark_safe(id);
     for (const TermId id : order_ | std::views::reverse) count_repeats(id);
@@ -76,9 +157,10 @@ class Printer::Layout {
     std::size_t in_text = written_;
     for (const TermId root : roots)
       in_text += nodes_.at(root).bound ? 0 : nodes_.at(root).operators;
-    const auto leaves = std::ranges::count_if(order_, [&](TermId id) { return is_leaf(id); });
-    return in_text + static_cast<std::size_t>(leaves) - order_.size();
+    return in_text - operators_;
   }
+  /// How many of its terms earlier statements wrote too.
+  [[nodiscard]] std::size_t written_before() const { return written_before_; }
   [[nodiscard]] bool is_leaf(TermId id) const {
     return arity(term(id).op) == 0 || printer_.names_.contains(id);
   }
@@ -93,7 +175,14 @@ class Printer::Layout {
       stack.pop_back();
       if (nodes_[id].uses++ > 0) continue;
       order_.push_back(id);
-      if (!is_leaf(id)) std::ranges::copy(term(id).operands(), std::back_inserter(stack));
+      if (is_leaf(id)) continue;
+      ++operators_;
+      if (allowance_ == 0 && term(id).may_fail && printer_.totals_ &&
+          printer_.totals_->contains(id)) {
+        fits_ = false;
+      } else {
+        std::ranges::copy(term(id).operands(), std::back_inserter(stack));
+      }
     }
     std::ranges::sort(order_);
     for (const TermId root : roots) nodes_[root].strict = true;
@@ -142,16 +231,25 @@ class Printer::Layout {
                             node.operators > kShortOperators;
     node.bound = node.safe && (node.uses > 1 || used_later || node.depth >= kBindingDepth);
     if (node.bound) written_ += node.operators;
+    if (!node.safe && printer_.unbound_.contains(id)) ++written_before_;
     fits_ = fits_ && node.depth <= kMaxDepth &&
-            (node.bound ? 0 : node.operators) + written_ <= order_.size() + kMaxRepeatedOperators;
+            (node.bound ? 0 : node.operators) + written_ + written_before_ <=
+                operators_ + std::max(allowance_, kFreeRepeats);
   }
 
   const Printer& printer_;
+  std::size_t allowance_;
   std::unordered_map<TermId, Node> nodes_;
   std::vector<TermId> order_;
+  /// Of the graph.
+  std::size_t operators_ = 0;
   std::size_t written_ = 0;
+  std::size_t written_before_ = 0;
   bool fits_ = true;
 };
+
+Printer::Printer(const Terms& terms) : terms_(terms) {}
+Printer::~Printer() = default;
 
 void Printer::reserve(std::string name) { reserved_.insert(std::move(name)); }
 
@@ -191,77 +289,33 @@ void Printer::close_block() {
   for (const TermId id : blocks_.back().named) names_.erase(id);
   for (const TermId id : blocks_.back().nonzero) nonzero_.erase(id);
   blocks_.pop_back();
+  totals_.reset();
 }
 
 Printer::Statement Printer::print(std::span<const TermId> roots) {
-  const Layout layout(*this, roots);
-  repeats_ += layout.fits() ? layout.repeats(roots) : kMaxRepeatedOperators + 1;
-  if (!layout.fits()) return print_made_total(layout, roots);
+  return print(roots, other_allowance_);
+}
+
+Printer::Statement Printer::print(std::span<const TermId> roots, std::size_t& allowance) {
+  const Layout layout(*this, roots, allowance);
+  const std::size_t repeated = layout.fits() ? layout.repeats(roots) : kMaxRepeatedOperators + 1;
+  repeats_ += repeated;
+  allowance -= std::min(allowance, repeated + layout.written_before());
+  if (!layout.fits()) {
+    if (!totals_) totals_ = std::make_unique<Totals>(*this);
+    return totals_->print(layout.order(), roots);
+  }
   Statement statement;
   for (const TermId id : layout.order()) {
     if (layout[id].nonzero && layout[id].strict) learn_nonzero(id);
+    if (!layout[id].safe) unbound_.insert(id);
     if (!layout[id].bound) continue;
-    std::string name = fresh_name();
+    std::string name = namer_->fresh_name();
     statement.bindings.push_back(name + " = " + write_expression(terms_, id, names_).text);
     bind(id, std::move(name));
   }
   for (const TermId root : roots)
     statement.values.push_back(write_expression(terms_, root, names_));
-  return statement;
-}
-
-Printer::Statement Printer::print_made_total(const Layout& layout, std::span<const TermId> roots) {
-  Terms total;
-  Printer inner(total);
-  const TermId yes = total.boolean(true);
-  const auto both = [&](TermId a, TermId b) {
-    if (a == yes || a == b) return b;
-    return b == yes ? a : total.apply(Op::And, a, b);
-  };
-  // For each term: a copy that never fails, and the condition on which the original does not.
-  std::unordered_map<TermId, TermId> copy;
-  std::unordered_map<TermId, TermId> defined;
-  for (const TermId id : layout.order()) {
-    const Term& term = terms_[id];
-    TermId& condition = defined[id] = yes;
-    if (layout.is_leaf(id)) {
-      const Sort sort = term.is_bool ? Sort::Bool : Sort::Int;
-      copy[id] = names_.contains(id) ? total.variable(names_[id], sort) : total.import(terms_, id);
-      continue;
-    }
-    std::array<TermId, 3> args = term.args;
-    for (TermId& arg : std::span(args).first(arity(term.op))) arg = copy[arg];
-    for (const TermId arg : strict_operands(term)) condition = both(condition, defined[arg]);
-    if (strict_operands(term).size() < arity(term.op)) {
-      const TermId if_true = term.op == Op::Or ? yes : defined[term.args[1]];
-      const TermId if_false = term.op == Op::And ? yes : defined[term.operands().back()];
-      const bool same = if_true == if_false;
-      condition = both(condition, same ? if_true : total.apply(Op::If, args[0], if_true, if_false));
-    } else if (is_division(term.op) &&
-               (total[args[1]].op != Op::Int || total[args[1]].value == 0)) {
-      const TermId nonzero = total.as_condition(args[1]);
-      condition = both(condition, nonzero);
-      args[1] = total.apply(Op::If, nonzero, args[1], total.integer(1));
-      inner.nonzero_.insert(args[1]);
-    }
-    copy[id] = total.apply(term.op, args[0], args[1], args[2]);
-  }
-
-  std::vector<TermId> copies;
-  TermId all_defined = yes;
-  for (const TermId root : roots) {
-    copies.push_back(copy[root]);
-    all_defined = both(all_defined, defined[root]);
-  }
-  copies.push_back(all_defined);
-  inner.next_name_ = next_name_;
-  inner.reserved_ = reserved_;
-  for (const Variable& variable : terms_.variables()) total.variable(variable.name, variable.sort);
-  Statement statement = inner.print(copies);
-  next_name_ = inner.next_name_;
-  statement.bindings.push_back(
-      fmt::format("require({}, \"division by zero\")", statement.values.back().text));
-  statement.values.pop_back();
   return statement;
 }
 
@@ -295,7 +349,7 @@ void Printer::learn(TermId condition) {
 
 std::vector<std::string> Printer::print(const Check& check) {
   if (check.kind == Check::Kind::Evaluate && !terms_[check.term].may_fail) return {};
-  auto [lines, values] = print({&check.term, 1});
+  auto [lines, values] = print({&check.term, 1}, check_allowance_);
   const std::string& value = values.front().text;
   if (check.kind == Check::Kind::Evaluate) {
     if (names_.contains(check.term)) return lines;

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,7 +17,8 @@
 
 namespace shapesat::rules {
 
-/// What cannot be bound may be repeated until a statement has this many more operators.
+/// What cannot be bound may be repeated until the checks, or the other statements, together have
+/// this many more operators.
 inline constexpr std::size_t kMaxRepeatedOperators = 20'000;
 
 /// Prints the terms of a program, one statement at a time. A variable's name is taken as an atom.
@@ -24,7 +26,8 @@ inline constexpr std::size_t kMaxRepeatedOperators = 20'000;
 /// Shared and very deep subterms get bindings, which later statements reuse. Bindings are
 /// evaluated eagerly, so a subterm whose division may be guarded is repeated in place instead.
 /// Only where that text would be huge, or too deep for Python, does the graph change: its divisors
-/// are kept from zero, after a `require` that fails exactly where the statement did.
+/// are kept from zero, after a `require` that fails exactly where the statement did. So the
+/// text, and the time to write it, are linear in the graph.
 class Printer {
  public:
   /// What one statement needs.
@@ -36,7 +39,10 @@ class Printer {
   };
 
   /// `terms` must outlive the printer, and may grow.
-  explicit Printer(const Terms& terms) : terms_(terms) {}
+  explicit Printer(const Terms& terms);
+  Printer(const Printer&) = delete;
+  Printer& operator=(const Printer&) = delete;
+  ~Printer();
 
   /// Keeps fresh names from being `name`. They avoid the variables' names by themselves.
   void reserve(std::string name);
@@ -61,10 +67,12 @@ class Printer {
 
  private:
   class Layout;
+  class Totals;
 
   void learn(TermId condition);
   void learn_nonzero(TermId divisor);
-  [[nodiscard]] Statement print_made_total(const Layout& layout, std::span<const TermId> roots);
+  /// Takes what it repeats from `allowance`.
+  [[nodiscard]] Statement print(std::span<const TermId> roots, std::size_t& allowance);
 
   /// What to undo when a block closes.
   struct Block {
@@ -82,6 +90,13 @@ class Printer {
   std::size_t variables_reserved_ = 0;
   std::size_t next_name_ = 0;
   std::size_t repeats_ = 0;
+  /// The terms that earlier statements wrote and could not bind.
+  std::unordered_set<TermId> unbound_;
+  std::size_t check_allowance_ = kMaxRepeatedOperators;
+  std::size_t other_allowance_ = kMaxRepeatedOperators;
+  std::unique_ptr<Totals> totals_;
+  /// The printer that gives out the fresh names.
+  Printer* namer_ = this;
 };
 
 /// A whole program: the declarations of the names that it uses, its checks, and a `return`.

@@ -130,6 +130,17 @@ def test_the_text_of_guarded_divisions_is_no_larger(shapesat, step):
     assert_same_values(source, text, "xd")
 
 
+@pytest.mark.parametrize("step", ["t * t % 1001 + {i}", "(t + {i}) // (x + {i})"])
+@pytest.mark.parametrize("option", ["--effort=none", "--effort=fast", "--timeout=0"])
+def test_checks_that_share_a_guarded_division_do_not_each_repeat_it(capped, step, option):
+    lines = ["if d > 0:", "  t = x // d", *scaling.each("  t = " + step, 60)]
+    lines += [*scaling.each("  require(t != d + {i})", 1000), "return x"]
+    source = "\n".join(lines)
+    text = capped("simplify", option, "-", stdin=source).stdout
+    assert len(text) < 10 * len(source)
+    assert_same_values(source, text, "xd")
+
+
 @pytest.mark.parametrize("megabytes", [60, 80, 100])
 def test_z3_without_memory_is_an_error(capped, megabytes):
     source = scaling.FAMILIES["assumptions"](5000)
