@@ -54,6 +54,14 @@ struct Access {
     using State = typename Handle::State;
     return Handle(std::make_shared<const State>(State{std::forward<Fields>(fields)...}));
   }
+
+  /// Likewise, with a state that `fill` sets up in place.
+  template <class Handle, class Fill>
+  [[nodiscard]] static Handle build(const Fill& fill) {
+    auto state = std::make_shared<typename Handle::State>();
+    fill(*state);
+    return Handle(std::move(state));
+  }
 };
 
 [[nodiscard]] Error to_public(const rules::Error& error);

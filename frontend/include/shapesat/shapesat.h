@@ -3,5 +3,6 @@
 
 #include "shapesat/error.h"
 #include "shapesat/executable.h"
+#include "shapesat/expr.h"
 #include "shapesat/program.h"
 #include "shapesat/simplifier.h"

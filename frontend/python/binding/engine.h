@@ -3,9 +3,13 @@
 
 #include <nanobind/nanobind.h>
 
+#include <array>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "frontend/python/binding/worker.h"
+#include "rules/term/term.h"
 #include "shapesat/shapesat.h"
 
 namespace shapesat::python {
@@ -25,6 +29,18 @@ struct Engine {
 /// `True`, `False`, or `None` for unknown.
 [[nodiscard]] std::optional<bool> to_python(Verdict verdict);
 
+/// These take an `Expr`, or a bool or integer of any library, and else raise `TypeError`.
+[[nodiscard]] Expr as_expr(nb::handle value);
+[[nodiscard]] std::vector<Expr> as_exprs(nb::handle values);
+[[nodiscard]] Expr as_condition(nb::handle value);
+
+[[nodiscard]] rules::Op find_operator(std::string_view symbol);
+/// A `Node` of _core.pyi.
+[[nodiscard]] nb::tuple node_tuple(rules::Op op, std::int64_t value,
+                                   const std::array<rules::TermId, 3>& operands,
+                                   std::string_view name, rules::Sort sort);
+
+void bind_expr(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_executable(nb::module_& module);
 

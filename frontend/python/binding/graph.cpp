@@ -8,8 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <unordered_set>
 
-#include "frontend/api/access.h"
+#include "frontend/api/expr_terms.h"
 #include "frontend/python/binding/engine.h"
 #include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
@@ -27,13 +28,6 @@ using rules::TermId;
 using Ids = std::vector<TermId>;
 
 constexpr std::size_t kOperators = static_cast<std::size_t>(Op::If) + 1;
-
-Op find_operator(std::string_view symbol) {
-  for (auto index = static_cast<std::size_t>(Op::Neg); index < kOperators; ++index) {
-    if (rules::symbol(static_cast<Op>(index)) == symbol) return static_cast<Op>(index);
-  }
-  throw nb::value_error("unknown operator");
-}
 
 Sort find_sort(std::string_view name) {
   for (const Sort sort : {Sort::Int, Sort::Dim, Sort::Bool}) {
@@ -94,26 +88,32 @@ class Graph {
     return with_large_stack([&] { return read(text, name); });
   }
 
-  std::pair<Ids, Ids> adopt(const Program& program) {
-    const frontend::Program& whole = api::Access::of(program).program;
-    const rules::ScalarProgram scalars = scalar_program(whole);
-    if (terms_.count() != 0) throw nb::value_error("expected an empty graph");
-    terms_ = whole.terms;
-    return results_of(scalars);
+  std::pair<Ids, Ids> add_outputs(nb::handle values) {
+    const std::vector<Expr> exprs = as_exprs(values);
+    api::ExprWalker walker;
+    Ids outputs;
+    Ids required;
+    std::unordered_set<TermId> seen;
+    for (const Expr& expr : exprs) {
+      const auto [value, conditions] = api::split_checks(expr);
+      outputs.push_back(walker.write(value, terms_));
+      for (const Expr& condition : conditions) {
+        const TermId id = walker.write(condition, terms_);
+        if (seen.insert(id).second) required.push_back(id);
+      }
+    }
+    return {std::move(outputs), std::move(required)};
+  }
+
+  TermId add_condition(nb::handle value) {
+    return api::ExprWalker().write(as_condition(value), terms_);
   }
 
   [[nodiscard]] nb::tuple node(TermId id) const {
     const rules::Term& term = terms_[check(id)];
-    const auto [a, b, c] = term.args;
-    const std::string_view op = rules::symbol(term.op);
-    if (term.op == Op::Int) return nb::make_tuple(op, term.value);
-    if (term.op == Op::Bool) return nb::make_tuple(op, term.value != 0);
-    if (term.op == Op::Var) {
-      const rules::Variable& named = terms_.variable_of(id);
-      return nb::make_tuple(op, named.name, rules::name(named.sort));
-    }
-    if (arity(term.op) == 1) return nb::make_tuple(op, a);
-    return arity(term.op) == 2 ? nb::make_tuple(op, a, b) : nb::make_tuple(op, a, b, c);
+    if (term.op != Op::Var) return node_tuple(term.op, term.value, term.args, {}, {});
+    const rules::Variable& named = terms_.variable_of(id);
+    return node_tuple(term.op, term.value, term.args, named.name, named.sort);
   }
 
   [[nodiscard]] nb::dict nodes(const Ids& roots) const {
@@ -144,8 +144,9 @@ class Graph {
 
   std::pair<Ids, Ids> simplify(const Ids& outputs, const Ids& assume, const Ids& require) {
     const rules::ScalarProgram program = program_of(outputs, assume, require);
-    return results_of(
-        engine_.worker.compute([&] { return core().simplify(terms_, program).program; }));
+    const rules::ScalarProgram result =
+        engine_.worker.compute([&] { return core().simplify(terms_, program).program; });
+    return {result.outputs, api::requirements(terms_, result)};
   }
 
   auto prove(const Ids& claims, const Ids& assume) {
@@ -209,18 +210,6 @@ class Graph {
     return program;
   }
 
-  /// The outputs, and what must be true for the program to accept its inputs.
-  std::pair<Ids, Ids> results_of(const rules::ScalarProgram& program) {
-    Ids required;
-    for (const Check& step : program.checks) {
-      if (step.kind == Check::Kind::Require) required.push_back(step.term);
-      if (step.kind == Check::Kind::Evaluate && terms_[step.term].may_fail) {
-        required.push_back(terms_.apply(Op::Eq, step.term, step.term));
-      }
-    }
-    return {program.outputs, std::move(required)};
-  }
-
   Engine& engine_;
   rules::Terms terms_;
 };
@@ -251,6 +240,25 @@ class Reasoner {
 
 }  // namespace
 
+rules::Op find_operator(std::string_view symbol) {
+  for (auto index = static_cast<std::size_t>(rules::Op::Neg); index < kOperators; ++index) {
+    if (rules::symbol(static_cast<rules::Op>(index)) == symbol)
+      return static_cast<rules::Op>(index);
+  }
+  throw nb::value_error("unknown operator");
+}
+
+nb::tuple node_tuple(rules::Op op, std::int64_t value, const std::array<TermId, 3>& operands,
+                     std::string_view name, Sort sort) {
+  const auto [a, b, c] = operands;
+  const std::string_view kind = rules::symbol(op);
+  if (op == rules::Op::Int) return nb::make_tuple(kind, value);
+  if (op == rules::Op::Bool) return nb::make_tuple(kind, value != 0);
+  if (op == rules::Op::Var) return nb::make_tuple(kind, name, rules::name(sort));
+  if (arity(op) == 1) return nb::make_tuple(kind, a);
+  return arity(op) == 2 ? nb::make_tuple(kind, a, b) : nb::make_tuple(kind, a, b, c);
+}
+
 void bind_graph(nb::module_& module) {
   using nb::literals::operator""_a;
   module.attr("max_line_operators") = rules::kMaxNesting;
@@ -263,7 +271,8 @@ void bind_graph(nb::module_& module) {
       .def("fold", &Graph::fold)
       .def("call", &Graph::call)
       .def("parse", &Graph::parse)
-      .def("adopt", &Graph::adopt)
+      .def("add_outputs", &Graph::add_outputs)
+      .def("add_condition", &Graph::add_condition)
       .def("node", &Graph::node)
       .def("nodes", &Graph::nodes)
       .def("value", &Graph::value)

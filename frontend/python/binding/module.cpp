@@ -7,7 +7,7 @@
 
 #include <exception>
 
-#include "frontend/api/access.h"
+#include "frontend/api/expr_terms.h"
 #include "frontend/python/binding/engine.h"
 
 namespace shapesat::python {
@@ -93,6 +93,14 @@ std::vector<std::string> parameters(const Program& program) {
   return names;
 }
 
+std::vector<Expr> outputs(const Program& program) {
+  const frontend::Program& whole = api::Access::of(program).program;
+  const rules::ScalarProgram scalars = scalar_program(whole);
+  rules::Terms terms = whole.terms;
+  const std::vector<rules::TermId> required = api::requirements(terms, scalars);
+  return api::to_exprs(terms, scalars.outputs, required);
+}
+
 void bind_engine(nb::module_& module) {
   nb::enum_<Effort>(module, "Effort")
       .value("none", Effort::None)
@@ -102,6 +110,7 @@ void bind_engine(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def("text",
            [](const Program& program) { return with_large_stack([&] { return program.text(); }); })
+      .def("outputs", outputs)
       .def("parameters", parameters)
       .def("warnings", &Program::warnings);
   nb::class_<Engine>(module, "Engine")
@@ -154,6 +163,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = shapesat::version();
   python::bind_rules(module);
   python::bind_engine(module);
+  python::bind_expr(module);
   python::bind_graph(module);
   python::bind_executable(module);
 }

@@ -8,7 +8,7 @@ from ._arguments import as_choice
 
 INT64_MAX = 2**63 - 1
 INT64_MIN = -(2**63)
-MAX_EXPONENT = 64
+MAX_EXPONENT = _core.max_exponent
 #: The kinds of node that have no operands.
 LEAVES = ("int", "bool", "var")
 

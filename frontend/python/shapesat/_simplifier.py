@@ -6,7 +6,7 @@ import numbers
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 from . import _core
@@ -14,7 +14,7 @@ from ._arguments import as_choice, as_items, as_literal, checked_text
 from ._engine import default_engine, standard_rules
 from ._error import Error
 from ._executable import Device, Executable
-from ._expr import Expr, Writer, as_expr, read_outputs
+from ._expr import Expr
 
 Effort: TypeAlias = Literal["none", "fast", "default", "max"]
 Outputs: TypeAlias = list[Expr] | list[Expr | int] | tuple[Expr | int, ...]
@@ -103,8 +103,7 @@ class Simplifier:
         program = self._engine.simplify(self._parse(source))
         if isinstance(source, str):
             return program.text()
-        graph = _core.Graph(self._engine)
-        results = read_outputs(graph, *graph.adopt(program))
+        results = tuple(program.outputs())
         return results if isinstance(source, list | tuple) else results[0]
 
     def prove(self, claim: Source) -> Proof[str]:
@@ -150,12 +149,11 @@ class Simplifier:
 def _parse(engine: _core.Engine, source: Source, assume: list[str | Expr]) -> _core.Program:
     texts = [fact for fact in assume if isinstance(fact, str)]
     graph = _core.Graph(engine)
-    writer = Writer(graph)
-    facts = [writer.condition(fact) for fact in assume if isinstance(fact, Expr)]
+    facts = [graph.add_condition(fact) for fact in assume if isinstance(fact, Expr)]
     if isinstance(source, str):
-        texts += [f"{name} >= 0" for name, sort in writer.sorts.items() if sort == "dim"]
+        texts += [f"{node[1]} >= 0" for node in graph.nodes(facts).values() if node[-1] == "dim"]
         return engine.parse(checked_text(source), texts + [_whole_line(graph, f) for f in facts])
-    outputs, required = writer.outputs(_outputs(source))
+    outputs, required = graph.add_outputs(_outputs(source))
     # The bindings of the source avoid every variable, so no assumption can name one of them.
     for word in re.findall(r"[a-z_]\w*", " ".join(texts), re.ASCII):
         graph.variable(word, "int")
@@ -172,7 +170,7 @@ def _whole_line(graph: _core.Graph, fact: int) -> str:
     return line
 
 
-def _outputs(source: object) -> list[Expr]:
+def _outputs(source: object) -> Sequence[object]:
     if not isinstance(source, list | tuple):
         if not isinstance(source, Expr) and as_literal(source) is None:
             hints = {os.PathLike: "; pass its read_text()", bytes: "; pass its decode()"}
@@ -184,7 +182,7 @@ def _outputs(source: object) -> list[Expr]:
         source = [source]
     if not source:
         raise ValueError("expected at least one expression")
-    return [as_expr(output) for output in source]
+    return source
 
 
 def _assumption(fact: object) -> str | Expr:

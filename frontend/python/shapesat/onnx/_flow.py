@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from ._graph import BOOL, INT64, Graph, Node, Value, declared_extents, present
-from ._operator import Call, Fragile, resolve_axis
+from ._operator import Call, Extents, Fragile, resolve_axis
 from ._sizes import Size, Sizes, Term
-
-if TYPE_CHECKING:
-    from ._walk import Walker
 
 #: In bodies nested deeper, no carried extent is tried as an invariant: each try walks the body.
 _DEEPEST_SEARCH = 3
+
+
+class Walker(Protocol):
+    """What these rules need of the pass that calls them."""
+
+    def typed(self, dtype: int, extents: Extents | None) -> Value: ...
+    def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph: ...
 
 
 def _only_element(call: Call, value: Value | None) -> Size | None:
