@@ -1,8 +1,8 @@
 find_package(GTest REQUIRED)
 
-# Builds every source in tests/<layer>/ into one GoogleTest program, linked to that layer.
+# Builds every source in tests/unit/<layer>/ into one GoogleTest program, linked to that layer.
 function(shapesat_layer_tests layer)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.cpp)
   if(NOT sources)
     return()
   endif()
@@ -20,8 +20,8 @@ shapesat_layer_tests(frontend rapidcheck)
 
 add_subdirectory(bench)
 add_subdirectory(gpu)
-add_subdirectory(stand_in)
-add_subdirectory(fuzz)
+add_subdirectory(gpu/stand_in)
+add_subdirectory(random/fuzz)
 
 # The layers that every test spends its time in.
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=address")

@@ -2,7 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include "egraph/extract/extractor.h"
-#include "tests/egraph/random_problem.h"
+#include "tests/unit/egraph/random_problem.h"
 
 namespace shapesat::egraph {
 namespace {

@@ -10,7 +10,7 @@ from runner import SANITIZED
 
 
 def campaign(root, program, count, env=None):
-    command = [sys.executable, root / "tests/campaign/scalar.py", str(count), "--program", program]
+    command = [sys.executable, root / "tests/random/scalar.py", str(count), "--program", program]
     return subprocess.run(
         command, capture_output=True, text=True, env=os.environ | (env or {}), check=False
     )

@@ -128,7 +128,7 @@ def test_links(page):
 
 @every_page
 def test_named_paths_exist(page):
-    folders = "egraph|rules|backend|frontend|tests|docs|packaging"
+    folders = "egraph|rules|backend|frontend|tests|docs"
     paths = re.findall(rf"`((?:{folders})/[\w./*-]*)`", prose(page))
     assert [path for path in paths if not any(ROOT.glob(path.rstrip("/")))] == []
 

@@ -54,7 +54,7 @@ def build(*command):
 def test_the_entry_point_runs_the_program(shapesat, program, root, tmp_path, target):
     (tmp_path / "program.cpp").write_text(emit(shapesat, PROGRAM, target))
     stand_in = program.parent / "stand_in" / "libcuda.so.1"
-    extra = ["-I", root / "tests/stand_in/include", stand_in, f"-Wl,-rpath,{stand_in.parent}"]
+    extra = ["-I", root / "tests/gpu/stand_in/include", stand_in, f"-Wl,-rpath,{stand_in.parent}"]
     (tmp_path / "main.cpp").write_text("""
 #include "program.cpp"
 #ifdef KERNEL

@@ -1,4 +1,4 @@
-"""Each fuzzer accepts its seeds, and the inputs of tests/fuzz/found/ that once made it fail."""
+"""Each fuzzer accepts its seeds, and the inputs in its found/ that once made it fail."""
 
 import subprocess
 import sys
@@ -11,8 +11,10 @@ def test_seeds_and_past_findings_pass(root, program, tmp_path, reader):
     fuzzer = program.parent / f"fuzz_{reader}"
     if not fuzzer.exists():
         pytest.skip("fuzzers are built with Clang's sanitizers")
-    subprocess.run([sys.executable, root / "tests/fuzz/seeds.py", reader, tmp_path], check=True)
-    files = [*tmp_path.iterdir(), *root.glob(f"tests/fuzz/found/{reader}-*")]
+    subprocess.run(
+        [sys.executable, root / "tests/random/fuzz/seeds.py", reader, tmp_path], check=True
+    )
+    files = [*tmp_path.iterdir(), *root.glob(f"tests/random/fuzz/found/{reader}-*")]
     done = subprocess.run([fuzzer, *files], capture_output=True, errors="replace", check=False)
     assert done.returncode == 0, done.stderr[-4000:]
     assert done.stderr.count("Executed ") == len(files) > 50

@@ -13,7 +13,7 @@
 #include <cstddef>
 #include <functional>
 
-#include "tests/stand_in/include/cuda_on_host.h"
+#include "tests/gpu/stand_in/include/cuda_on_host.h"
 
 namespace stand_in {
 

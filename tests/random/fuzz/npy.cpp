@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <sstream>
 
-#include "tests/fuzz/oracle.h"
+#include "tests/random/fuzz/oracle.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using shapesat::fuzz::expect;

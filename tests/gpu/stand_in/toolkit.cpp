@@ -11,8 +11,8 @@
 #include <sstream>
 #include <string>
 
-#include "tests/stand_in/include/cublas_v2.h"
-#include "tests/stand_in/stand_in.h"
+#include "tests/gpu/stand_in/include/cublas_v2.h"
+#include "tests/gpu/stand_in/stand_in.h"
 
 using namespace stand_in;
 

@@ -9,7 +9,7 @@
 #include "backend/kernel.h"
 #include "frontend/lower/execute.h"
 #include "frontend/program/operators.h"
-#include "tests/frontend/program_support.h"
+#include "tests/unit/frontend/program_support.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -27,7 +27,7 @@ struct Case {
 };
 
 std::vector<Case> read_cases(const std::string& name) {
-  std::ifstream file(SHAPESAT_SOURCE_DIR "/tests/frontend/programs/" + name + ".txt");
+  std::ifstream file(SHAPESAT_SOURCE_DIR "/tests/unit/frontend/programs/" + name + ".txt");
   std::vector<Case> cases;
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with("== ")) {

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "tests/stand_in/stand_in.h"
+#include "tests/gpu/stand_in/stand_in.h"
 
 stand_in::Coordinate threadIdx, blockIdx, gridDim;
 

@@ -1,6 +1,6 @@
 // Any bytes are a program, or get an error with its place. An input is a `.shape` file; its length
 // chooses the effort and what is printed.
-#include "tests/fuzz/oracle.h"
+#include "tests/random/fuzz/oracle.h"
 
 namespace shapesat::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Any bytes are a rule file, or get an error with its place. Rules that Z3 lets in then rewrite
 // their own left sides, and must keep the values.
 #include "rules/text/printer.h"
-#include "tests/fuzz/oracle.h"
+#include "tests/random/fuzz/oracle.h"
 
 namespace shapesat::fuzz {
 namespace {

@@ -171,7 +171,7 @@ def report(case: Case, seed: int, options: argparse.Namespace, found: Difference
 def command(seed: int, options: argparse.Namespace) -> str:
     words = [f"--{kind} {getattr(options, kind)}" for kind in COMPILED]
     return " ".join(
-        [f"tests/campaign/tensor.py 1 {seed}", *words, *["--optimize"] * options.optimize]
+        [f"tests/random/tensor.py 1 {seed}", *words, *["--optimize"] * options.optimize]
     )
 
 

@@ -6,7 +6,7 @@
 
 #include "rules/algebra/plain.h"
 #include "rules/term/evaluate.h"
-#include "tests/rules/random_program.h"
+#include "tests/unit/rules/random_program.h"
 
 namespace shapesat::rules {
 namespace {

@@ -11,7 +11,7 @@
 #include "rules/load/loader.h"
 #include "rules/term/evaluate.h"
 #include "rules/text/printer.h"
-#include "tests/rules/random_program.h"
+#include "tests/unit/rules/random_program.h"
 
 namespace shapesat::rules {
 namespace {

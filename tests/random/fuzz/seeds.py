@@ -10,14 +10,17 @@ from pathlib import Path
 
 import numpy as np
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 LONGEST = 1_500
 
 
 def programs() -> Iterator[bytes]:
     for path in ROOT.glob("docs/examples/*.shape"):
         yield path.read_bytes()
-    for path in (*ROOT.glob("tests/cases/*.cases"), *ROOT.glob("tests/frontend/programs/*.txt")):
+    for path in (
+        *ROOT.glob("tests/cases/*.cases"),
+        *ROOT.glob("tests/unit/frontend/programs/*.txt"),
+    ):
         for case in ("\n" + path.read_text()).split("\n== ")[1:]:
             yield case.partition("\n")[2].partition("\n-->")[0].encode()
     for path in ROOT.glob("tests/corpus/*.jsonl"):

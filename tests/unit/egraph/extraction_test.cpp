@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "egraph/extract/extractor.h"
-#include "tests/egraph/random_problem.h"
+#include "tests/unit/egraph/random_problem.h"
 
 namespace shapesat::egraph {
 namespace {

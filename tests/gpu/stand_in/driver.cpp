@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "tests/stand_in/include/cuda_runtime.h"
-#include "tests/stand_in/stand_in.h"
+#include "tests/gpu/stand_in/include/cuda_runtime.h"
+#include "tests/gpu/stand_in/stand_in.h"
 
 namespace stand_in {
 namespace {
