@@ -1,6 +1,7 @@
 // A value for each of a few ids in a graph that may be huge.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "egraph/id_table.h"
@@ -16,10 +17,13 @@ class IdMap {
 
   [[nodiscard]] T operator[](Id id) const { return id < values_.size() ? values_[id] : blank_; }
 
-  void set(Id id, T value) {
+  /// Returns the value that it had.
+  T set(Id id, T value) {
     if (id >= values_.size()) values_.resize((2 * std::size_t{id}) + 1, blank_);
+    const T before = values_[id];
     values_[id] = value;
     ids_.push_back(id);
+    return before;
   }
 
   void clear() {

@@ -11,7 +11,12 @@ namespace shapesat::egraph {
 template <class T>
 class StableStore {
  public:
-  /// Room for `count` items, which hold leftovers from before the last `clear`.
+  struct Mark {
+    std::size_t blocks_in_use = 0;
+    std::span<T> free{};
+  };
+
+  /// Room for `count` items, which hold leftovers from released arrays.
   [[nodiscard]] std::span<T> allocate(std::size_t count) {
     if (count > free_.size()) open_block(count);
     const std::span<T> taken = free_.first(count);
@@ -27,11 +32,13 @@ class StableStore {
     return room.data();
   }
 
-  /// Ends the life of every array, and keeps the memory.
-  void clear() {
-    free_ = {};
-    blocks_in_use_ = 0;
+  [[nodiscard]] Mark mark() const { return {blocks_in_use_, free_}; }
+  /// Ends the life of the arrays made since `mark`, and keeps the memory.
+  void release(const Mark& mark) {
+    blocks_in_use_ = mark.blocks_in_use;
+    free_ = mark.free;
   }
+  void clear() { release({}); }
 
  private:
   static constexpr std::size_t kBlockItems = 4096;

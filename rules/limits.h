@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "egraph/runner.h"
+#include "egraph/saturation.h"
 #include "rules/options.h"
 
 namespace shapesat::rules {
@@ -15,6 +15,20 @@ namespace shapesat::rules {
 /// All that Z3 may spend on the side conditions of a program, in its own steps.
 inline constexpr std::int64_t kZ3StepsPerProgram = 12'000'000;
 inline constexpr std::int64_t kZ3StepsPerTerm = 200;
+
+/// This many terms of a piece of work get `Limits::steps_per_early_term`.
+inline constexpr std::int64_t kEarlyTerms = 500;
+
+/// How many equalities one fact may lead to, and how many nodes each rebuild after it may visit.
+inline constexpr int kMostConsequences = 64;
+inline constexpr std::int64_t kRebuildStepsPerFact = 2'000;
+/// `Context::bounds` reads this many of the facts that are tied to a term, the nearest ones.
+inline constexpr std::size_t kMostFactsOfBounds = 256;
+/// `Context::rewrite` leaves a term of more operators as it is written.
+inline constexpr std::uint32_t kLargestRewritten = 64;
+/// Checks of more operators than the first are searched up to the second in all.
+inline constexpr std::size_t kSmallCheck = 64;
+inline constexpr std::size_t kLargeChecksInAll = 10'000;
 
 struct Limits {
   /// The budget of the bottom-up pass, and then again of the search after it.

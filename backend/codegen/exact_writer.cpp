@@ -76,8 +76,8 @@ std::string checked_expression(Op op, std::span<const Number> operands) {
 
 }  // namespace
 
-ExactWriter::ExactWriter(Terms& terms, Text& text, rules::Reasoner* reasoner)
-    : terms_(&terms), text_(&text), reasoner_(reasoner) {}
+ExactWriter::ExactWriter(Terms& terms, Text& text, rules::Context* context)
+    : terms_(&terms), text_(&text), context_(context) {}
 
 void ExactWriter::bind(TermId variable, std::string name) {
   variables_[variable] = std::move(name);
@@ -118,7 +118,7 @@ Number ExactWriter::leaf(TermId id) const {
 bool ExactWriter::proves(TermId id, Op comparison, const Interval& range) const {
   if (range.low > 0 || (comparison == Op::Ge && range.low == 0)) return true;
   if (comparison == Op::Ne && range.high < 0) return true;
-  return reasoner_ != nullptr && reasoner_->decide(terms_->apply(
+  return context_ != nullptr && context_->decide(terms_->apply(
                                      comparison, id, terms_->integer(0))) == rules::Verdict::Holds;
 }
 
@@ -128,8 +128,8 @@ Number ExactWriter::operate(TermId id) {
   for (const TermId operand : term.operands()) operands.push_back(numbers_.at(operand));
   Interval range = range_of(term.op, operands);
   bool plain = std::ranges::none_of(operands, &Number::checked);
-  if (plain && reasoner_ != nullptr && meet(range, kInt64) != range) {
-    range = meet(range, reasoner_->range(id));
+  if (plain && context_ != nullptr && meet(range, kInt64) != range) {
+    range = meet(range, context_->range(id));
   }
   bool truncation_floors = false;
   if (plain && rules::is_division(term.op)) {
@@ -148,10 +148,10 @@ Number ExactWriter::operate(TermId id) {
 }
 
 std::string write_formula(Terms& terms, const rules::Simplifier& like, const Formula& formula) {
-  rules::Reasoner reasoner(like, terms);
+  rules::Context context = like.context(terms);
   const bool reasons = like.options().effort != rules::Effort::None;
   Text text;
-  ExactWriter writer(terms, text, reasons ? &reasoner : nullptr);
+  ExactWriter writer(terms, text, reasons ? &context : nullptr);
   std::string parameters;
   for (std::size_t k = 0; k < formula.parameters.size(); ++k) {
     writer.bind(formula.parameters[k], fmt::format("a{}", k));
@@ -169,7 +169,7 @@ std::string write_formula(Terms& terms, const rules::Simplifier& like, const For
   for (const Require& check : formula.checks) {
     text.line("if (!{}) return {};", exactly(check.condition), check.failure);
     // If that contradicts the checks before it, the rest is never reached.
-    if (reasons) reasoner.add_fact(check.condition);
+    if (reasons) context.learn(check.condition);
   }
   for (std::size_t k = 0; k < formula.outputs.size(); ++k) {
     text.line("results[{}] = {};", k, exactly(formula.outputs[k]));

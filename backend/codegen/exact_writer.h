@@ -23,8 +23,8 @@ class ExactWriter {
     [[nodiscard]] std::string value() const { return checked ? name + ".value" : name; }
   };
 
-  /// `reasoner`, if there is one, knows what has been checked by the time a term is written.
-  ExactWriter(Terms& terms, Text& text, rules::Reasoner* reasoner = nullptr);
+  /// `context`, if there is one, knows what has been checked by the time a term is written.
+  ExactWriter(Terms& terms, Text& text, rules::Context* context = nullptr);
 
   void bind(TermId variable, std::string name);
   /// Writes the statements that `id` still needs.
@@ -45,7 +45,7 @@ class ExactWriter {
 
   Terms* terms_;
   Text* text_;
-  rules::Reasoner* reasoner_;
+  rules::Context* context_;
   std::unordered_map<TermId, std::string> variables_;
   std::unordered_map<TermId, Number> numbers_;
   std::vector<TermId> written_;

@@ -41,7 +41,7 @@ class BufferManager {
   BufferManager(Module& module, const rules::Simplifier& like)
       : module_(&module),
         reasons_(like.options().effort != rules::Effort::None),
-        reasoner_(like, module.terms) {
+        context_(like.context(module.terms)) {
     for_each_step(module.steps, [this](const Step& step) {
       count_own(step, total_);
       if (const auto* assign = std::get_if<Assign>(&step)) {
@@ -120,7 +120,7 @@ class BufferManager {
       const auto found = capacities.find(buffer);
       if (found == capacities.end()) return false;
       const Expr claim = bytes.apply(exact ? Op::Eq : Op::Le, found->second);
-      return claim.is(1) || (reasons_ && reasoner_.decide(claim.id()) == rules::Verdict::Holds);
+      return claim.is(1) || (reasons_ && context_.decide(claim.id()) == rules::Verdict::Holds);
     };
     for (std::vector<BufferId>& dead : recent) {
       if (const auto found = std::ranges::find_if(dead, fits); found != dead.end()) {
@@ -134,7 +134,7 @@ class BufferManager {
 
   Module* module_;
   bool reasons_;
-  rules::Reasoner reasoner_;
+  rules::Context context_;
   Mentions total_;
   /// Another buffer may still hold their memory.
   std::set<BufferId> shared_;

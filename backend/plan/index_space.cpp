@@ -83,7 +83,7 @@ IndexSpace::IndexSpace(Terms& terms, const rules::Simplifier& like, std::span<co
                        const Kernel& kernel)
     : terms_(&terms),
       reasons_(like.options().effort != rules::Effort::None),
-      reasoner_(like, terms),
+      context_(like.context(terms)),
       varying_(terms, kernel, all_variables(kernel)) {
   add_relevant(facts, kernel);
   for (const Loop& loop : kernel.loops) {
@@ -118,7 +118,7 @@ void IndexSpace::add_fact(Expr fact) {
   const TermId id = abridge(fact.id());
   if (std::ranges::count(facts_, id) > 0) return;
   facts_.push_back(id);
-  empty_ = fact.is(0) || (reasons_ && !reasoner_.add_fact(id));
+  empty_ = fact.is(0) || (reasons_ && !context_.learn(id));
 }
 
 TermId IndexSpace::name_if_large(TermId id) {
@@ -129,7 +129,7 @@ TermId IndexSpace::name_if_large(TermId id) {
     lengths_[id] = std::min(length, kMaxLength);
     return id;
   }
-  const bool is_size = reasoner_.range(id).low >= 0;
+  const bool is_size = context_.range(id).low >= 0;
   const TermId name = fresh_variable(*terms_, is_size ? rules::Sort::Dim : rules::Sort::Int);
   expander_.replace(name, expand(id));
   return name;
@@ -145,7 +145,7 @@ Loop IndexSpace::add_loop(TermId extent) {
 
 bool IndexSpace::proves(Expr claim) {
   if (const auto known = claim.literal()) return *known != 0;
-  return reasons_ && !empty_ && reasoner_.decide(abridge(claim.id())) == rules::Verdict::Holds;
+  return reasons_ && !empty_ && context_.decide(abridge(claim.id())) == rules::Verdict::Holds;
 }
 
 Expr IndexSpace::at_least_one(Expr number) {

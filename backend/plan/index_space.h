@@ -77,7 +77,7 @@ class IndexSpace {
 
   Terms* terms_;
   bool reasons_;
-  rules::Reasoner reasoner_;
+  rules::Context context_;
   Dependence varying_;
   Rewriter abridger_{*terms_, [this](TermId id) { return name_if_large(id); }};
   Rewriter expander_{*terms_};

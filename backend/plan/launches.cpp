@@ -75,7 +75,7 @@ void move_terms(const Fields& fields, const Terms& from, Terms& to) {
   for (TermId* field : fields) *field = copies[*field];
 }
 
-/// Works in a graph of its own, since each new reasoner takes time in proportion to its graph.
+/// Works in a graph of its own, since each new context takes time in proportion to its graph.
 class LaunchPlanner {
  public:
   LaunchPlanner(Plan& plan, rules::Simplifier& simplifier, std::span<const TermId> facts)

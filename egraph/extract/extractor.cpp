@@ -19,4 +19,13 @@ bool Extractor::start_from(const ExtractionProblem& problem, std::span<const Cho
   return prefer() || selection_.assign(problem, trees_.choices());
 }
 
+bool Extractor::optimize(const ExtractionProblem& problem, Budget& budget) {
+  constexpr int kPatience = 20;
+  const std::int64_t share = budget.left() / 5;
+  Budget local(share, budget.deadline(), budget.interrupt());
+  local_search_.improve(problem, selection_, local, kPatience);
+  budget.spend(share - local.left());
+  return exact_search_.solve(problem, selection_, budget);
+}
+
 }  // namespace shapesat::egraph

@@ -13,8 +13,8 @@
 
 namespace shapesat::egraph {
 
-/// Holds a selection and makes it cheaper. Start with `greedy` or `start_from`, then call `improve`
-/// and `solve` as time allows. The problem may gain classes and choices between calls; after its
+/// Holds a selection and makes it cheaper. Start with `greedy` or `start_from`, then call `optimize`
+/// if time allows. The problem may gain classes and choices between calls; after its
 /// roots change, start again. A step of the budget is about one look at a choice. Results depend
 /// only on the problem and the budget, and a reused extractor does not allocate.
 class Extractor {
@@ -26,15 +26,9 @@ class Extractor {
   /// if that would close a cycle or need a class that cannot be computed.
   bool start_from(const ExtractionProblem& problem, std::span<const ChoiceId> preferred);
 
-  /// Local search, until `patience` rounds in a row gain nothing or the budget runs out.
-  void improve(const ExtractionProblem& problem, Budget& budget, int patience = 1) {
-    local_search_.improve(problem, selection_, budget, patience);
-  }
-
-  /// Branch and bound. Returns whether the selection is now proved optimal.
-  bool solve(const ExtractionProblem& problem, Budget& budget) {
-    return exact_search_.solve(problem, selection_, budget);
-  }
+  /// Local search for a part of the budget, then branch and bound. Returns whether the selection is
+  /// now proved optimal.
+  bool optimize(const ExtractionProblem& problem, Budget& budget);
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
 

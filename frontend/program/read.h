@@ -26,7 +26,7 @@ struct ReadOptions {
 };
 
 /// A scalar program becomes its plain syntax graph. With tensors, branches or loops, symbolic
-/// questions go to a `rules::Reasoner` like `simplifier`; at `Effort::None` there are none, and
+/// questions go to a `rules::Context` like `simplifier`; at `Effort::None` there are none, and
 /// nothing is folded. Throws `rules::Error`.
 [[nodiscard]] Program read_program(const std::shared_ptr<const rules::Source>& source,
                                    const rules::Simplifier& simplifier,

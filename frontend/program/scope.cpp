@@ -25,11 +25,14 @@ Scope::Scope(Program& program, Arithmetic& math, const rules::Simplifier& simpli
 template <class Question>
 auto Scope::ask(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
-  rules::Reasoner& reasoner =
-      reasoner_ ? *reasoner_ : reasoner_.emplace(simplifier_, math_.terms(), &program_.early_work);
+  if (!context_) {
+    const bool explains = simplifier_.options().explain;
+    context_ = simplifier_.context(math_.terms(), explains ? &program_.early_work.derivation : nullptr);
+  }
+  rules::Context& context = *context_;
   // A contradiction is reported when the program's checks are simplified.
-  for (const TermId fact : std::exchange(facts_, {})) reasoner.add_fact(fact);
-  const auto answer = question(reasoner);
+  for (const TermId fact : std::exchange(facts_, {})) context.learn(fact);
+  const auto answer = question(context);
   program_.reasoning += std::chrono::steady_clock::now() - start;
   return answer;
 }
@@ -52,7 +55,7 @@ bool Scope::holds(TermId claim) {
   claim = math_.fold(claim);
   if (const auto value = math_.literal(claim); value || !folds_) return value == 1;
   claim = math_.implies(conditions().path, claim);
-  return ask([&](rules::Reasoner& reasoner) { return reasoner.decide(claim); }) ==
+  return ask([&](rules::Context& context) { return context.decide(claim); }) ==
          rules::Verdict::Holds;
 }
 
@@ -65,7 +68,9 @@ std::optional<bool> Scope::decide(TermId claim) {
 TermId Scope::simplify(TermId term) {
   term = math_.fold(term);
   if (!folds_ || arity(math_.terms()[term].op) == 0) return term;
-  return ask([&](rules::Reasoner& reasoner) { return reasoner.simplify(term); });
+  const TermId result = ask([&](rules::Context& context) { return context.rewrite(term); });
+  if (simplifier_.options().explain && result != term) program_.early_work.folds.push_back({term, result});
+  return result;
 }
 
 void Scope::check(Check check) {

@@ -78,8 +78,8 @@ class Scope {
   Arithmetic& math_;
   const rules::Simplifier& simplifier_;
   bool folds_;
-  std::optional<rules::Reasoner> reasoner_;
-  /// What the reasoner has not been told yet: a program that asks nothing never builds one.
+  std::optional<rules::Context> context_;
+  /// What the context has not been told yet: a program that asks nothing never builds one.
   std::vector<TermId> facts_;
   std::vector<Region> regions_{1};
   std::unordered_set<std::uint64_t> checked_;

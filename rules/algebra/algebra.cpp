@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 namespace shapesat::rules {
@@ -12,6 +13,9 @@ constexpr std::size_t kLongestFlattened = 256;
 /// Products beyond these are not multiplied out.
 constexpr std::size_t kLargestExpansion = 64;
 constexpr std::size_t kHighestDegree = 16;
+
+/// How many subterms are searched for a term's leaves.
+constexpr std::size_t kMostWalked = 1024;
 
 std::int64_t common_weight(const Linear& linear) {
   std::int64_t factor = 0;
@@ -54,15 +58,56 @@ void Algebra::reset(Terms& terms, bool int64_variables) {
   graph_.analysis().reset(terms, int64_variables);
   terms_ = &terms;
   leaves_.clear();
-  work_ = 0;
-  words_ = 0;
+  forget_work();
+}
+
+void Algebra::pop() {
+  graph_.pop();
+  while (!leaves_.empty() && leaves_.back() >= graph_.node_count()) leaves_.pop_back();
 }
 
 Id Algebra::leaf(TermId term) {
   const Id fresh = graph_.node_count();
   const Id id = node(Kind::Leaf, term, {});
-  if (id == fresh) leaves_.push_back(id);
-  return id;
+  if (id != fresh) return id;
+  Knowledge& known = graph_.edit(id);
+  known.leaves = LeafMask{1} << (leaves_.size() % kMaskedLeaves);
+  known.only_leaf = id;
+  return leaves_.emplace_back(id);
+}
+
+bool Algebra::add_leaves(Id id, Leaves& leaves) const {
+  const auto add = [&](Id leaf) {
+    const auto place = std::ranges::lower_bound(leaves, leaf);
+    if (place == leaves.end() || *place != leaf) leaves.insert(place, leaf);
+  };
+  if (masks_are_exact()) {
+    for (LeafMask left = known(id).leaves; left != 0; left &= left - 1) {
+      add(leaves_[static_cast<std::size_t>(std::countr_zero(left))]);
+    }
+    return true;
+  }
+  walked_.clear();
+  boost::container::small_vector<Id, 32> queue{id};
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    if (const Id leaf = known(queue[next]).only_leaf; leaf != kNoId) {
+      add(leaf);
+      continue;
+    }
+    for (const Id child : children(queue[next])) {
+      if (queue.size() == kMostWalked) return false;
+      if (!walked_.set(child, true)) queue.push_back(child);
+    }
+  }
+  return true;
+}
+
+bool Algebra::find_shared_leaf(Id a, Id b) const {
+  Leaves leaves;
+  Leaves others;
+  if (!add_leaves(a, leaves) || !add_leaves(b, others)) return true;
+  return std::ranges::any_of(leaves,
+                             [&](Id leaf) { return std::ranges::binary_search(others, leaf); });
 }
 
 void Algebra::accumulate(Linear& sum, Id id, std::int64_t weight) const {
@@ -176,15 +221,15 @@ Id Algebra::gather(Kind kind, std::span<const Id> operands) {
       }
     }
   }
+  Id* const first = flat.data();
+  std::sort(first, first + flat.size());
+  flat.resize(static_cast<std::size_t>(std::unique(first, first + flat.size()) - first));
   if (literal != kNoId) {
     const bool is_truth = this->kind(literal) == Kind::Bool;
     if (flat.empty() || (is_truth && (value(literal) == 0) == least)) return literal;
     if (!is_truth) flat.push_back(literal);
   }
-  Id* const first = flat.data();
-  std::sort(first, first + flat.size());
-  const std::span<const Id> distinct(first, std::unique(first, first + flat.size()));
-  return distinct.size() == 1 ? distinct[0] : node(kind, 0, distinct);
+  return flat.size() == 1 ? flat[0] : node(kind, 0, as_span(flat));
 }
 
 Id Algebra::choose(Id condition, Id then, Id otherwise) {

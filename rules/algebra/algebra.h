@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "egraph/id_map.h"
 #include "rules/algebra/analysis.h"
 #include "rules/algebra/checked.h"
 
@@ -20,6 +21,9 @@ template <class T>
 [[nodiscard]] std::span<const T> as_span(const SmallVector<T>& items) {
   return {items.data(), items.size()};
 }
+
+/// Distinct leaves, in order of creation.
+using Leaves = boost::container::small_vector<Id, 16>;
 
 /// `weight * term`.
 struct Summand {
@@ -45,6 +49,10 @@ class Algebra {
   /// Forgets every node. Leaves refer to `terms`, which must last until the next reset.
   void reset(Terms& terms, bool int64_variables = true);
 
+  /// Scopes, as in `EGraph`.
+  void push() { graph_.push(); }
+  void pop();
+
   [[nodiscard]] Graph& graph() { return graph_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Terms& terms() const { return *terms_; }
@@ -61,8 +69,16 @@ class Algebra {
   [[nodiscard]] bool is_integer(Id id, std::int64_t number) const {
     return kind(id) == Kind::Int && value(id) == number;
   }
-  /// Every leaf, in order of creation.
-  [[nodiscard]] std::span<const Id> leaves() const { return leaves_; }
+  /// How operands are sorted. A literal comes last, whichever term made it first.
+  [[nodiscard]] auto operand_order() const {
+    return [this](Id a, Id b) { return std::pair(is_literal(a), a) < std::pair(is_literal(b), b); };
+  }
+  /// Adds those of the term to `leaves`. Returns false if the term is too large to find them all.
+  bool add_leaves(Id id, Leaves& leaves) const;
+  /// May be true of very large terms that share none.
+  [[nodiscard]] bool share_leaf(Id a, Id b) const {
+    return (known(a).leaves & known(b).leaves) != 0 && (masks_are_exact() || find_shared_leaf(a, b));
+  }
 
   Id integer(std::int64_t number) { return node(Kind::Int, number, {}); }
   Id boolean(bool truth) { return node(Kind::Bool, truth ? 1 : 0, {}); }
@@ -106,6 +122,8 @@ class Algebra {
 
   /// About how many steps the constructors have taken since the last call.
   [[nodiscard]] std::int64_t take_work() { return std::exchange(work_, 0); }
+  /// Later work is charged as if the graph were empty.
+  void forget_work() { work_ = words_ = 0; }
 
   /// Visits `root` and the terms below it, children first, skipping each that is `done`, with all
   /// below it. `visit(id)` must make `done(id)` true. Safe at any depth.
@@ -146,6 +164,8 @@ class Algebra {
     if ((words_ += words) > kFreeWords) work_ += words;
   }
 
+  [[nodiscard]] bool masks_are_exact() const { return leaves_.size() <= kMaskedLeaves; }
+  [[nodiscard]] bool find_shared_leaf(Id a, Id b) const;
   Id tidy_sum(const Linear& linear);
   Id combine(Id a, Id b, std::int64_t weight_of_b);
   Id multiply_terms(Id a, Id b);
@@ -156,6 +176,7 @@ class Algebra {
   std::vector<Id> leaves_;
   std::int64_t work_ = 0;
   std::int64_t words_ = 0;
+  mutable egraph::IdMap<bool> walked_;
 };
 
 }  // namespace shapesat::rules

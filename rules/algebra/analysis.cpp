@@ -1,7 +1,10 @@
 #include "rules/algebra/analysis.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <cassert>
+#include <iterator>
+#include <set>
 
 namespace shapesat::rules {
 namespace {
@@ -41,6 +44,10 @@ void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
     const Knowledge& operand = graph.data(child);
     const auto child_kind = static_cast<Kind>(graph.symbol(child));
     size += operand.size;
+    if (operand.leaves != 0) {
+      const bool is_alone = known.leaves == 0 || known.only_leaf == operand.only_leaf;
+      known.only_leaf = is_alone ? operand.only_leaf : kNoId;
+    }
     known.leaves |= operand.leaves;
     known.below |= operand.below;
     known.nonlinear |= operand.nonlinear;
@@ -52,6 +59,28 @@ void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
   if ((kind == Kind::NonNegative || kind == Kind::Zero) && first == Kind::Sum) --size;
   if (kind == Kind::Not && first != Kind::Zero) ++size;
   known.size = static_cast<std::uint32_t>(std::min(size, kLargestSize));
+}
+
+/// A power is as odd as its base, so `n * n + n` is even. Whether the summands of odd weight pair off
+/// in that way.
+bool has_even_summands(const Graph& graph, const egraph::Node& node) {
+  using Factors = boost::container::small_vector<Id, 4>;
+  const auto factors_of = [&](const Id& term) {
+    return static_cast<Kind>(graph.symbol(term)) == Kind::Product ? graph.children(term)
+                                                                  : std::span(&term, 1);
+  };
+  const auto has_power = [&](const Id& term) {
+    return std::ranges::adjacent_find(factors_of(term)) != factors_of(term).end();
+  };
+  if (std::ranges::none_of(node.children, has_power)) return false;
+  std::set<Factors> unpaired;
+  for (std::size_t i = 0; i < node.children.size(); ++i) {
+    if (node.weights[i] % 2 == 0) continue;
+    Factors bases;
+    std::ranges::unique_copy(factors_of(node.children[i]), std::back_inserter(bases));
+    if (unpaired.erase(bases) == 0) unpaired.insert(bases);
+  }
+  return unpaired.empty();
 }
 
 void evaluate_sum(const Graph& graph, const egraph::Node& node, Knowledge& known) {
@@ -69,6 +98,10 @@ void evaluate_sum(const Graph& graph, const egraph::Node& node, Knowledge& known
     } else {
       known.residue = known.residue + Residue{weight < 0 ? -weight : weight, 0};
     }
+  }
+  if (known.residue.modulus == 1 && (known.near & kinds(Kind::Product)) != 0 &&
+      has_even_summands(graph, node)) {
+    known.residue = {2, floor_mod<std::int64_t>(node.value, 2)};
   }
 }
 
@@ -153,10 +186,9 @@ void evaluate(const Graph& graph, const egraph::Node& node, Knowledge& known) {
 
 }  // namespace
 
-Knowledge Analysis::make_leaf(TermId term) {
+Knowledge Analysis::make_leaf(TermId term) const {
   const Term& plain = (*terms_)[term];
-  Knowledge known{.leaves = next_leaf_, .below = kinds(Kind::Leaf)};
-  if (next_leaf_ != kLaterLeaves) next_leaf_ <<= 1U;
+  Knowledge known{.below = kinds(Kind::Leaf)};
   known.is_bool = plain.is_bool;
   known.nonlinear = plain.op != Op::Var;
   if (plain.is_bool) {
@@ -177,7 +209,7 @@ Knowledge Analysis::make(const G& graph, const egraph::Node& node) {
     known.range = Interval::exactly(node.value);
     known.residue = Residue::exactly(node.value);
     known.is_bool = kind == Kind::Bool;
-    known.rewritten = true;
+    known.rewritten_at = ~Version{0};
     return known;
   }
   assert(is_well_sorted(graph, node));
@@ -194,13 +226,12 @@ template Knowledge Analysis::make(const Graph&, const egraph::Node&);
 
 bool Analysis::merge(Knowledge& into, const Knowledge& from) {
   assert(into.is_bool == from.is_bool);
+  Interval range = meet(into.range, from.range);
+  has_conflict_ |= range.empty();
   if (into.residue.modulus == 0) return false;
   const Residue residue =
       from.residue.modulus == 1 ? into.residue : meet(into.residue, from.residue);
-  Interval range = meet(into.range, from.range);
   if (residue.modulus != 1) range = tighten(range, residue);
-  // Only contradictory facts empty a range. They are reported where they are added; here, ranges
-  // stay well formed.
   if (range.empty() || (range == into.range && residue == into.residue)) return false;
   into.range = range;
   into.residue = residue;

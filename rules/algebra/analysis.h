@@ -1,11 +1,14 @@
 // What is known of each node: constants, intervals and residues, and a summary of its form.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "egraph/egraph.h"
 #include "rules/algebra/kind.h"
 #include "rules/algebra/residue.h"
+#include "rules/options.h"
 #include "rules/term/interval.h"
 #include "rules/term/term.h"
 
@@ -14,9 +17,13 @@ namespace shapesat::rules {
 using egraph::Id;
 using egraph::kNoId;
 
-/// A set of leaves, one bit each in order of creation. All later leaves share the last bit.
-using LeafSet = std::uint32_t;
-inline constexpr LeafSet kLaterLeaves = LeafSet{1} << 31U;
+/// A bit for each leaf, by its order of creation. Beyond `kMaskedLeaves` leaves share bits, so a
+/// mask can only show that a leaf is absent; `Algebra` gives the exact answers.
+using LeafMask = std::uint64_t;
+inline constexpr std::size_t kMaskedLeaves = 64;
+
+/// Counts the changes to the facts in force, from 1.
+using Version = std::uint32_t;
 
 /// `range` and `residue` hold wherever the facts do, and are shared when classes merge. The rest
 /// describes this one term.
@@ -24,7 +31,9 @@ struct Knowledge {
   /// 0 to 1 for a bool. A single point is a constant.
   Interval range{};
   Residue residue{};
-  LeafSet leaves = 0;
+  LeafMask leaves = 0;
+  /// Its one leaf, or `kNoId` if it has none or several.
+  Id only_leaf = kNoId;
   /// About how many operators it takes to write as a tree. Saturates.
   std::uint32_t size = 0;
   /// The kinds in the whole term, itself included.
@@ -34,9 +43,13 @@ struct Knowledge {
   bool is_bool = false;
   /// Whether a symbolic product or divisor, or a leaf that is no variable, occurs in it.
   bool nonlinear = false;
-  /// Whether the directed rules are done with it. Other nodes are a prover's or extractor's
+  /// The facts under which the directed rules were done with it. 0 for a prover's or extractor's
   /// scratch.
-  bool rewritten = false;
+  Version rewritten_at = 0;
+  /// The highest effort at which they would do no more.
+  Effort rewritten_for = Effort::Max;
+  /// Whether it is a part of a fact or an output, which rebuilding keeps up to date.
+  bool tracked = false;
   /// Whether it was found as an alternative, and so stays a member whatever it is rewritten to.
   bool kept = false;
 };
@@ -49,20 +62,23 @@ class Analysis {
   void reset(const Terms& terms, bool int64_variables) {
     any_variable_ = int64_variables ? Interval{kInt64Min, kInt64Max} : Interval{};
     terms_ = &terms;
-    next_leaf_ = 1;
   }
 
   /// A template only because `EGraph<Analysis>` cannot be named until this class is complete.
   template <class G>
   [[nodiscard]] Knowledge make(const G& graph, const egraph::Node& node);
-  static bool merge(Knowledge& into, const Knowledge& from);
+  bool merge(Knowledge& into, const Knowledge& from);
+
+  /// Whether a merge has left a class no value since the last call. Only facts that contradict each
+  /// other do that; the class then keeps the range that it had.
+  [[nodiscard]] bool take_conflict() { return std::exchange(has_conflict_, false); }
 
  private:
-  [[nodiscard]] Knowledge make_leaf(TermId term);
+  [[nodiscard]] Knowledge make_leaf(TermId term) const;
 
   const Terms* terms_ = nullptr;
   Interval any_variable_;
-  LeafSet next_leaf_ = 1;
+  bool has_conflict_ = false;
 };
 
 using Graph = egraph::EGraph<Analysis>;

@@ -30,10 +30,9 @@ Id normal_form(Algebra& algebra, TermId term) {
 }
 
 TermId PlainWriter::write(Id id) {
-  written_.resize(algebra_.graph().node_count(), kNoTerm);
   algebra_.post_order(
       id, [&](Id node) { return written_[node] != kNoTerm; },
-      [&](Id node) { written_[node] = write_node(node, algebra_.children(node)); });
+      [&](Id node) { written_.set(node, write_node(node, algebra_.children(node))); });
   return written_[id];
 }
 

@@ -1,8 +1,7 @@
 // Moves terms between the syntax graph and the normal form, word for word.
 #pragma once
 
-#include <vector>
-
+#include "egraph/id_map.h"
 #include "rules/algebra/algebra.h"
 
 namespace shapesat::rules {
@@ -16,7 +15,7 @@ class PlainWriter {
  public:
   explicit PlainWriter(const Algebra& algebra) : algebra_(algebra) {}
 
-  /// Call when the algebra is reset.
+  /// Call when nodes or terms have gone.
   void reset() { written_.clear(); }
   [[nodiscard]] TermId write(Id id);
   /// The same operators as for `id`, over other children.
@@ -30,7 +29,7 @@ class PlainWriter {
   [[nodiscard]] TermId extend(TermId total, std::int64_t weight, TermId term);
 
   const Algebra& algebra_;
-  std::vector<TermId> written_;
+  egraph::IdMap<TermId> written_{kNoTerm};
 };
 
 }  // namespace shapesat::rules

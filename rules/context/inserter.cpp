@@ -61,9 +61,21 @@ bool can_absorb(const Terms& terms, const Term& parent, const Term& child) {
 }  // namespace
 
 void Inserter::reset() {
-  for (const TermId id : inserted_) classes_[id] = kNoId;
-  inserted_.clear();
-  walks_at_reset_ = walks_;
+  scopes_.clear();
+  undo(0);
+}
+
+void Inserter::undo(std::size_t kept) {
+  for (; trail_.size() > kept; trail_.pop_back()) {
+    classes_[trail_.back().term] = trail_.back().id;
+    bases_[trail_.back().term] = trail_.back().base;
+  }
+  forget_uses();
+}
+
+void Inserter::pop() {
+  undo(scopes_.back());
+  scopes_.pop_back();
 }
 
 /// Lists in `order_`, operands first, the terms below `roots`: all, or those that have no class.
@@ -129,7 +141,8 @@ void Inserter::fit(TermId id) {
   if (base == kNoTerm || base == id || !fitter_.is_enabled()) return;
   const Knowledge known = algebra_.known(classes_[id]);
   if ((known.below & kinds(Kind::Min, Kind::Max, Kind::If)) == 0) return;
-  if (Piecewise::is_one_leaf(known.leaves)) {
+  save(id);
+  if (known.only_leaf != kNoId) {
     classes_[id] = fitter_.fit(algebra_.find(classes_[id]));
   } else if (classes_[base] != kNoId && !algebra_.terms()[base].is_bool) {
     const Id parameter = algebra_.find(classes_[base]);
@@ -235,12 +248,12 @@ void Inserter::build_all() {
   const Terms& terms = algebra_.terms();
   for (const TermId id : order_) {
     const Op op = terms[id].op;
+    save(id);
     if (classes_[id] == kNoId) find_base(id);
     if (op == Op::Int || op == Op::Bool || visits_[id].absorbed) continue;
     Id built = classes_[id];
     if (built == kNoId) {
       built = build(id);
-      inserted_.push_back(id);
       record(id, built, [&](TermId part) { return classes_[part]; });
     }
     // A comparison waits for its user, which may be an `if` that has no more need of it.

@@ -21,6 +21,11 @@ class Inserter {
         plain_(plain) {}
 
   void reset();
+  /// `pop` forgets the classes that terms got since `push`. It must follow each of the algebra's.
+  void push() { scopes_.push_back(trail_.size()); }
+  void pop();
+  /// Later terms are built as if no sum had been read before.
+  void forget_uses() { walks_at_reset_ = walks_; }
 
   /// The root of the term's class. Costs as much as what is new in the term.
   Id insert(TermId term);
@@ -39,6 +44,15 @@ class Inserter {
     std::uint8_t absorptions = 0;
   };
 
+  /// A term's entries, as they were before a change.
+  struct Saved {
+    TermId term;
+    Id id;
+    TermId base;
+  };
+
+  void save(TermId id) { trail_.push_back({id, classes_[id], bases_[id]}); }
+  void undo(std::size_t kept);
   void walk(std::span<const TermId> roots, bool whole);
   void build_all();
   Id build(TermId id);
@@ -56,9 +70,10 @@ class Inserter {
   Fitter& fitter_;
   Recorder& recorder_;
   PlainWriter& plain_;
-  /// By term. Only those in `inserted_` differ from `kNoId`, so a reset costs no more than a use.
+  /// By term.
   std::vector<Id> classes_;
-  std::vector<TermId> inserted_;
+  std::vector<Saved> trail_;
+  std::vector<std::size_t> scopes_;
   std::vector<Visit> visits_;
   std::uint64_t walks_ = 0;
   std::uint64_t walks_at_reset_ = 0;

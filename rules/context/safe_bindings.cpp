@@ -26,7 +26,7 @@ class Hoister {
  public:
   Hoister(const Simplifier& like, Terms& terms, const ScalarProgram& input,
           const ScalarProgram& program, egraph::Budget& backstops)
-      : terms_(terms), program_(program), backstops_(backstops), reasoner_(like, terms) {
+      : terms_(terms), program_(program), backstops_(backstops), context_(like.context(terms)) {
     for (const TermId id : terms.reached(roots_of(program))) {
       for (const TermId operand : terms[id].operands()) uses_.set(operand, uses_[operand] + 1);
     }
@@ -61,7 +61,7 @@ class Hoister {
     }
     for (const TermId root : roots_of(program)) definedness_.add_obligations(root, facts);
     for (const TermId fact : facts) {
-      if (has_time()) reasoner_.add_fact(fact);
+      if (has_time()) context_.learn(fact);
     }
   }
 
@@ -84,7 +84,7 @@ class Hoister {
     for (const TermId operand : terms_[id].operands())
       depth = std::max(depth, depths_[operand].value_or(0) + 1);
     const bool is_hoisted = (uses_[id] > 1 || depth >= kHoistedDepth) && has_time() &&
-                            reasoner_.decide(definedness_.condition(id)) == Verdict::Holds;
+                            context_.decide(definedness_.condition(id)) == Verdict::Holds;
     if (is_hoisted) {
       checks_.push_back({Check::Kind::Evaluate, id, place});
       definedness_.take_as_defined(id);
@@ -95,7 +95,7 @@ class Hoister {
   Terms& terms_;
   const ScalarProgram& program_;
   egraph::Budget& backstops_;
-  Reasoner reasoner_;
+  Context context_;
   Definedness definedness_;
   egraph::IdMap<std::size_t> uses_;
   /// Of each visited term, down to those that are hoisted.

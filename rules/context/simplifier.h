@@ -1,36 +1,22 @@
-// The entry to the integer algebra: simplify, prove and bound scalar programs.
+// Simplifies, proves and bounds whole scalar programs, as a client of a context.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "rules/explain/derivation.h"
+#include "rules/context/context.h"
 #include "rules/options.h"
-#include "rules/prove/meter.h"
 #include "rules/term/interval.h"
 #include "rules/term/rule_set.h"
 #include "rules/term/scalar_program.h"
 #include "rules/term/verdict.h"
 
 namespace shapesat::rules {
-
-class Workspace;
-
-struct Statistics {
-  /// Both are 0 if no e-graph was built.
-  std::size_t nodes = 0;
-  std::size_t classes = 0;
-  std::size_t iterations = 0;
-  /// Filled only with `Options::statistics`; what never ran is left out.
-  std::vector<Tally> phases;
-  std::vector<Tally> rules;
-  std::vector<Tally> provers;
-};
 
 struct Simplified {
   /// Gives the same values, rejects the same inputs, and its outputs are no larger. It keeps the
@@ -53,13 +39,13 @@ class Simplifier {
  public:
   /// Throws `Error` at a rule whose left side cannot be matched.
   explicit Simplifier(std::shared_ptr<const RuleSet> rules, Options options = {});
-  Simplifier(Simplifier&&) noexcept;
-  Simplifier& operator=(Simplifier&&) noexcept;
-  ~Simplifier();
 
   [[nodiscard]] const RuleSet& rules() const;
-  [[nodiscard]] const Options& options() const;
-  void set_options(const Options& options);
+  [[nodiscard]] const Options& options() const { return options_; }
+  void set_options(const Options& options) { options_ = options; }
+
+  /// A new context with these rules and options. See its constructor.
+  [[nodiscard]] Context context(Terms& terms, Derivation* derivation = nullptr) const;
 
   [[nodiscard]] Simplified simplify(Terms& terms, const ScalarProgram& program);
   /// Whether every output is true (or non-zero) wherever the program accepts its inputs.
@@ -69,36 +55,13 @@ class Simplifier {
   [[nodiscard]] std::vector<Interval> bounds(Terms& terms, const ScalarProgram& program);
 
  private:
-  friend class Reasoner;
-  std::unique_ptr<Workspace> workspace_;
-};
+  /// The context that is kept from call to call, with the program's assumptions as its facts.
+  Context& start(Terms& terms, const ScalarProgram& program, Derivation* derivation,
+                 Context::Variables variables);
 
-/// Answers many small questions while a program is being read, under the facts met so far.
-/// Work is shared between questions, so each costs about as much as what is new in it.
-class Reasoner {
- public:
-  /// `terms` must outlive the reasoner, and may grow. Takes its rules and options from `like`.
-  /// Builds nothing until the first question.
-  /// With `Options::explain` it adds to `record`, which must outlive it too.
-  Reasoner(const Simplifier& like, Terms& terms, EarlyWork* record = nullptr);
-  Reasoner(const Reasoner&) = delete;
-  Reasoner& operator=(const Reasoner&) = delete;
-  ~Reasoner();
-
-  /// A fact cannot be taken back: ask about a branch with `decide(not path or claim)`.
-  /// Returns false if it was found to contradict the earlier ones.
-  bool add_fact(TermId condition);
-  /// Whether `claim` is true wherever the facts are, reading `a // 0` as 0 and `a % 0` as `a`.
-  [[nodiscard]] Verdict decide(TermId claim);
-  /// An equal term after one bottom-up pass. It divides by zero only where `term` does, but may
-  /// no longer do so there: the caller keeps `term` as an `Evaluate` check if it may fail.
-  [[nodiscard]] TermId simplify(TermId term);
-  /// What the analyses know; no search.
-  [[nodiscard]] Interval range(TermId term);
-
- private:
-  class State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<const Rulebook> rulebook_;
+  Options options_;
+  std::optional<Context> context_;
 };
 
 }  // namespace shapesat::rules

@@ -35,6 +35,8 @@ struct Step {
   std::string name{};
   std::vector<TermId> bindings{};
   std::vector<ProvedCondition> conditions{};
+  /// The facts in force, as they were given: `(first and second) and third`. `kNoTerm` for none.
+  TermId facts = kNoTerm;
 };
 
 /// Unordered, and with dead ends. Its congruence closure joins each output to its result.

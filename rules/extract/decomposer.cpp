@@ -341,14 +341,14 @@ void Decomposer::others_of_comparison(Id node) {
 
 void Decomposer::offer_subset(Id node, std::span<const Id> some) {
   SmallVector<Id> others;
-  std::ranges::set_difference(algebra_.children(node), some, std::back_inserter(others));
+  std::ranges::set_difference(algebra_.children(node), some, std::back_inserter(others), algebra_.operand_order());
   const Kind kind = algebra_.kind(node);
   const auto join = [&](std::span<const Id> operands) {
     return kind == Kind::Product ? algebra_.monomial(operands) : algebra_.gather(kind, operands);
   };
   Id a = join(some);
   Id b = join(as_span(others));
-  if (some[0] > others[0]) std::swap(a, b);
+  if (algebra_.operand_order()(others[0], some[0])) std::swap(a, b);
   choices_.offer(node, operator_of(kind), a, b);
 }
 

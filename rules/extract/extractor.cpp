@@ -59,7 +59,7 @@ class Extraction {
       if (circuit_.uses(id) > 0 && circuit_.chosen(id) == originals_[copy]) start_.push_back(copy);
     }
     extractor_.start_from(problem_, start_);
-    extractor_.solve(problem_, budget);
+    extractor_.optimize(problem_, budget);
     adopt(circuit_.roots());
   }
 

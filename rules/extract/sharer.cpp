@@ -193,7 +193,7 @@ void Sharer::compare(const View& a, const View& b) {
 void Sharer::share_operands(const View& a, const View& b) {
   SmallVector<Id> common;
   std::ranges::set_intersection(algebra_.children(a.node), algebra_.children(b.node),
-                                std::back_inserter(common));
+                                std::back_inserter(common), algebra_.operand_order());
   if (common.size() < 2) return;
   suggest(algebra_.gather(a.kind, as_span(common)), a, b);
   for (const Id node : {a.node, b.node}) {

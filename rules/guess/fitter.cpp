@@ -3,16 +3,12 @@
 namespace shapesat::rules {
 namespace {
 
-/// A term must be this much larger than its parameter to be worth a leaf, which uses up a bit of
-/// `LeafSet`.
+/// A term must be this much larger than its parameter to be worth a leaf.
 constexpr std::uint32_t kLeastGain = 3;
-constexpr std::size_t kMostLeaves = 24;
 
 }  // namespace
 
-void Fitter::reset(Effort effort, bool statistics) {
-  effort_ = effort;
-  tried_.clear();
+void Fitter::reset(bool statistics) {
   tallies_.assign(statistics ? rewriter_.rulebook().rules().templates.size() : 0, {});
 }
 
@@ -44,7 +40,7 @@ bool Fitter::try_variant(const TemplateVariant& variant, Id id) {
   budget_.spend(solver_.take_work() / Samples::kValuesPerStep);
   if (!unknowns) return false;
   try {
-    Id parameter = prover_.piecewise().leaf_of(id);
+    Id parameter = algebra_.known(id).only_leaf;
     // A template's parameter is a number.
     if (algebra_.known(parameter).is_bool)
       parameter = algebra_.choose(parameter, algebra_.integer(1), algebra_.integer(0));
@@ -67,16 +63,9 @@ void Fitter::try_variants(Id id, std::size_t size) {
   }
 }
 
-bool Fitter::is_first_try(Id id) {
-  tried_.resize(algebra_.graph().node_count());
-  const bool is_first = !tried_[id];
-  tried_[id] = true;
-  return is_first;
-}
-
 Id Fitter::fit(Id id) {
   const Knowledge known = algebra_.known(id);
-  if (!is_enabled() || known.size < 2 || known.nonlinear || !Piecewise::is_one_leaf(known.leaves) ||
+  if (!is_enabled() || known.size < 2 || known.nonlinear || known.only_leaf == kNoId ||
       !is_first_try(id))
     return id;
   try_variants(id, known.size);
@@ -88,12 +77,11 @@ Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id 
   Graph& graph = algebra_.graph();
   const std::uint32_t size = graph.data(id).size;
   const Knowledge known = graph.data(parameter);
-  const bool has_room = size >= known.size + kLeastGain && algebra_.leaves().size() < kMostLeaves;
-  if (!has_room || known.size == 0 || !is_first_try(id)) return id;
+  if (size < known.size + kLeastGain || known.size == 0 || !is_first_try(id)) return id;
   try {
     const Id leaf = algebra_.leaf(base);
     if (graph.merge(parameter, leaf)) graph.retire(leaf);
-    graph.data(leaf).range = known.range;
+    graph.edit(leaf).range = known.range;
     const Id over_leaf = build(leaf);
     if (over_leaf == kNoId || graph.children(over_leaf).empty()) return id;
     if (graph.find(over_leaf) == over_leaf && graph.merge(id, over_leaf)) graph.retire(over_leaf);

@@ -13,7 +13,12 @@ class Fitter : public Guesser {
  public:
   using Guesser::Guesser;
 
-  void reset(Effort effort, bool statistics);
+  void reset(bool statistics);
+  /// Lets every term be tried again.
+  void set_effort(Effort effort) {
+    effort_ = effort;
+    tried_.clear();
+  }
 
   /// The root of the class of `id`, which must be rewritten, after any fit has joined it.
   Id fit(Id id);
@@ -28,14 +33,14 @@ class Fitter : public Guesser {
 
  private:
   Id instance(const TemplateVariant& variant, Id parameter, std::span<const std::int64_t> unknowns);
-  [[nodiscard]] bool is_first_try(Id id);
+  [[nodiscard]] bool is_first_try(Id id) { return !tried_.set(id, true); }
   /// Tries the variants of fewer than `size` operators.
   void try_variants(Id id, std::size_t size);
   bool try_variant(const TemplateVariant& variant, Id id);
 
   TemplateSolver solver_;
   Effort effort_ = Effort::Default;
-  std::vector<bool> tried_;
+  egraph::IdMap<bool> tried_;
   std::vector<Tally> tallies_;
 };
 

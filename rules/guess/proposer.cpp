@@ -112,7 +112,8 @@ void Proposer::run(std::span<Id> roots, const Limits& limits) {
   while (!budget_.exhausted() && gather_cone(roots, limits.proposal_nodes)) {
     prover_.samples().draw(limits.proposal_samples);
     if (!improve()) return;
-    for (Id& root : roots) root = rewriter_.refresh(root);
+    rewriter_.rebuild();
+    for (Id& root : roots) root = algebra_.find(root);
   }
 }
 

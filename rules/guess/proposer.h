@@ -15,7 +15,7 @@ class Proposer : public Guesser {
  public:
   using Guesser::Guesser;
 
-  /// Updates `roots` to the best terms found.
+  /// Updates `roots`, which must be tracked, to the best terms found.
   void run(std::span<Id> roots, const Limits& limits);
 
  private:

@@ -1,6 +1,8 @@
 #include "rules/prove/facts.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 namespace shapesat::rules {
 namespace {
@@ -22,24 +24,51 @@ Interval unscaled(const Interval& range, std::int64_t weight) {
 }  // namespace
 
 void Facts::reset() {
-  listed_.clear();
   newest_.clear();
   mentions_.clear();
-  leaves_ = 0;
-  version_ = 0;
+  constants_.clear();
+  scopes_.clear();
+  equations_ = 0;
+  version_ = 1;
+}
+
+void Facts::pop() {
+  for (; mentions_.size() > scopes_.back().mentions; mentions_.pop_back()) {
+    newest_[mentions_.back().term] = mentions_.back().older;
+  }
+  constants_.clear();
+  equations_ = scopes_.back().equations;
+  version_ = scopes_.back().version;
+  scopes_.pop_back();
 }
 
 bool Facts::narrow(Id id, const Interval& range, const Residue& residue) {
-  Knowledge& known = algebra_.graph().data(id);
+  const Knowledge& known = algebra_.known(id);
   if (residue.modulus != 1 && !overlap(known.residue, residue)) return false;
   const Residue both = meet(known.residue, residue);
   const Interval narrowed = tighten(meet(known.range, range), both);
   if (narrowed.empty()) return false;
   if (narrowed == known.range && both == known.residue) return true;
-  known.range = narrowed;
-  known.residue = both;
+  Knowledge& edited = algebra_.graph().edit(id);
+  edited.range = narrowed;
+  edited.residue = both;
+  algebra_.graph().notify_users(id);
+  if (narrowed.is_point() && !edited.is_bool) constants_.push_back(id);
   ++version_;
   return true;
+}
+
+Id Facts::take_constant() {
+  if (constants_.empty()) return kNoId;
+  const Id id = constants_.back();
+  constants_.pop_back();
+  return id;
+}
+
+bool Facts::restate(Id condition) {
+  const Kind kind = algebra_.kind(condition);
+  if (kind != Kind::NonNegative && kind != Kind::Zero) return add(condition);
+  return add_literal(condition) && bound_operands(algebra_.children(condition)[0]);
 }
 
 bool Facts::add(Id condition) {
@@ -91,14 +120,17 @@ bool Facts::add_nonzero(Id difference) {
 
 /// Narrows `term`, and then its operands to match.
 bool Facts::add_bounds(Id term, const Interval& allowed) {
-  const std::uint32_t before = version_;
-  if (!narrow(term, allowed)) return false;
-  if (version_ == before || algebra_.known(term).size > kLargestPropagated) return true;
+  const Version before = version_;
+  return narrow(term, allowed) && (version_ == before || bound_operands(term));
+}
+
+bool Facts::bound_operands(Id term) {
+  if (algebra_.known(term).size > kLargestPropagated) return true;
   const Interval range = algebra_.known(term).range;
   const std::span<const Id> children = algebra_.children(term);
   switch (algebra_.kind(term)) {
     case Kind::Sum:
-      return bound_summands(term);
+      return meet_opposite(term) && bound_summands(term);
     case Kind::Product:
       return range.low < 1 || std::ranges::all_of(
                                   children,
@@ -121,6 +153,17 @@ bool Facts::add_bounds(Id term, const Interval& allowed) {
     default:
       return true;
   }
+}
+
+/// `a - b` and `b - a` are two nodes. Together their ranges can leave one value.
+bool Facts::meet_opposite(Id sum) {
+  if (algebra_.children(sum).size() < 2) return true;
+  SmallVector<std::int64_t> weights;
+  for (const std::int64_t weight : algebra_.weights(sum)) weights.push_back(checked_sub(0, weight));
+  const Id opposite = algebra_.graph().lookup({static_cast<egraph::Symbol>(Kind::Sum),
+                                               checked_sub(0, algebra_.value(sum)),
+                                               algebra_.children(sum), as_span(weights)});
+  return opposite == kNoId || narrow(sum, -algebra_.known(opposite).range);
 }
 
 bool Facts::bound_summands(Id sum) {
@@ -155,26 +198,51 @@ bool Facts::bound_dividend(Id remainder) {
 }
 
 void Facts::list(Id fact) {
-  listed_.push_back(fact);
-  leaves_ |= algebra_.known(fact).leaves;
+  if (is_listed(fact)) return;
   ++version_;
-  newest_.resize(algebra_.graph().node_count(), kNoId);
-  // Breadth first, so that the nearest subterms are the ones that are indexed.
+  if (algebra_.kind(fact) == Kind::Zero) ++equations_;
+  if (newest_.size() <= fact) newest_.resize(algebra_.graph().node_count(), kNoId);
   const std::size_t first = mentions_.size();
-  const auto mention = [&](Id term) {
-    mentions_.push_back({fact, newest_[term]});
-    newest_[term] = static_cast<Id>(mentions_.size() - 1);
+  const auto is_new_mention = [&](Id term) {
+    if (algebra_.is_literal(term) || (mention(term) && newest_[term] >= first)) return false;
+    mentions_.push_back({term, fact, std::exchange(newest_[term], static_cast<Id>(mentions_.size()))});
+    return true;
   };
+  // Breadth first, so that the nearest subterms are the ones that are indexed.
   boost::container::small_vector<Id, kMostMentions> queue{fact};
-  if (algebra_.kind(fact) == Kind::Leaf) mention(fact);
+  is_new_mention(fact);
   for (std::size_t next = 0; next < queue.size() && queue.size() < kMostMentions; ++next) {
-    for (const Id child : algebra_.children(queue[next])) {
-      const bool seen = newest_[child] != kNoId && newest_[child] >= first;
-      if (seen || algebra_.is_literal(child)) continue;
-      mention(child);
-      queue.push_back(child);
-    }
+    std::ranges::copy_if(algebra_.children(queue[next]), std::back_inserter(queue), is_new_mention);
   }
+  if (queue.size() < kMostMentions) return;
+  Leaves leaves;
+  algebra_.add_leaves(fact, leaves);
+  for (const Id leaf : leaves) is_new_mention(leaf);
+}
+
+bool Facts::gather(Id term, std::size_t most, Component& component) const {
+  gathered_.clear();
+  const auto is_new = [&](Id id) { return !gathered_.set(id, true); };
+  Leaves leaves;
+  bool is_whole = true;
+  const auto add_leaves_of = [&](Id id) {
+    leaves.clear();
+    is_whole &= algebra_.add_leaves(id, leaves);
+    std::ranges::copy_if(leaves, std::back_inserter(component.leaves), is_new);
+  };
+  add_leaves_of(term);
+  for (std::size_t next = 0; next < component.leaves.size();) {
+    const bool is_full = any_about(component.leaves[next++], [&](Id fact) {
+      // A fact that is a leaf is about itself alone.
+      if (algebra_.kind(fact) != Kind::Leaf && !is_new(fact)) return false;
+      if (component.facts.size() == most) return true;
+      component.facts.push_back(fact);
+      add_leaves_of(fact);
+      return false;
+    });
+    if (is_full) return false;
+  }
+  return is_whole;
 }
 
 }  // namespace shapesat::rules

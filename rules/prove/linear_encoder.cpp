@@ -42,7 +42,7 @@ void Encoder::encode(Id claim) {
   start();
   goals_.push_back(condition(claim, false));
   open_atoms();
-  for (Unknown next = 0; next < atoms_.size() && !facts_.all().empty(); ++next) {
+  for (Unknown next = 0; next < atoms_.size() && !facts_.empty(); ++next) {
     use_facts_about(atoms_[next].term);
     open_atoms();
   }

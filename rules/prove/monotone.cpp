@@ -39,8 +39,7 @@ class MonotoneProver::Search {
   bool proves(Id claim, egraph::Budget& budget) {
     if (budget.exhausted()) return false;
     atoms_.clear();
-    const bool linear =
-        !algebra_.known(claim).nonlinear && (algebra_.known(claim).leaves & facts_.leaves()) == 0;
+    const bool linear = !algebra_.known(claim).nonlinear && !has_facts(claim);
     const std::int64_t allowed = std::min(budget.left(), linear ? kMostStepsIfLinear : kMostSteps);
     steps_ = static_cast<int>(allowed);
     bool proved = false;
@@ -54,6 +53,13 @@ class MonotoneProver::Search {
   }
 
  private:
+  [[nodiscard]] bool has_facts(Id claim) const {
+    if (facts_.empty()) return false;
+    Leaves leaves;
+    algebra_.add_leaves(claim, leaves);
+    return std::ranges::any_of(leaves, [&](Id leaf) { return facts_.mention(leaf); });
+  }
+
   /// Forgets what was assumed while it lived.
   class Scope {
    public:
@@ -112,10 +118,10 @@ class MonotoneProver::Search {
   bool show_comparison(Id claim, bool truth) {
     const Polynomial p = atoms_.polynomial(algebra_.children(claim)[0]);
     const Scope scope(*this);
-    LeafSet leaves = algebra_.known(claim).leaves;
+    bool has_assumed = false;
     const auto prove = [&](const Polynomial& goal) {
       if (by_ranges(goal)) return true;
-      hypotheses_.assume_facts_about(std::exchange(leaves, 0));
+      if (!std::exchange(has_assumed, true)) hypotheses_.assume_facts_about(claim);
       return by_guards(goal) || by_extents(goal) || by_bounds(goal, 0);
     };
     if (algebra_.kind(claim) == Kind::NonNegative) return prove(truth ? p : p.affine(-1, -1));

@@ -1,7 +1,6 @@
 #include "rules/prove/monotone_hypotheses.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace shapesat::rules::monotone {
@@ -36,64 +35,66 @@ void Hypotheses::push(const Polynomial& p, Id fact) {
   }
   added.subjects &= ~elsewhere;
   for (AtomSet left = added.subjects; left != 0; left &= left - 1) {
-    const Id term = atoms_.term(first_atom(left));
-    if (algebra_.kind(term) == Kind::Leaf) {
-      added.subject_leaves |= algebra_.known(term).leaves;
-    } else {
-      added.subjects -= monomial_of(first_atom(left));
-    }
+    const AtomIndex atom = first_atom(left);
+    if (algebra_.kind(atoms_.term(atom)) != Kind::Leaf) added.subjects -= monomial_of(atom);
   }
 }
 
-bool Hypotheses::bounds_one_of(Id fact, LeafSet leaves) const {
+bool Hypotheses::bounds_one_of(Id fact, const Leaves& leaves) const {
   const Kind kind = algebra_.kind(fact);
   if (kind != Kind::NonNegative && kind != Kind::Zero) return false;
   const Id sum = algebra_.children(fact)[0];
   const std::span<const std::int64_t> weights = algebra_.weights(sum);
   for (std::size_t i = 0; i < weights.size() && i < kMostAtoms; ++i) {
     const Id term = algebra_.children(sum)[i];
-    if ((weights[i] < 0 || kind == Kind::Zero) && algebra_.kind(term) == Kind::Leaf &&
-        (algebra_.known(term).leaves & leaves) != 0) {
+    if ((weights[i] < 0 || kind == Kind::Zero) && std::ranges::binary_search(leaves, term)) {
       return true;
     }
   }
   return false;
 }
 
-void Hypotheses::assume_facts_about(LeafSet leaves) {
-  if ((leaves & facts_.leaves()) == 0) return;
-  const LeafSet claimed = leaves;
+void Hypotheses::assume_facts_about(Id claim) {
+  if (facts_.empty()) return;
+  Leaves claimed;
+  algebra_.add_leaves(claim, claimed);
+  Leaves leaves = claimed;
+  Leaves mentioned;
   int seen = 0;
   const auto consider = [&](Id fact) {
     --steps_;
-    const LeafSet mentioned = algebra_.known(fact).leaves;
-    const bool bounds = bounds_one_of(fact, leaves);
-    if ((bounds || (mentioned & ~leaves) == 0 || (claimed & ~mentioned) == 0) &&
-        std::ranges::find(stack_, fact, &Hypothesis::fact) == stack_.end()) {
-      assume(fact, true, fact);
-      if (bounds) leaves |= mentioned;
+    if (std::ranges::find(stack_, fact, &Hypothesis::fact) == stack_.end()) {
+      mentioned.clear();
+      algebra_.add_leaves(fact, mentioned);
+      const bool bounds = bounds_one_of(fact, leaves);
+      if (bounds || std::ranges::includes(leaves, mentioned) ||
+          std::ranges::includes(mentioned, claimed)) {
+        assume(fact, true, fact);
+        if (bounds) algebra_.add_leaves(fact, leaves);
+      }
     }
     return ++seen >= kMostFactsSeen;
   };
-  // Late leaves share a bit, so those that are atoms are looked up by themselves.
-  for (AtomIndex atom = 0; (leaves & kLaterLeaves) != 0 && atom < atoms_.count(); ++atom) {
-    if (facts_.any_about(atoms_.term(atom), consider)) return;
+  // The oldest leaf whose facts have not been seen is next, and those facts may bring in more.
+  for (Leaves done; done.size() < leaves.size();) {
+    const auto [place, next] = std::ranges::mismatch(done, leaves);
+    if (facts_.any_about(*done.insert(place, *next), consider)) return;
   }
-  for (LeafSet done = kLaterLeaves; (leaves & ~done) != 0;) {
-    const int index = std::countr_zero(leaves & ~done);
-    done |= LeafSet{1} << index;
-    if (facts_.any_about(algebra_.leaves()[static_cast<std::size_t>(index)], consider)) return;
+}
+
+bool Hypotheses::has_one_of(Id term, AtomSet leaves) const {
+  for (; leaves != 0; leaves &= leaves - 1) {
+    if (algebra_.share_leaf(term, atoms_.term(first_atom(leaves)))) return true;
   }
+  return false;
 }
 
 AtomIndex Hypotheses::outermost(AtomSet atoms) const {
   AtomSet subjects = 0;
-  LeafSet subject_leaves = 0;
   AtomSet in_bounds = 0;
   for (const Hypothesis& hypothesis : stack_) {
     if (hypothesis.in_use) continue;
     subjects |= hypothesis.subjects;
-    subject_leaves |= hypothesis.subject_leaves;
     if ((hypothesis.subjects & atoms) != 0) {
       in_bounds |= hypothesis.polynomial.atoms() & ~hypothesis.subjects;
     }
@@ -103,8 +104,8 @@ AtomIndex Hypotheses::outermost(AtomSet atoms) const {
   for (; atoms != 0; atoms &= atoms - 1) {
     const AtomIndex atom = first_atom(atoms);
     const Id term = atoms_.term(atom);
-    int rank = (algebra_.known(term).leaves & subject_leaves) != 0 ? 4 : 1;
-    if (algebra_.kind(term) == Kind::Leaf) rank = (subjects & monomial_of(atom)) != 0 ? 3 : 0;
+    int rank = (subjects & monomial_of(atom)) != 0 ? 3 : 0;
+    if (algebra_.kind(term) != Kind::Leaf) rank = has_one_of(term, subjects) ? 4 : 1;
     if (rank > 2 && (in_bounds & monomial_of(atom)) != 0) rank = 2;
     if (std::pair(rank, term) > highest) {
       highest = {rank, term};

@@ -16,7 +16,6 @@ struct Hypothesis {
   Polynomial polynomial;
   /// The leaves that it bounds from above, as it does an index.
   AtomSet subjects = 0;
-  LeafSet subject_leaves = 0;
   Id fact = kNoId;
   /// Whether the goal at hand was derived from it, which is done only once.
   bool in_use = false;
@@ -38,8 +37,8 @@ class Hypotheses {
   }
 
   void assume(Id condition, bool truth, Id fact = kNoId);
-  /// Assumes the facts that may bear on a claim about `leaves`.
-  void assume_facts_about(LeafSet leaves);
+  /// Assumes the facts that may bear on `claim`.
+  void assume_facts_about(Id claim);
 
   /// The atom to replace first. One goes before those that its bounds bring in: terms of indices,
   /// then indices, then other terms, each the newest first. Other leaves have only their ranges,
@@ -48,7 +47,8 @@ class Hypotheses {
 
  private:
   void push(const Polynomial& p, Id fact);
-  [[nodiscard]] bool bounds_one_of(Id fact, LeafSet leaves) const;
+  [[nodiscard]] bool bounds_one_of(Id fact, const Leaves& leaves) const;
+  [[nodiscard]] bool has_one_of(Id term, AtomSet leaves) const;
 
   const Algebra& algebra_;
   const Facts& facts_;

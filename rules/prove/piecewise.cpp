@@ -1,7 +1,6 @@
 #include "rules/prove/piecewise.h"
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 
 namespace shapesat::rules {
@@ -50,10 +49,6 @@ void Piecewise::reset() {
   store_.clear();
   piece_count_ = 0;
   work_ = 0;
-}
-
-Id Piecewise::leaf_of(Id id) const {
-  return algebra_.leaves()[static_cast<std::size_t>(std::countr_zero(algebra_.known(id).leaves))];
 }
 
 void Piecewise::emit(const Piece& piece) {
@@ -142,7 +137,7 @@ void Piecewise::split_by_sign(const Piece& where, Wide slope, Wide offset, Piece
 
 Profile Piecewise::of_operand(Id operand, Id sibling) {
   if (!algebra_.is_literal(operand)) return profiles_[operand];
-  return line(leaf_of(sibling), 0, algebra_.value(operand));
+  return line(algebra_.known(sibling).only_leaf, 0, algebra_.value(operand));
 }
 
 Profile Piecewise::of_sum(std::int64_t constant, std::span<const Summand> summands) {
@@ -301,8 +296,9 @@ void Piecewise::follow_range_of(Id leaf) {
 }
 
 std::optional<Profile> Piecewise::profile(Id id) {
-  if (!is_one_leaf(algebra_.known(id).leaves)) return std::nullopt;
-  follow_range_of(leaf_of(id));
+  const Id leaf = algebra_.known(id).only_leaf;
+  if (leaf == kNoId) return std::nullopt;
+  follow_range_of(leaf);
   algebra_.post_order(
       id, [&](Id node) { return profiles_[node].period != 0 || algebra_.is_literal(node); },
       [&](Id node) {
@@ -318,9 +314,6 @@ std::optional<Profile> Piecewise::profile(Id id) {
 }
 
 std::optional<Profile> Piecewise::profile(const Linear& sum) {
-  LeafSet leaves = 0;
-  for (const Summand& summand : sum.summands) leaves |= algebra_.known(summand.term).leaves;
-  if (!is_one_leaf(leaves)) return std::nullopt;
   for (const Summand& summand : sum.summands) {
     if (!profile(summand.term)) return std::nullopt;
   }

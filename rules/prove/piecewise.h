@@ -37,19 +37,12 @@ class Piecewise {
  public:
   explicit Piecewise(const Algebra& algebra) : algebra_(algebra) {}
 
-  /// Call when the algebra is reset.
+  /// Call when nodes have gone.
   void reset();
-
-  /// Whether a term with these leaves can have a profile.
-  [[nodiscard]] static bool is_one_leaf(LeafSet leaves) {
-    return (leaves & (leaves - 1)) == 0 && leaves != 0 && leaves != kLaterLeaves;
-  }
-  /// The leaf of a term that has just one.
-  [[nodiscard]] Id leaf_of(Id id) const;
 
   /// Nothing if the term is not of that kind, or needs too many pieces. Lasts until `reset`.
   [[nodiscard]] std::optional<Profile> profile(Id id);
-  /// The same for a sum with at least one summand.
+  /// The same for a sum whose summands all have the same one leaf.
   [[nodiscard]] std::optional<Profile> profile(const Linear& sum);
 
   /// The least and greatest value.

@@ -1,7 +1,5 @@
 #include "rules/prove/prover.h"
 
-#include <bit>
-
 #include "rules/prove/meter.h"
 
 namespace shapesat::rules {
@@ -13,6 +11,10 @@ constexpr std::size_t kMostRowsHeld = 1U << 17U;
 /// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
 constexpr std::uint32_t kLargeTerm = 24;
 constexpr std::int64_t kProofsPerPatience = 4;
+/// Z3 is told this many of the facts that are tied to a claim, the nearest ones.
+constexpr std::size_t kMostFactsTold = 512;
+
+constexpr std::pair<Interval, Residue> kNothingKnown{};
 
 Verdict verdict_on(const Interval& range, Wide least) {
   if (range.low >= least) return Verdict::Holds;
@@ -31,19 +33,26 @@ Prover::Prover(Algebra& algebra, const Facts& facts, PlainWriter& plain, egraph:
       monotone_(algebra, facts),
       linear_(algebra, facts) {}
 
-void Prover::reset(const Limits& limits, const Options& options) {
-  limits_ = limits;
+void Prover::reset(const Options& options) {
   only_z3_ = options.prover == ProverChoice::Z3;
   metered_ = options.statistics;
-  if (only_z3_) limits_.z3_steps = limits_of(Effort::Default).z3_steps;
   if (metered_) tallies_ = {};
-  version_ = facts_.version() - 1;
+  forget();
+}
+
+void Prover::forget() {
+  version_ = 0;
   solver_.reset();
+  told_.clear();
+}
+
+void Prover::set_limits(const Limits& limits) {
+  limits_ = limits;
+  if (only_z3_) limits_.z3_steps = limits_of(Effort::Default).z3_steps;
+  searched_.clear();
   patience_ = limits.patience;
   z3_calls_ = 0;
   z3_steps_left_ = kZ3StepsPerProgram;
-  facts_told_ = 0;
-  leaves_told_.clear();
 }
 
 void Prover::catch_up() {
@@ -84,13 +93,11 @@ Finding Prover::climb(Method method, Attempt&& attempt) {
   return {verdict, method};
 }
 
-Verdict Prover::by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least) {
+Verdict Prover::by_profile(const std::optional<Profile>& profile, Id leaf, Wide least) {
   budget_.spend(piecewise_.take_work());
   if (!profile) return Verdict::Unknown;
   if (Piecewise::range(*profile).low >= least) return Verdict::Holds;
-  const Id variable = algebra_.leaves()[static_cast<std::size_t>(std::countr_zero(leaf))];
-  const bool any_value =
-      (facts_.leaves() & leaf) == 0 && algebra_.known(variable).residue.modulus == 1;
+  const bool any_value = !facts_.mention(leaf) && algebra_.known(leaf).residue.modulus == 1;
   return any_value ? Verdict::Fails : Verdict::Unknown;
 }
 
@@ -101,8 +108,8 @@ Verdict Prover::by_samples(Lanes refuting) {
 
 /// A profile is the cheaper of the two, unless a division gives it a period.
 template <class ByProfile, class BySamples>
-Finding Prover::evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
-  if (!Piecewise::is_one_leaf(leaves)) return climb(Method::Samples, at_points);
+Finding Prover::evaluate(Id only_leaf, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
+  if (only_leaf == kNoId) return climb(Method::Samples, at_points);
   const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod)) != 0;
   const Finding found =
       is_periodic ? climb(Method::Samples, at_points) : climb(Method::Piecewise, exactly);
@@ -112,7 +119,7 @@ Finding Prover::evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySam
 
 Finding Prover::screen(const Linear& sum) {
   if (sum.summands.empty()) return {sum.constant >= 0 ? Verdict::Holds : Verdict::Fails};
-  LeafSet leaves = 0;
+  Id only_leaf = algebra_.known(sum.summands[0].term).only_leaf;
   Kinds below = 0;
   std::uint32_t size = 0;
   const Finding found = climb(Method::Analysis, [&] {
@@ -121,18 +128,17 @@ Finding Prover::screen(const Linear& sum) {
     for (const Summand& summand : sum.summands) {
       const Knowledge& known = algebra_.known(summand.term);
       range = range + scaled(known.range, summand.weight);
-      leaves |= known.leaves;
+      if (known.only_leaf != only_leaf) only_leaf = kNoId;
       below |= known.below;
       size = std::max(size, known.size);
-      only_variables &= known.size == 0 && !known.nonlinear;
+      only_variables &= known.size == 0 && !known.nonlinear && !facts_.mention(summand.term);
     }
     // Variables that no fact ties together reach the ends of their ranges at once.
-    const bool reaches_ends = only_variables && (leaves & facts_.leaves()) == 0;
-    return range.low < 0 && reaches_ends ? Verdict::Fails : verdict_on(range, 0);
+    return range.low < 0 && only_variables ? Verdict::Fails : verdict_on(range, 0);
   });
   if (found.verdict != Verdict::Unknown || !is_worth_trying(size)) return found;
   return evaluate(
-      leaves, below, [&] { return by_profile(piecewise().profile(sum), leaves, 0); },
+      only_leaf, below, [&] { return by_profile(piecewise().profile(sum), only_leaf, 0); },
       [&] { return by_samples(samples().where_negative(sum)); });
 }
 
@@ -143,8 +149,8 @@ Finding Prover::screen(Id claim) {
   const Finding found = climb(Method::Analysis, [&] { return verdict_on(known.range, 1); });
   if (found.verdict != Verdict::Unknown || !is_worth_trying(known.size)) return found;
   return evaluate(
-      known.leaves, known.below,
-      [&] { return by_profile(piecewise().profile(claim), known.leaves, 1); },
+      known.only_leaf, known.below,
+      [&] { return by_profile(piecewise().profile(claim), known.only_leaf, 1); },
       [&] { return by_samples(samples().where_false(claim)); });
 }
 
@@ -178,6 +184,20 @@ Finding Prover::search(Id claim) {
   return climb(Method::Z3, [&] { return by_z3(claim); });
 }
 
+Verdict Prover::find_contradiction(const Leaves& leaves) {
+  for (const Id leaf : leaves) {
+    if (!facts_.mention(leaf) || samples().values(leaf).exact != 0) continue;
+    Id opposite = kNoId;
+    facts_.any_about(leaf, [&](Id newest) {
+      opposite = algebra_.negation(newest);
+      return true;
+    });
+    const Verdict verdict = by_linear(opposite);
+    if (verdict != Verdict::Fails) return verdict == Verdict::Holds ? verdict : by_monotone(opposite);
+  }
+  return Verdict::Fails;
+}
+
 egraph::Budget Prover::share(std::int64_t steps) const {
   return egraph::Budget(steps, budget_.deadline(), budget_.interrupt());
 }
@@ -197,24 +217,25 @@ Verdict Prover::by_linear(Id claim) {
   return verdict;
 }
 
-void Prover::tell_z3_the_facts() {
+void Prover::tell_z3(const Component& component) {
   Terms& terms = algebra_.terms();
-  for (; facts_told_ < facts_.all().size(); ++facts_told_) {
-    solver_->add_fact(plain_.write(facts_.all()[facts_told_]));
+  for (const Id fact : component.facts) {
+    if (algebra_.kind(fact) != Kind::Leaf && !told_.set(fact, kNothingKnown))
+      solver_->add_fact(plain_.write(fact));
   }
-  leaves_told_.resize(algebra_.leaves().size());
-  for (std::size_t i = 0; i < leaves_told_.size(); ++i) {
-    const Knowledge known = algebra_.known(algebra_.leaves()[i]);
-    const Knowledge told = std::exchange(leaves_told_[i], known);
-    const TermId leaf = plain_.write(algebra_.leaves()[i]);
+  for (const Id id : component.leaves) {
+    const Knowledge known = algebra_.known(id);
+    const auto [range, residue] =
+        told_.set(id, std::pair(known.range, known.residue)).value_or(kNothingKnown);
+    const TermId leaf = plain_.write(id);
     const auto tell = [&](Op op, TermId left, Wide right) {
       if (right > kInt64Min && right < kInt64Max) {
         solver_->add_fact(terms.apply(op, left, terms.integer(static_cast<std::int64_t>(right))));
       }
     };
-    if (known.range.low != told.range.low) tell(Op::Ge, leaf, known.range.low);
-    if (known.range.high != told.range.high) tell(Op::Le, leaf, known.range.high);
-    if (known.residue != told.residue && known.residue.modulus > 1) {
+    if (known.range.low != range.low) tell(Op::Ge, leaf, known.range.low);
+    if (known.range.high != range.high) tell(Op::Le, leaf, known.range.high);
+    if (known.residue != residue && known.residue.modulus > 1) {
       tell(Op::Eq, terms.apply(Op::Mod, leaf, terms.integer(known.residue.modulus)),
            known.residue.remainder);
     }
@@ -225,12 +246,15 @@ Verdict Prover::by_z3(Id claim) {
   if (z3_steps_left_ <= 0) return Verdict::Unknown;
   ++z3_calls_;
   if (!solver_) solver_.emplace(algebra_.terms());
-  tell_z3_the_facts();
+  Component component;
+  const bool is_whole = facts_.gather(claim, kMostFactsTold, component);
+  tell_z3(component);
   const Decision decision = solver_->decide(plain_.write(claim), limits_.z3_steps, budget_);
-  z3_steps_left_ -= solver_->steps_used() + std::ssize(algebra_.leaves());
+  z3_steps_left_ -= solver_->steps_used() + std::ssize(component.leaves);
   if (decision.verdict != Verdict::Fails) return decision.verdict;
+  if (!is_whole) return Verdict::Unknown;
   SmallVector<Assignment> point;
-  for (const Id leaf : algebra_.leaves()) {
+  for (const Id leaf : component.leaves) {
     const Term& term = algebra_.terms()[plain_.write(leaf)];
     if (term.op != Op::Var) continue;
     point.push_back({leaf, decision.counterexample[static_cast<std::size_t>(term.value)]});

@@ -32,7 +32,11 @@ class Prover {
   Prover(Algebra& algebra, const Facts& facts, PlainWriter& plain, egraph::Budget& budget);
 
   /// Call when the algebra is reset.
-  void reset(const Limits& limits, const Options& options);
+  void reset(const Options& options);
+  /// Drops all that it remembers about terms. Call when a scope opens or ends.
+  void forget();
+  /// Also renews the allowance of Z3.
+  void set_limits(const Limits& limits);
 
   /// For a new piece of work on this many terms; see `Limits::patience` and `kZ3StepsPerTerm`.
   void refill(std::size_t terms) {
@@ -46,6 +50,10 @@ class Prover {
   [[nodiscard]] Finding screen(Id claim);
   /// The same for `sum >= 0`, which must be tidy, without adding it to the e-graph.
   [[nodiscard]] Finding screen(const Linear& sum);
+
+  /// Whether the facts that are tied to these leaves contradict each other. `Fails` means that a point
+  /// satisfies them. Never asks Z3.
+  [[nodiscard]] Verdict find_contradiction(const Leaves& leaves);
 
   /// Both are up to date with the facts.
   [[nodiscard]] Samples& samples();
@@ -62,15 +70,15 @@ class Prover {
   template <class Attempt>
   Finding climb(Method method, Attempt&& attempt);
   template <class ByProfile, class BySamples>
-  Finding evaluate(LeafSet leaves, Kinds below, ByProfile&& exactly, BySamples&& at_points);
+  Finding evaluate(Id only_leaf, Kinds below, ByProfile&& exactly, BySamples&& at_points);
   [[nodiscard]] bool is_worth_trying(std::uint32_t size) const;
   Finding search(Id claim);
-  Verdict by_profile(const std::optional<Profile>& profile, LeafSet leaf, Wide least);
+  Verdict by_profile(const std::optional<Profile>& profile, Id leaf, Wide least);
   Verdict by_samples(Lanes refuting);
   Verdict by_monotone(Id claim);
   Verdict by_linear(Id claim);
   Verdict by_z3(Id claim);
-  void tell_z3_the_facts();
+  void tell_z3(const Component& component);
   [[nodiscard]] egraph::Budget share(std::int64_t steps) const;
 
   Algebra& algebra_;
@@ -86,14 +94,14 @@ class Prover {
   Limits limits_;
   bool only_z3_ = false;
   bool metered_ = false;
-  std::uint32_t version_ = 0;
+  Version version_ = 0;
   /// By claim: what the search found, since the facts last changed.
   egraph::IdMap<std::optional<Finding>> searched_;
   std::int64_t patience_ = 0;
   int z3_calls_ = 0;
   std::int64_t z3_steps_left_ = 0;
-  std::size_t facts_told_ = 0;
-  std::vector<Knowledge> leaves_told_;
+  /// What Z3 has been told of each fact and leaf.
+  egraph::IdMap<std::optional<std::pair<Interval, Residue>>> told_;
   std::array<Tally, kMethods> tallies_;
 };
 

@@ -21,12 +21,9 @@ Wide search_lower_bound(Algebra& algebra, Prover& prover, Id id, std::int64_t si
   };
   // No bound lies above a value that the term takes, and the least such value is often one.
   Wide ceiling = std::min(range.high, std::max(range.low, Wide{0}) + kFarthest);
-  const Lanes usable = prover.samples().usable();
-  if (usable != 0) {
-    const Samples::Values values = prover.samples().values(id);
-    for (Lanes left = usable & values.exact; left != 0; left &= left - 1) {
-      ceiling = std::min(ceiling, Wide{values.at[std::countr_zero(left)]} * sign);
-    }
+  const Samples::Values values = prover.samples().values(id);
+  for (Lanes left = values.exact; left != 0; left &= left - 1) {
+    ceiling = std::min(ceiling, Wide{values.at[std::countr_zero(left)]} * sign);
   }
   if (ceiling <= range.low) return range.low;
   if (is_bound(ceiling)) return ceiling;

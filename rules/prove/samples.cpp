@@ -7,7 +7,7 @@
 namespace shapesat::rules {
 namespace {
 
-/// With more facts than this no point is drawn, as each would have to be checked against all.
+/// Leaves that more facts tie together get no points, as each would be checked against them all.
 constexpr std::size_t kMostFacts = 256;
 constexpr int kMendingRounds = 6;
 
@@ -25,13 +25,10 @@ Lanes lane_if(bool condition, std::size_t lane) { return Lanes{condition ? 1U : 
 }  // namespace
 
 void Samples::reset() {
-  for (const Id id : computed_) rows_[id] = {};
-  for (const Id id : drawn_) rows_[id] = {};
-  computed_.clear();
-  drawn_.clear();
+  for (const Id id : filled_) rows_[id] = {};
+  filled_.clear();
   store_.clear();
   count_ = 0;
-  usable_ = 0;
   draws_ = 0;
   work_ = 0;
 }
@@ -68,7 +65,7 @@ void Samples::fill_sum(Id id, std::size_t from) {
       std::int64_t part = 0;
       if (__builtin_mul_overflow(term[lane], weight, &part) ||
           __builtin_add_overflow(row.at[lane], part, &row.at[lane])) [[unlikely]] {
-        row.overflowed |= lane_if(true, lane);
+        row.inexact |= lane_if(true, lane);
       }
     }
   }
@@ -86,25 +83,32 @@ void Samples::fill_fold(Id id, std::size_t from, Combine&& combine) {
     for (std::size_t lane = from; lane < count; ++lane) {
       std::int64_t total = before[lane];
       if (combine(total, next[lane])) [[unlikely]]
-        row.overflowed |= lane_if(true, lane);
+        row.inexact |= lane_if(true, lane);
       row.at[lane] = total;
     }
     before = row.at;
   }
 }
 
-void Samples::fill(Id id) {
+Samples::Row& Samples::row_of(Id id) {
   Row& row = rows_[id];
-  const Kind kind = algebra_.kind(id);
   if (row.at == nullptr) {
     row.at = store_.allocate(kMostLanes).data();
-    (kind == Kind::Leaf ? drawn_ : computed_).push_back(id);
+    filled_.push_back(id);
   }
+  return row;
+}
+
+void Samples::fill(Id id) {
+  const Kind kind = algebra_.kind(id);
+  if (kind == Kind::Leaf) return facts_.mention(id) ? draw_component(id) : draw_leaf(id);
+  Row& row = row_of(id);
+  if (is_mending_) computed_.push_back(id);
   const std::size_t from = std::exchange(row.filled, count_);
   const std::span<const Id> children = algebra_.children(id);
   work_ += static_cast<std::int64_t>((count_ - from) * (children.size() + 1));
-  row.overflowed &= lanes_before(from);
-  for (const Id child : children) row.overflowed |= rows_[child].overflowed;
+  row.inexact &= lanes_before(from);
+  for (const Id child : children) row.inexact |= rows_[child].inexact;
   const auto exact = [&](auto function) {
     fill_fold(id, from, [&](std::int64_t& a, std::int64_t b) {
       a = function(a, b);
@@ -116,9 +120,6 @@ void Samples::fill(Id id) {
     case Kind::Bool:
       return std::fill(row.at + from, row.at + count_, algebra_.value(id));
     case Kind::Leaf:
-      for (std::size_t lane = from; lane < count_; ++lane) {
-        row.at[lane] = pick(id, lane, algebra_.known(id).range);
-      }
       return;
     case Kind::Sum:
       return fill_sum(id, from);
@@ -156,14 +157,14 @@ Samples::Values Samples::values(Id id) {
   if (rows_.size() <= id) rows_.resize(algebra_.graph().node_count());
   algebra_.post_order(
       id, [&](Id node) { return rows_[node].filled == count_; }, [&](Id node) { fill(node); });
-  return {rows_[id].at, ~rows_[id].overflowed};
+  return {rows_[id].at, ~rows_[id].inexact & lanes_before(count_)};
 }
 
 Lanes Samples::where_false(Id condition) {
   const Values truth = values(condition);
   Lanes found = 0;
   for (std::size_t lane = 0; lane < count_; ++lane) found |= lane_if(truth.at[lane] == 0, lane);
-  return found & truth.exact & usable_;
+  return found & truth.exact;
 }
 
 Lanes Samples::where_different(Id a, Id b) {
@@ -173,12 +174,12 @@ Lanes Samples::where_different(Id a, Id b) {
   for (std::size_t lane = 0; lane < count_; ++lane) {
     found |= lane_if(left.at[lane] != right.at[lane], lane);
   }
-  return found & left.exact & right.exact & usable_;
+  return found & left.exact & right.exact;
 }
 
 /// Stops at the first such point.
 Lanes Samples::where_negative(const Linear& sum) {
-  Lanes candidates = usable_;
+  Lanes candidates = lanes_before(count_);
   for (const Summand& summand : sum.summands) candidates &= values(summand.term).exact;
   for (; candidates != 0; candidates &= candidates - 1) {
     const auto lane = static_cast<std::size_t>(std::countr_zero(candidates));
@@ -193,53 +194,78 @@ Lanes Samples::where_negative(const Linear& sum) {
   return 0;
 }
 
-void Samples::forget_from(std::size_t lane) {
-  for (const Id id : computed_) rows_[id].filled = std::min(rows_[id].filled, lane);
+void Samples::draw_leaf(Id leaf) {
+  Row& row = row_of(leaf);
+  work_ += static_cast<std::int64_t>(count_ - row.filled);
+  for (; row.filled < count_; ++row.filled) {
+    row.at[row.filled] = pick(leaf, row.filled, algebra_.known(leaf).range);
+  }
 }
 
-void Samples::draw(std::size_t count) {
-  if (count <= count_ || facts_.all().size() > kMostFacts) return;
-  satisfy_facts(std::exchange(count_, count), true);
+void Samples::draw_component(Id leaf) {
+  // Only a fact too large to index whole leads to a leaf that was not drawn with it.
+  if (is_mending_) return draw_leaf(leaf);
+  Component component;
+  const bool is_whole = facts_.gather(leaf, kMostFacts, component);
+  const std::size_t from = rows_[leaf].filled;
+  rows_.resize(std::max<std::size_t>(rows_.size(), algebra_.graph().node_count()));
+  if (!is_whole) component.leaves.assign(1, leaf);
+  for (const Id each : component.leaves) draw_leaf(each);
+  // In the order in which they were stated, an index is moved before those that it bounds.
+  std::ranges::sort(component.facts);
+  const Lanes broken = is_whole ? satisfy(as_span(component.facts), from) : ~lanes_before(from);
+  for (const Id each : component.leaves) rows_[each].inexact |= broken;
 }
 
 void Samples::add(std::span<const Assignment> point) {
   if (count_ == kMostLanes || count_ == 0) return;
-  const std::size_t lane = count_++;
+  for (const Assignment& assignment : point) static_cast<void>(values(assignment.leaf));
   for (const Assignment& assignment : point) {
-    static_cast<void>(values(assignment.leaf));
-    rows_[assignment.leaf].at[lane] = assignment.value;
+    Row& row = rows_[assignment.leaf];
+    row.at[count_] = assignment.value;
+    row.inexact &= lanes_before(count_);
+    row.filled = count_ + 1;
   }
-  satisfy_facts(lane, false);
+  ++count_;
 }
 
-void Samples::satisfy_facts(std::size_t from, bool may_redraw) {
+/// Moves the points from lane `from` on. Returns those at which a fact is still not true.
+Lanes Samples::satisfy(std::span<const Id> facts, std::size_t from) {
   const Lanes fresh = lanes_before(count_) & ~lanes_before(from);
-  for (int round = 0; round <= kMendingRounds; ++round) {
-    Lanes broken = 0;
-    usable_ |= fresh;
-    for (const Id fact : facts_.all()) {
+  const auto forget_computed = [&] {
+    for (const Id id : computed_) rows_[id].filled = std::min(rows_[id].filled, from);
+    computed_.clear();
+  };
+  is_mending_ = true;
+  Lanes broken = fresh;
+  for (int round = 0; round <= kMendingRounds && broken != 0; ++round) {
+    broken = 0;
+    for (const Id fact : facts) {
       const Lanes failing = (where_false(fact) | ~values(fact).exact) & fresh;
       broken |= failing;
       if (failing == 0 || round == kMendingRounds) continue;
       for (Lanes left = failing; left != 0; left &= left - 1) {
-        mend(fact, static_cast<std::size_t>(std::countr_zero(left)), may_redraw);
+        mend(fact, static_cast<std::size_t>(std::countr_zero(left)));
       }
-      forget_from(from);
+      forget_computed();
     }
-    usable_ &= ~broken;
-    if (broken == 0) return;
   }
+  // They are computed again, to take over the broken points from their leaves.
+  if (broken != 0) forget_computed();
+  computed_.clear();
+  is_mending_ = false;
+  return broken;
 }
 
 /// Changes a point so that it may satisfy `fact`, whose values must be up to date.
-void Samples::mend(Id fact, std::size_t lane, bool may_redraw) {
+void Samples::mend(Id fact, std::size_t lane) {
   const std::span<const Id> children = algebra_.children(fact);
   Id target = fact;
   if (algebra_.kind(fact) == Kind::Or) target = children[(++draws_ + lane) % children.size()];
   const Kind kind = algebra_.kind(target);
   const bool compares = kind == Kind::NonNegative || kind == Kind::Zero;
   if (compares && shift(algebra_.children(target)[0], kind == Kind::Zero, lane)) return;
-  if (may_redraw) redraw(target, lane);
+  redraw(target, lane);
 }
 
 /// Moves one variable that is a summand of `difference`, so that the sum reaches zero.

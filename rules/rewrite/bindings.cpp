@@ -126,8 +126,8 @@ bool Bindings::passes(const Pattern::Test& test) {
   if (test.kind == Guard::Kind::Small)
     return algebra_->known(build(test.arguments[0])).size <= kSmall;
   if (test.kind == Guard::Kind::Related) {
-    const LeafSet first = algebra_->known(build(test.arguments[0])).leaves;
-    return (first & algebra_->known(build(test.arguments[1])).leaves) != 0;
+    const Id first = build(test.arguments[0]);
+    return algebra_->share_leaf(first, build(test.arguments[1]));
   }
   Linear sum;
   for (const RecipeId argument : test.arguments) accumulate(sum, argument);

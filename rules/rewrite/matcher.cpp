@@ -12,12 +12,14 @@ using Form = Binding::Form;
 
 constexpr std::size_t kFewOperands = 32;
 constexpr std::size_t kOperandsPerStep = 4;
+/// Of a class, the newest members are matched.
+constexpr std::size_t kMostMembers = 8;
 
 /// The views of pattern.h. Each returns true as soon as `next()` does.
 class Views {
  public:
-  Views(Bindings& bindings, MatchListener& listener, egraph::Budget& budget)
-      : bindings_(bindings), algebra_(bindings.algebra()), listener_(listener), budget_(budget) {}
+  Views(Bindings& bindings, MatchListener& listener, egraph::Budget& budget, egraph::Search* search)
+      : bindings_(bindings), algebra_(bindings.algebra()), listener_(listener), budget_(budget), search_(search) {}
 
   template <class Next>
   bool each(const Instruction& step, Next&& next) {
@@ -67,19 +69,15 @@ class Views {
 
   template <class Next>
   bool members(const Instruction& step, Next& next) {
-    if (bindings_.number(step.input)) {
+    const Id root = bindings_.number(step.input) ? kNoId : algebra_.find(bindings_.term(step.input));
+    if (root == kNoId || search_ == nullptr || !search_->reaches(root)) {
       output(step) = bindings_[step.input];
       return next();
     }
-    // Copied first, as looking for a partner may merge classes.
-    SmallVector<Id> all{bindings_.term(step.input)};
-    algebra_.graph().any_member(all[0], [&](Id member) {
-      if (member != all[0]) all.push_back(member);
-      return all.size() == SmallVector<Id>::static_capacity;
-    });
-    return std::ranges::any_of(all, [&](Id member) {
+    std::size_t tried = 0;
+    return search_->any_member(root, step.argument != 0, [&](Id member) {
       output(step) = Binding::node(member);
-      return next();
+      return ++tried <= kMostMembers && next();
     });
   }
 
@@ -204,12 +202,12 @@ class Views {
   Algebra& algebra_;
   MatchListener& listener_;
   egraph::Budget& budget_;
+  egraph::Search* search_;
 };
 
 bool Views::shares_no_factor(Id whole, Id dividend) const {
   if (!algebra_.is_literal(whole))
-    return (algebra_.known(whole).leaves & algebra_.known(dividend).leaves) == 0 &&
-           algebra_.kind(dividend) != Kind::Sum;
+    return algebra_.kind(dividend) != Kind::Sum && !algebra_.share_leaf(whole, dividend);
   return std::ranges::all_of(algebra_.weights(dividend),
                              [](std::int64_t weight) { return weight == 1 || weight == -1; });
 }
@@ -360,9 +358,9 @@ bool Views::once(const Instruction& step) {
 }  // namespace
 
 bool match(Algebra& algebra, const Pattern& pattern, Id root, MatchListener& listener,
-           egraph::Budget& budget) {
+           egraph::Budget& budget, egraph::Search* search) {
   Bindings bindings(algebra, pattern, root);
-  Views views(bindings, listener, budget);
+  Views views(bindings, listener, budget, search);
   auto found = [&] {
     return !budget.exhausted() && bindings.passes_tests() && listener.found(bindings);
   };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "egraph/budget.h"
+#include "egraph/saturation.h"
 #include "rules/rewrite/bindings.h"
 
 namespace shapesat::rules {
@@ -29,8 +30,9 @@ class MatchListener {
 }
 
 /// Tells `listener` of each match at `root`, which must pass `may_match`, and returns whether it
-/// ended the search. Gives up when the budget runs out or a coefficient overflows.
+/// ended the search. Gives up when the budget runs out or a coefficient overflows. Only with a
+/// `search` does it look at the other members of a class.
 bool match(Algebra& algebra, const Pattern& pattern, Id root, MatchListener& listener,
-           egraph::Budget& budget);
+           egraph::Budget& budget, egraph::Search* search = nullptr);
 
 }  // namespace shapesat::rules

@@ -202,7 +202,12 @@ Register Compiler::emit(View view, Register input, std::size_t outputs, std::int
 }
 
 Register Compiler::members(Register input) {
-  return through_classes_ && input != 0 ? emit(View::Member, input, 1) : input;
+  if (!through_classes_ || input == 0) return input;
+  for (egraph::Instruction& earlier : pattern_.program) {
+    if (static_cast<View>(earlier.view) == View::Member) earlier.argument = 0;
+  }
+  pattern_.picks_members = true;
+  return emit(View::Member, input, 1, 1);
 }
 
 void Compiler::need(Kind kind, int depth) {

@@ -18,7 +18,7 @@ inline constexpr std::size_t kRegisters = 48;
 /// The ways to look at a term `t`. Each is an identity, so a match is an equality; a view leaves
 /// out the readings that would not be useful. The outputs are named in order.
 enum class View : std::uint8_t {
-  /// `m`: a member of the class of `t`.
+  /// `m`: a member of the class of `t`. `argument` is 1 for the pattern's last such view.
   Member,
   /// The children of a node of kind `argument`.
   Children,
@@ -108,6 +108,8 @@ struct Pattern {
   std::optional<bool> is_bool;
   /// Whether it takes more than one summand of a sum.
   bool takes_summands = false;
+  /// Whether it has a `View::Member`.
+  bool picks_members = false;
   egraph::MatchProgram program;
   std::size_t register_count = 1;
 

@@ -24,6 +24,20 @@ void Recorder::proved(Step::Reason reason, std::string_view name, Id before, Id 
   derivation_->push_back(std::move(step));
 }
 
+void Recorder::holds(Id claim, Method method) {
+  if (derivation_ == nullptr || algebra_.is_literal(claim)) return;
+  const TermId written = plain_.write(claim);
+  derivation_->push_back(
+      {Step::Reason::Facts, written, algebra_.terms().boolean(true), {}, {}, {{written, method}}});
+}
+
+void Recorder::dead_code(TermId claim) {
+  if (derivation_ == nullptr) return;
+  Terms& terms = algebra_.terms();
+  derivation_->push_back(
+      {Step::Reason::Facts, claim, terms.boolean(true), {}, {}, {{terms.boolean(false)}}});
+}
+
 TermId Recorder::write(const Binding& binding) {
   Terms& terms = algebra_.terms();
   if (binding.form == Binding::Form::Number) return terms.integer(binding.number);

@@ -24,6 +24,9 @@ class Recorder {
   /// `before` and `after` are the rule's sides at these bindings; `methods` proved its conditions.
   void rule(Bindings& bindings, Id before, Id after, std::span<const Method> methods);
   void proved(Step::Reason reason, std::string_view name, Id before, Id after, Method method);
+  /// A claim was answered with yes, by a prover or because the facts contradict each other.
+  void holds(Id claim, Method method);
+  void dead_code(TermId claim);
 
  private:
   TermId write(const Binding& binding);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/rewrite/equations.h"
 #include "rules/rewrite/matcher.h"
 
 namespace shapesat::rules {
@@ -50,16 +51,22 @@ class Rewriter::Attempt final : public MatchListener {
 
 void Rewriter::reset(const Options& options) {
   depth_ = 0;
-  misses_.clear();
+  oldest_version_ = 1;
+  scopes_.clear();
   tallies_.assign(options.statistics ? rulebook_.rules().rules.size() : 0, {});
 }
 
-void Rewriter::reconsider() {
-  Graph& graph = algebra_.graph();
-  for (Id id = 0; id < graph.node_count(); ++id) {
-    if (!graph.children(id).empty()) graph.reanalyze(id);
-    graph.data(id).rewritten = algebra_.is_literal(id);
-  }
+void Rewriter::set_effort(Effort effort) {
+  effort_ = effort;
+  misses_.clear();
+}
+
+bool Rewriter::is_settled(Id id) {
+  const Knowledge& known = algebra_.known(id);
+  const Version needed = known.size > kHugeTerm ? oldest_version_ : facts_.version();
+  if (known.rewritten_at < needed || known.rewritten_for < effort_) return false;
+  if (known.rewritten_for != Effort::Max) ++doubts_;
+  return true;
 }
 
 bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Method>& methods) {
@@ -84,6 +91,7 @@ bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Method>& methods)
   return std::ranges::all_of(open, [&](std::size_t i) {
     const Finding found = prover_.decide(bindings.build(pattern.conditions[i]));
     methods[i] = found.method;
+    if (found.verdict == Verdict::Unknown) ++doubts_;
     return found.holds();
   });
 }
@@ -104,6 +112,13 @@ Id Rewriter::apply_rules(Id id) {
   return id;
 }
 
+Id Rewriter::apply_equations(Id id) {
+  if (!facts_.has_equations()) return id;
+  const Id reduced = reduce_by_equations(algebra_, facts_, id);
+  if (reduced != id) recorder_.proved(Step::Reason::Facts, {}, id, reduced, Method::Linear);
+  return reduced;
+}
+
 Id Rewriter::constant_of(Id id) {
   const Knowledge& known = algebra_.known(id);
   if (!known.range.is_point() || !fits_int64(known.range.low)) return id;
@@ -115,10 +130,8 @@ Id Rewriter::constant_of(Id id) {
 
 Id Rewriter::over_rewritten_children(Id id, std::size_t first) {
   const std::span<const Id> before = algebra_.children(id);
-  const auto is_settled = [&](Id child) {
-    return algebra_.known(child).rewritten && algebra_.find(child) == child;
-  };
-  if (std::ranges::all_of(before.subspan(first), is_settled)) return id;
+  const auto stays = [&](Id child) { return algebra_.find(child) == child && is_settled(child); };
+  if (std::ranges::all_of(before.subspan(first), stays)) return id;
   SmallVector<Id> after(before.begin(), before.end());
   for (std::size_t i = first; i < after.size(); ++i) after[i] = rewrite(after[i]);
   if (std::ranges::equal(before, after)) return id;
@@ -139,7 +152,10 @@ Id Rewriter::step(Id id) {
   // An `if` is tried before its condition is rewritten, while that still mirrors the arms.
   const bool is_choice = algebra_.kind(id) == Kind::If;
   if (next == id) next = over_rewritten_children(id, is_choice ? 1 : 0);
-  if (next == id && budget_.spend(algebra_.take_work())) next = apply_rules(id);
+  if (next == id && budget_.spend(algebra_.take_work())) {
+    next = apply_equations(id);
+    if (next == id) next = apply_rules(id);
+  }
   if (next == id && is_choice) next = over_rewritten_children(id, 0);
   return next;
 }
@@ -147,48 +163,71 @@ Id Rewriter::step(Id id) {
 Id Rewriter::rewrite(Id id) {
   Graph& graph = algebra_.graph();
   id = graph.find(id);
-  if (graph.data(id).rewritten || depth_ == kDeepestRewrite) return id;
+  const std::size_t doubts_before = doubts_;
+  if (is_settled(id)) return id;
+  if (depth_ == kDeepestRewrite) {
+    ++doubts_;
+    return id;
+  }
+  if (graph.data(id).rewritten_at != 0 && !graph.children(id).empty()) graph.reanalyze(id);
   // Marked first, so that rules which lead back to this node stop at it.
-  graph.data(id).rewritten = true;
+  Knowledge& marked = graph.edit(id);
+  marked.rewritten_at = facts_.version();
+  marked.rewritten_for = Effort::Max;
   ++depth_;
   const Id next = step(id);
+  if (next != id) doubts_ = doubts_before;
   const Id result = next == id ? id : rewrite(next);
   --depth_;
-  if (result == id) return graph.find(id);
+  if (result == id) {
+    if (budget_.exhausted()) ++doubts_;
+    if (doubts_ != doubts_before) graph.edit(id).rewritten_for = effort_;
+    return graph.find(id);
+  }
   const bool is_worse = graph.data(result).size < graph.data(id).size || graph.stale(id);
   if (is_worse && !graph.data(id).kept) graph.retire(id);
-  graph.merge(result, id);
+  merge(result, id);
   return graph.find(result);
+}
+
+bool Rewriter::merge(Id keep, Id other) {
+  if (algebra_.known(algebra_.find(other)).tracked) track(algebra_.find(keep));
+  return algebra_.graph().merge(keep, other);
 }
 
 bool Rewriter::unite(Id a, Id b) {
   Graph& graph = algebra_.graph();
   algebra_.post_order(
-      b, [&](Id id) { return graph.data(id).rewritten || graph.data(id).kept; },
-      [&](Id id) { graph.data(id).kept = true; });
+      b, [&](Id id) { return graph.data(id).rewritten_at != 0 || graph.data(id).kept; },
+      [&](Id id) { graph.edit(id).kept = true; });
   rewrite(a);
   b = rewrite(b);
   a = algebra_.find(a);
   if (algebra_.known(b).size < algebra_.known(a).size) std::swap(a, b);
-  return graph.merge(a, b);
+  return merge(a, b);
 }
 
-Id Rewriter::refresh(Id id) {
+void Rewriter::track(Id id) {
   Graph& graph = algebra_.graph();
-  refreshed_.clear();
   algebra_.post_order(
-      graph.find(id), [&](Id node) { return refreshed_[node]; },
+      id, [&](Id node) { return graph.data(node).tracked; },
       [&](Id node) {
-        refreshed_.set(node, true);
-        const Id rebuilt = rewrite(over_rewritten_children(node, 0));
-        if (graph.find(node) == rebuilt) return;
-        if (graph.find(node) == node) {
-          graph.merge(rebuilt, node);
-        } else {
-          unite(node, rebuilt);
+        graph.edit(node).tracked = true;
+        for (const Id child : graph.children(node)) {
+          if (graph.find(child) != child) graph.notify_users(child);
         }
       });
-  return graph.find(id);
+}
+
+void Rewriter::repair(Id id) {
+  if (!algebra_.known(id).tracked) return;
+  const Id copy = rewrite(over_rewritten_children(id, 0));
+  if (algebra_.find(id) == id) {
+    merge(copy, id);
+  } else if (algebra_.find(id) != copy) {
+    unite(id, copy);
+  }
+  track(copy);
 }
 
 std::vector<Tally> Rewriter::tallies() const {

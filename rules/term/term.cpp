@@ -9,6 +9,12 @@ namespace {
 
 std::uint64_t hash_of(std::string_view name) { return std::hash<std::string_view>{}(name); }
 
+std::uint64_t hash_of(const Term& term) {
+  std::uint64_t hash = egraph::mix(static_cast<std::uint64_t>(term.op) << 32U, term.args[0]);
+  hash = egraph::mix(hash, (std::uint64_t{term.args[1]} << 32U) | term.args[2]);
+  return egraph::mix(hash, static_cast<std::uint64_t>(term.value));
+}
+
 /// Visits each term below `roots` once, while `visit` returns true. Marks are reused, so the cost
 /// follows what is reached and not the size of the graph.
 template <class Visit>
@@ -39,9 +45,7 @@ std::string_view symbol(Op op) {
 }
 
 TermId Terms::intern(const Term& term) {
-  std::uint64_t hash = egraph::mix(static_cast<std::uint64_t>(term.op) << 32U, term.args[0]);
-  hash = egraph::mix(hash, (std::uint64_t{term.args[1]} << 32U) | term.args[2]);
-  hash = egraph::mix(hash, static_cast<std::uint64_t>(term.value));
+  const std::uint64_t hash = hash_of(term);
   const TermId known = term_index_.find(hash, [&](TermId id) {
     const Term& other = terms_[id];
     return other.op == term.op && other.args == term.args && other.value == term.value;
@@ -51,6 +55,15 @@ TermId Terms::intern(const Term& term) {
   terms_.push_back(term);
   term_index_.insert(hash, id);
   return id;
+}
+
+void Terms::truncate(std::size_t count) {
+  for (; terms_.size() > count; terms_.pop_back()) {
+    term_index_.erase(hash_of(terms_.back()), static_cast<TermId>(terms_.size() - 1));
+    if (terms_.back().op != Op::Var) continue;
+    variable_index_.erase(hash_of(variables_.back().name), static_cast<egraph::Id>(variables_.size() - 1));
+    variables_.pop_back();
+  }
 }
 
 TermId Terms::integer(std::int64_t value) { return intern({.op = Op::Int, .value = value}); }

@@ -63,7 +63,7 @@ struct Variable {
   TermId term = kNoTerm;
 };
 
-/// A hash-consed graph that only grows: equal terms have equal ids.
+/// A hash-consed graph: equal terms have equal ids.
 class Terms {
  public:
   TermId integer(std::int64_t value);
@@ -77,6 +77,9 @@ class Terms {
   TermId apply(Op op, TermId a, TermId b = kNoTerm, TermId c = kNoTerm);
   TermId as_number(TermId id);
   TermId as_condition(TermId id);
+
+  /// Removes the terms from `count` on, and the variables among them.
+  void truncate(std::size_t count);
 
   /// The reference lasts until the next term is added.
   [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }

@@ -16,9 +16,7 @@ namespace {
 using namespace egraph;
 using nlohmann::json;
 
-constexpr int kPatience = 20;
-constexpr std::int64_t kLocalSteps = 50'000'000;
-constexpr std::int64_t kExactSteps = 200'000'000;
+constexpr std::int64_t kSteps = 250'000'000;
 
 /// An extraction-gym file, with its names and real costs beside the problem.
 class GymFile {
@@ -98,10 +96,8 @@ void extract(Arguments arguments) {
   if (!extractor.greedy(file.problem())) {
     throw std::invalid_argument("a root has no finite term in " + path);
   }
-  Budget local(kLocalSteps);
-  extractor.improve(file.problem(), local, kPatience);
-  Budget exact(kExactSteps);
-  const bool optimal = extractor.solve(file.problem(), exact);
+  Budget budget(kSteps);
+  const bool optimal = extractor.optimize(file.problem(), budget);
   const double seconds = cpu_seconds() - start;
 
   json result = file.describe(extractor.selection());

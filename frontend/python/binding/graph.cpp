@@ -157,9 +157,9 @@ class Graph {
     return std::pair(python::to_python(proof.verdict), std::move(proof.counterexample));
   }
 
-  std::unique_ptr<rules::Reasoner> reasoner() {
+  std::unique_ptr<rules::Context> reasoner() {
     return engine_.worker.compute(
-        [&] { return std::make_unique<rules::Reasoner>(core(), terms_); });
+        [&] { return std::make_unique<rules::Context>(core().context(terms_)); });
   }
 
   [[nodiscard]] TermId check(TermId id) const {
@@ -220,14 +220,14 @@ class Reasoner {
   explicit Reasoner(Graph& graph) : graph_(graph), core_(graph.reasoner()) {}
 
   bool add_fact(TermId condition) {
-    return with_large_stack([&, id = graph_.check(condition)] { return core_->add_fact(id); });
+    return with_large_stack([&, id = graph_.check(condition)] { return core_->learn(id); });
   }
   std::optional<bool> decide(TermId claim) {
     return python::to_python(static_cast<Verdict>(
         with_large_stack([&, id = graph_.check(claim)] { return core_->decide(id); })));
   }
   TermId simplify(TermId term) {
-    return with_large_stack([&, id = graph_.check(term)] { return core_->simplify(id); });
+    return with_large_stack([&, id = graph_.check(term)] { return core_->rewrite(id); });
   }
   nb::tuple range(TermId term) {
     return to_python(with_large_stack([&, id = graph_.check(term)] { return core_->range(id); }));
@@ -235,7 +235,7 @@ class Reasoner {
 
  private:
   Graph& graph_;
-  std::unique_ptr<rules::Reasoner> core_;
+  std::unique_ptr<rules::Context> core_;
 };
 
 }  // namespace

@@ -65,7 +65,7 @@ RC_GTEST_PROP(Extraction, ExactSearchMatchesEnumeration, ()) {
   Extractor extractor;
   RC_ASSERT(extractor.greedy(problem) == (cheapest != kInfiniteCost));
   Budget budget(kPlenty);
-  RC_ASSERT(extractor.solve(problem, budget));
+  RC_ASSERT(extractor.optimize(problem, budget));
   RC_ASSERT(extractor.selection().cost() == cheapest);
   if (cheapest != kInfiniteCost)
     RC_ASSERT(audited_cost(problem, extractor.selection()) == cheapest);
@@ -76,26 +76,18 @@ RC_GTEST_PROP(Extraction, AnyBudgetLeavesAValidSelectionThatIsNoDearer, ()) {
   Extractor extractor;
   if (!extractor.greedy(problem)) RC_SUCCEED("a root cannot be computed");
   const std::int64_t steps = *rc::gen::element(0, 300, 3'000, 100'000);
-  Cost before = extractor.selection().cost();
-  for (const bool exact : {false, true}) {
-    Budget budget(steps);
-    if (exact) {
-      extractor.solve(problem, budget);
-    } else {
-      extractor.improve(problem, budget, 4);
-    }
-    RC_ASSERT(extractor.selection().cost() <= before);
-    before = extractor.selection().cost();
-    RC_ASSERT(audited_cost(problem, extractor.selection()) == before);
-  }
+  const Cost before = extractor.selection().cost();
+  Budget budget(steps);
+  extractor.optimize(problem, budget);
+  RC_ASSERT(extractor.selection().cost() <= before);
+  RC_ASSERT(audited_cost(problem, extractor.selection()) == extractor.selection().cost());
 }
 
 RC_GTEST_PROP(Extraction, ReuseChangesNothing, ()) {
   const auto solved = [](Extractor& extractor, const ExtractionProblem& problem) {
     Budget budget(20'000);
     extractor.greedy(problem);
-    extractor.improve(problem, budget, 2);
-    extractor.solve(problem, budget);
+    extractor.optimize(problem, budget);
     std::vector<ChoiceId> choices;
     for (const ClassId id : extractor.selection().order()) {
       choices.push_back(extractor.selection().choice(id));
@@ -123,7 +115,7 @@ TEST(Extraction, LocalSearchPaysForAClassThatOnlySharingMakesWorthwhile) {
   ASSERT_TRUE(extractor.greedy(problem));
   EXPECT_EQ(extractor.selection().cost(), 9);
   Budget budget(kPlenty);
-  extractor.improve(problem, budget);
+  extractor.optimize(problem, budget);
   EXPECT_EQ(extractor.selection().cost(), 8);
 }
 
@@ -154,7 +146,7 @@ TEST(Extraction, TakesUpChoicesAddedBetweenSolves) {
   problem.add_choice(part, 2);
   problem.add_choice(root, 1, {part, part});
   Budget budget(kPlenty);
-  extractor.improve(problem, budget);
+  extractor.optimize(problem, budget);
   EXPECT_EQ(extractor.selection().cost(), 3);
 }
 
@@ -175,7 +167,7 @@ TEST(Extraction, HandlesADeepGraphWhoseTreeIsExponential) {
   Extractor extractor;
   ASSERT_TRUE(extractor.greedy(problem));
   Budget budget(kPlenty);
-  EXPECT_TRUE(extractor.solve(problem, budget));
+  EXPECT_TRUE(extractor.optimize(problem, budget));
   EXPECT_EQ(extractor.selection().cost(), 2 * kLevels);
 }
 

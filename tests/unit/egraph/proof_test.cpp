@@ -7,7 +7,8 @@
 #include <set>
 #include <vector>
 
-#include "egraph/rewrite/rebuild.h"
+#include "tests/unit/egraph/congruence.h"
+#include "tests/unit/egraph/sums.h"
 
 namespace shapesat::egraph {
 namespace {

@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <random>
 #include <vector>
 
-#include "egraph/rewrite/rewriter.h"
-#include "egraph/runner.h"
 #include "egraph/serialize.h"
+#include "tests/unit/egraph/congruence.h"
+#include "tests/unit/egraph/sums.h"
 
 namespace shapesat::egraph {
 namespace {
@@ -21,7 +22,7 @@ struct UpperBound {
   static Data make(const auto& graph, const Node& node) {
     if (node.children.empty()) return node.symbol == kNumber ? node.value : 1'000;
     const Data first = graph.data(node.children[0]);
-    if (node.symbol == kAdd) return first + graph.data(node.children[1]);
+    if (node.symbol == kAdd) return std::min<Data>(first + graph.data(node.children[1]), 1'000'000);
     return node.symbol == kHalf ? first / 2 : first - 1;
   }
   static bool merge(Data& into, const Data& from) {
@@ -30,54 +31,24 @@ struct UpperBound {
 };
 
 using Graph = EGraph<UpperBound>;
-using Rewrites = std::vector<Rewrite<UpperBound>>;
-
-const Pattern a = Pattern::variable(0);
-const Pattern b = Pattern::variable(1);
-const Pattern c = Pattern::variable(2);
-Pattern operator+(const Pattern& x, const Pattern& y) { return Pattern(kAdd, {x, y}); }
-Pattern half(const Pattern& x) { return Pattern(kHalf, {x}); }
-const Rewrites kSumLaws = {{a + b, b + a}, {a + (b + c), (a + b) + c}};
 
 Id apply(Graph& graph, Symbol symbol, const std::vector<Id>& children) {
   return graph.add({symbol, 0, children});
 }
 
-Id sum_of_leaves(Graph& graph, int count) {
-  Id sum = graph.add({kLeaf, 0});
-  for (int leaf = 1; leaf < count; ++leaf)
-    sum = apply(graph, kAdd, {graph.add({kLeaf, leaf}), sum});
-  return sum;
-}
-
-struct Outcome {
-  StopReason stop;
-  std::size_t nodes;
-};
-
-Outcome saturate(Graph& graph, const Rewrites& rewrites, const RunLimits& limits = {},
-                 Budget budget = Budget(10'000'000)) {
-  Rewriter rewriter(graph, rewrites, budget);
-  const StopReason stop = Runner().run(rewriter, limits, budget);
-  return {stop, rewriter.node_count()};
-}
-
 TEST(Saturation, FindsEverySplitOfEverySubset) {
   for (const std::size_t matches : {kUnlimited, std::size_t{3}}) {
-    Graph graph;
-    sum_of_leaves(graph, 7);
-    const Outcome outcome = saturate(graph, kSumLaws, {.iterations = 1'000, .matches = matches});
-    EXPECT_EQ(outcome.stop, StopReason::Saturated);
-    EXPECT_EQ(graph.class_count(), 127);
-    EXPECT_EQ(outcome.nodes, 2187 - 256 + 1 + 7);
+    Budget budget(10'000'000);
+    Sums sums(7, budget);
+    EXPECT_EQ(sums.saturate({.iterations = 1'000, .matches = matches}), StopReason::Saturated);
+    EXPECT_EQ(sums.graph().class_count(), 127);
+    EXPECT_EQ(sums.live_nodes(), 2187 - 256 + 1 + 7);
   }
 }
 
 TEST(Saturation, SaysWhichLimitItMet) {
   const auto stop = [](const RunLimits& limits, Budget budget) {
-    Graph graph;
-    sum_of_leaves(graph, 9);
-    return saturate(graph, kSumLaws, limits, budget).stop;
+    return Sums(9, budget).saturate(limits);
   };
   const std::atomic<bool> interrupt = true;
   EXPECT_EQ(stop({.iterations = 2}, Budget(1'000'000)), StopReason::IterationLimit);
@@ -102,43 +73,61 @@ TEST(Saturation, BansARuleForLongerEachTime) {
   EXPECT_FALSE(scheduler.hasten(6));
 }
 
-TEST(Saturation, ARepeatedVariableMatchesOnceItsClassesMerge) {
+TEST(Rebuild, CarriesNarrowedDataUpwards) {
   Graph graph;
   const Id x = graph.add({kLeaf, 0});
-  const Id y = graph.add({kLeaf, 1});
-  const Id padded = apply(graph, kAdd, {x, graph.add({kNumber, 0})});
-  const Id same = apply(graph, kHalf, {apply(graph, kAdd, {x, padded})});
-  const Id different = apply(graph, kHalf, {apply(graph, kAdd, {x, y})});
-  saturate(graph, {{half(a + a), a}, {a + Pattern(kNumber, {}, 0), a}});
-  EXPECT_EQ(graph.find(same), graph.find(x));
-  EXPECT_NE(graph.find(different), graph.find(x));
+  const Id top = apply(graph, kHalf, {apply(graph, kAdd, {x, x})});
+  graph.merge(x, graph.add({kNumber, 6}));
+  rebuild(graph);
+  EXPECT_EQ(graph.data(top), 6);
 }
 
-TEST(Saturation, AConditionSeesDataThatAnotherRuleNarrowed) {
-  Graph graph;
-  const Id zero = graph.add({kNumber, 0});
-  const Id small = apply(graph, kHalf, {apply(graph, kAdd, {graph.add({kLeaf, 0}), zero})});
-  const Id large = apply(graph, kHalf, {graph.add({kLeaf, 1})});
-  const auto below_two = [](const Graph& in, std::span<const Id> at) { return in.data(at[0]) < 2; };
-  saturate(graph, {{half(a), Pattern(kNumber, {}, 0), below_two},
-                   {Pattern(kLeaf, {}, 0), Pattern(kNumber, {}, 1)}});
-  EXPECT_EQ(graph.find(small), graph.find(zero));
-  EXPECT_NE(graph.find(large), graph.find(zero));
-}
-
-TEST(Saturation, RefusesMalformedRewrites) {
-  Graph graph;
-  EXPECT_THROW(saturate(graph, {{a, half(a)}}), std::invalid_argument);
-  EXPECT_THROW(saturate(graph, {{half(a), a + b}}), std::invalid_argument);
-  EXPECT_THROW(saturate(graph, {{half(b), b}}), std::invalid_argument);
-}
-
-TEST(Rebuild, StopsRefiningACycle) {
+TEST(Rebuild, StopsRefiningACycleWhenItsBudgetEnds) {
   Graph graph;
   const Id x = graph.add({kLeaf, 0});
   graph.merge(x, apply(graph, kPrevious, {x}));
-  rebuild(graph);
-  EXPECT_EQ(graph.data(x), 999 - kMostRefinements);
+  rebuild(graph, 40);
+  EXPECT_EQ(graph.data(x), 999 - 40);
+}
+
+/// All that can be read of a graph.
+std::vector<std::int64_t> snapshot(const Graph& graph) {
+  std::vector<std::int64_t> all{static_cast<std::int64_t>(graph.class_count())};
+  for (Id id = 0; id < graph.node_count(); ++id) {
+    all.insert(all.end(), {graph.find(id), graph.next_member(id), graph.retired(id) ? 1 : 0,
+                           graph.data(id), graph.lookup(graph.node(id))});
+  }
+  return all;
+}
+
+RC_GTEST_PROP(Scopes, PutEverythingBack, ()) {
+  const auto change = [](Graph& graph, unsigned seed) {
+    std::minstd_rand random(seed);
+    const auto any_node = [&] { return static_cast<Id>(random() % graph.node_count()); };
+    for (int i = 0; i < 60; ++i) {
+      graph.add({kLeaf, static_cast<std::int64_t>(random() % 200)});
+      apply(graph, kAdd, {any_node(), any_node()});
+      apply(graph, kHalf, {any_node()});
+      if (i % 8 == 0) graph.merge(graph.node_count() - 1, any_node());
+    }
+    rebuild(graph);
+  };
+  const auto seeds = *rc::gen::container<std::vector<unsigned>>(4, rc::gen::arbitrary<unsigned>());
+  Graph graph;
+  Graph fresh;
+  change(graph, seeds[0]);
+  change(fresh, seeds[0]);
+  graph.push();
+  change(graph, seeds[1]);
+  const auto outer = snapshot(graph);
+  graph.push();
+  change(graph, seeds[2]);
+  graph.pop();
+  RC_ASSERT(snapshot(graph) == outer);
+  graph.pop();
+  change(graph, seeds[3]);
+  change(fresh, seeds[3]);
+  RC_ASSERT(snapshot(graph) == snapshot(fresh));
 }
 
 /// Labels nodes so that equal labels mean equal by `equalities` and congruence, the slow way.

@@ -94,18 +94,18 @@ class Question {
 
   void check(std::span<const Assignment> counterexample) {
     Point point(terms_.variables().size());
-    LeafSet assigned = 0;
     for (const auto& [leaf, value] : counterexample) {
       const auto term = static_cast<TermId>(algebra_.value(leaf));
       point[static_cast<std::size_t>(terms_[term].value)] = value;
-      assigned |= algebra_.known(leaf).leaves;
       EXPECT_TRUE(algebra_.known(leaf).range.contains(value));
     }
     EXPECT_EQ(evaluate(terms_, plain_claim_, point), Value{0});
     PlainWriter writer(algebra_);
-    for (const Id fact : facts_.all()) {
-      if ((algebra_.known(fact).leaves & assigned) == 0) continue;
-      EXPECT_EQ(evaluate(terms_, writer.write(fact), point), Value{1});
+    for (const Assignment& assignment : counterexample) {
+      facts_.any_about(assignment.leaf, [&](Id fact) {
+        EXPECT_EQ(evaluate(terms_, writer.write(fact), point), Value{1});
+        return false;
+      });
     }
   }
 

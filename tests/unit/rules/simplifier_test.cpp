@@ -162,17 +162,17 @@ TEST(Simplifier, ProvesOnlyWhatHoldsAndRefutesWithARealPoint) {
   });
 }
 
-TEST(Reasoner, SimplifiesToEqualTermsUnderItsFacts) {
+TEST(Context, SimplifiesToEqualTermsUnderItsFacts) {
   const Simplifier simplifier = standard({});
   for_each_program(3, [&](RandomProgram& random) {
-    Reasoner reasoner(simplifier, random.terms);
+    Context context = simplifier.context(random.terms);
     ScalarProgram result = random.program;
     bool is_consistent = true;
     for (const Check& check : random.program.checks) {
-      static_cast<void>(reasoner.simplify(result.outputs[0]));
-      if (check.kind != Check::Kind::Evaluate) is_consistent &= reasoner.add_fact(check.term);
+      static_cast<void>(context.rewrite(result.outputs[0]));
+      if (check.kind != Check::Kind::Evaluate) is_consistent &= context.learn(check.term);
     }
-    for (TermId& output : result.outputs) output = reasoner.simplify(output);
+    for (TermId& output : result.outputs) output = context.rewrite(output);
     Evaluator evaluator(random.terms, roots_of(result));
     for_each_point(random, [&](const Point& point, const Outcome& expected) {
       if (!is_accepted(expected)) return;
