@@ -147,9 +147,9 @@ class EGraph {
     return std::ranges::any_of(children(id), [&](Id child) { return parents_[child] != child; });
   }
 
-  /// Restores congruence after merges, and carries narrowed data upwards. `repair(id)` is called for
-  /// each stale node: it should add the node's copy over the children's roots, merge the two and
-  /// retire the original, but may leave alone a node that no longer matters.
+  /// Restores congruence after merges, and carries narrowed data upwards. `repair(id)` is called
+  /// for each stale node: it should add the node's copy over the children's roots, merge the two
+  /// and retire the original, but may leave alone a node that no longer matters.
   ///
   /// A node costs a step. What is left when the budget runs out, as it does when bounds creep
   /// around a cycle, stays undone: the e-graph then knows less, but nothing false.
@@ -172,7 +172,8 @@ class EGraph {
 
   /// Opens a scope. What awaits a `rebuild` now is not brought back by `pop`.
   void push() {
-    scopes_.push_back({floor_, trail_.size(), class_count_, child_store_.mark(), weight_store_.mark()});
+    scopes_.push_back(
+        {floor_, trail_.size(), class_count_, child_store_.mark(), weight_store_.mark()});
     floor_ = node_count();
   }
 
@@ -252,7 +253,8 @@ class EGraph {
   };
 
   void save(Id id) {
-    if (id < floor_) trail_.push_back({id, parents_[id], next_members_[id], retired(id), data_[id]});
+    if (id < floor_)
+      trail_.push_back({id, parents_[id], next_members_[id], retired(id), data_[id]});
   }
 
   bool narrow(Id id, const Data& by) {

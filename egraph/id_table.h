@@ -1,4 +1,5 @@
-// The open-addressing index behind hash-consing. It stores ids; their content lives with the caller.
+// The open-addressing index behind hash-consing. It stores ids; their content lives with the
+// caller.
 #pragma once
 
 #include <cstddef>

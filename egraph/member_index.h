@@ -47,7 +47,8 @@ class MemberIndex {
                 [](const Member& a, const Member& b) {
                   return a.joined != b.joined ? a.joined > b.joined : a.id < b.id;
                 });
-      classes_.set(root, Extent{static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(members_.size() - first)});
+      classes_.set(root, Extent{static_cast<std::uint32_t>(first),
+                                static_cast<std::uint32_t>(members_.size() - first)});
     };
     std::ranges::for_each(roots, reach);
     for (std::size_t next = 0; next < members_.size();) {

@@ -20,7 +20,8 @@ struct RunLimits {
   std::size_t iterations = 30;
   /// How many nodes may be added, and how many are searched.
   std::size_t nodes = 10'000;
-  /// A rule stops after more matches than this, and sits out `ban_length` iterations. Both then double.
+  /// A rule stops after more matches than this, and sits out `ban_length` iterations. Both then
+  /// double.
   std::size_t matches = 1'000;
   std::size_t ban_length = 5;
 };
@@ -114,9 +115,9 @@ class Search {
   Epoch since_ = 0;
 };
 
-/// An e-graph with its rules. `match(rule, node, search)` reports the matches rooted at a node whose
-/// sides are not yet one class, and spends the budget as it works. `unite` merges such sides, and
-/// `repair` is that of `EGraph::rebuild`.
+/// An e-graph with its rules. `match(rule, node, search)` reports the matches rooted at a node
+/// whose sides are not yet one class, and spends the budget as it works. `unite` merges such sides,
+/// and `repair` is that of `EGraph::rebuild`.
 template <class L>
 concept Language = requires(L language, std::size_t rule, Id id, Search& search) {
   language.graph();

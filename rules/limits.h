@@ -30,6 +30,15 @@ inline constexpr std::uint32_t kLargestRewritten = 64;
 inline constexpr std::size_t kSmallCheck = 64;
 inline constexpr std::size_t kLargeChecksInAll = 10'000;
 
+/// Verification gives Z3 so many of its steps for a quick try at each claim, within a total that
+/// grows with the derivation. Only so many of the claims that are left get a thorough try.
+inline constexpr unsigned kVerifyStepsPerClaim = 100'000;
+inline constexpr std::int64_t kVerifySteps = 20'000'000;
+inline constexpr std::int64_t kVerifyStepsPerStep = 500;
+inline constexpr int kMostThoroughTries = 32;
+/// A term of this many operators is not written out for Z3 where a variable will do.
+inline constexpr std::size_t kLargestVerifiedTerm = 24;
+
 struct Limits {
   /// The budget of the bottom-up pass, and then again of the search after it.
   std::int64_t steps = 0;

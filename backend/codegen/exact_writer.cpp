@@ -119,7 +119,7 @@ bool ExactWriter::proves(TermId id, Op comparison, const Interval& range) const 
   if (range.low > 0 || (comparison == Op::Ge && range.low == 0)) return true;
   if (comparison == Op::Ne && range.high < 0) return true;
   return context_ != nullptr && context_->decide(terms_->apply(
-                                     comparison, id, terms_->integer(0))) == rules::Verdict::Holds;
+                                    comparison, id, terms_->integer(0))) == rules::Verdict::Holds;
 }
 
 Number ExactWriter::operate(TermId id) {

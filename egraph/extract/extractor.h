@@ -13,8 +13,8 @@
 
 namespace shapesat::egraph {
 
-/// Holds a selection and makes it cheaper. Start with `greedy` or `start_from`, then call `optimize`
-/// if time allows. The problem may gain classes and choices between calls; after its
+/// Holds a selection and makes it cheaper. Start with `greedy` or `start_from`, then call
+/// `optimize` if time allows. The problem may gain classes and choices between calls; after its
 /// roots change, start again. A step of the budget is about one look at a choice. Results depend
 /// only on the problem and the budget, and a reused extractor does not allocate.
 class Extractor {

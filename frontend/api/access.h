@@ -32,6 +32,8 @@ struct Result::State {
   rules::ScalarProgram input;
   rules::Simplified simplified;
   std::chrono::duration<double> time;
+  /// Those that it was made with.
+  Options options;
 };
 
 struct Simplifier::State {

@@ -7,9 +7,9 @@
 #include "egraph/serialize.h"
 #include "frontend/api/access.h"
 #include "rules/explain/explanation.h"
-#include "rules/term/evaluate.h"
+#include "rules/explain/verification.h"
 #include "rules/text/json.h"
-#include "rules/z3/verify.h"
+#include "rules/text/printer.h"
 
 namespace shapesat {
 namespace {
@@ -66,12 +66,35 @@ std::string Result::egraph_json() const {
   return text.empty() ? egraph::to_json({}, {}) : text;
 }
 
-Proof Result::verify(const Options& options) const {
+Verification Result::verify(const Options& options) const {
+  // Results repeat, so steps that were not recorded the first time are on a second.
+  Options recording = state_->options;
+  recording.explain = true;
+  recording.interrupt = options.interrupt;
+  Simplifier simplifier(recording, api::Access::make<Rules>(state_->set));
+  const frontend::Program& read = api::Access::of(program()).program;
+  const frontend::ReadOptions& read_options = api::Access::of(program()).options;
   return api::guarded([&] {
-    const rules::Terms& terms = terms_of(program());
-    const rules::Decision decision =
-        rules::verify(terms, state_->input, state_->simplified.program, api::backstops(options));
-    return api::to_public(decision, terms, roots_of(state_->input));
+    const Result again = simplifier.simplify(api::Access::make<Program>(
+        read_program(read.source, api::Access::of(simplifier).simplifier, read_options),
+        read_options));
+    // A timeout can make them differ, and the steps to this result are then lost.
+    if (again.program().text() != program().text()) return Verification{{}, 1, 1};
+    const rules::Simplified& simplified = again.state_->simplified;
+    const frontend::Program& recorded = api::Access::of(again.program()).program;
+    rules::Terms terms = recorded.terms;
+    const rules::Verification found =
+        verify_steps(terms, *state_->set, simplified.input, simplified.program,
+                     simplified.derivation, recorded.early_work, api::backstops(options));
+    std::vector<rules::TermId> roots{found.claim, found.facts};
+    std::erase(roots, rules::kNoTerm);
+    Verification verification{api::to_public(found.decision, terms, roots), found.steps,
+                              found.undecided};
+    if (verification.verdict == Verdict::False) {
+      verification.refuted =
+          fmt::format("`{}`, from {}", to_line(terms, found.claim), found.origin);
+    }
+    return verification;
   });
 }
 

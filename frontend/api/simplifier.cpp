@@ -148,7 +148,8 @@ Result Simplifier::simplify(const Program& program) {
     const std::chrono::duration<double> time = Clock::now() - start + copy.reasoning;
     if (state_->options.types) simplify_types(copy, state_->simplifier);
     return Access::make<Result>(Access::make<Program>(std::move(copy), std::move(read_options)),
-                                state_->set, std::move(input), std::move(simplified), time);
+                                state_->set, std::move(input), std::move(simplified), time,
+                                state_->options);
   });
 }
 

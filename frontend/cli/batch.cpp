@@ -134,7 +134,11 @@ void answer(const Program& input, const Result& result, const Request& request, 
   fields["size"] = result.program().size();
   fields["micros"] = std::round(result.time().count() * 1e7) / 10;
   fields["stop"] = result.stop();
-  if (request.verify) fields["verified"] = verify(result, request.options);
+  if (request.verify) {
+    const Verification found = verify(result, request.options);
+    fields["verified"] = found.verdict == Verdict::True;
+    if (found.undecided > 0) fields["undecided"] = found.undecided;
+  }
   if (request.options.explain)
     fields["explanation"] = Json::parse(result.explanation(Format::Json));
   if (request.options.statistics) fields["stats"] = Json::parse(result.statistics(Format::Json));

@@ -85,13 +85,13 @@ void note_stop(const Result& result, Effort effort) {
   }
 }
 
-bool verify(const Result& result, const Options& options) {
-  const Proof proof = result.verify(options);
-  if (proof.verdict == Verdict::False) {
-    throw Error("verification failed: the result differs from the input at " +
-                counterexample(proof));
+Verification verify(const Result& result, const Options& options) {
+  Verification found = result.verify(options);
+  if (found.verdict == Verdict::False) {
+    throw Error(fmt::format("verification failed: {}, is false at {}", found.refuted,
+                            counterexample(found)));
   }
-  return proof.verdict == Verdict::True;
+  return found;
 }
 
 }  // namespace shapesat::cli

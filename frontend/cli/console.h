@@ -27,7 +27,7 @@ void print_error(std::string_view text);
 
 /// Says so if the search was cut short.
 void note_stop(const Result& result, Effort effort);
-/// Whether Z3 proved the result. Throws `Error` if it found the result wrong.
-[[nodiscard]] bool verify(const Result& result, const Options& options);
+/// Throws `Error` if Z3 refutes a step.
+[[nodiscard]] Verification verify(const Result& result, const Options& options);
 
 }  // namespace shapesat::cli

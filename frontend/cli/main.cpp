@@ -39,14 +39,18 @@ ExitCode simplify_lines(const Request& request) {
 
 ExitCode simplify(Simplifier& simplifier, const Program& program, const Request& request) {
   const Result result = simplifier.simplify(program);
-  const bool verified = request.verify && verify(result, request.options);
+  const Verification found = request.verify ? verify(result, request.options) : Verification{};
   print_result(request.options.keep_egraph ? result.egraph_json()
                                            : result.program().text(request.format));
   note_stop(result, request.options.effort);
   if (request.options.explain) print_report(result.explanation());
   if (request.options.statistics) print_report(result.statistics());
-  if (verified) print_report("verified by Z3");
-  if (request.verify && !verified) print_note("note: not verified, as Z3 could not decide");
+  if (found.verdict == Verdict::True) {
+    print_report(fmt::format("verified by Z3, in {} steps", found.steps));
+  } else if (request.verify) {
+    print_note(fmt::format("note: not verified, as Z3 could not decide {} of {} steps",
+                           found.undecided, found.steps));
+  }
   return ExitCode::Success;
 }
 

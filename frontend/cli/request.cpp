@@ -243,7 +243,7 @@ class Grammar {
                 {"egraph-json", std::nullopt}},
                "How to print the result (default: text)");
     command.add_flag("--types", request_.options.types, "Annotate each binding with its type");
-    command.add_flag("--verify", request_.verify, "Have Z3 check the whole result");
+    command.add_flag("--verify", request_.verify, "Have Z3 check each step of the result");
     command.add_flag("--explain", request_.options.explain, "Show the steps from input to result");
     command.add_flag("--stats", request_.options.statistics, "Show sizes, times and rule matches");
     CLI::Option* jsonl = command.add_flag(

@@ -40,6 +40,15 @@ bool is_natural(const rules::Terms& terms, TermId id, int depth) {
 }
 
 TermId Arithmetic::apply(Op op, TermId a, TermId b, TermId c) {
+  const TermId folded = fold_operator(op, a, b, c);
+  if (record_ != nullptr) {
+    const TermId written = terms_.apply(op, a, b, c);
+    if (written != folded) record_->literal_folds.push_back({written, folded});
+  }
+  return folded;
+}
+
+TermId Arithmetic::fold_operator(Op op, TermId a, TermId b, TermId c) {
   const auto number = [&](TermId id) {
     const std::optional<std::int64_t> value = literal(id);
     return value ? integer(*value) : terms_.as_number(id);

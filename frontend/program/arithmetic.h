@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "frontend/program/type.h"
+#include "rules/explain/derivation.h"
 #include "rules/term/term.h"
 
 namespace shapesat::frontend {
@@ -17,8 +18,9 @@ namespace shapesat::frontend {
 /// Folding may drop an operand, as in `0 * a`: whoever needs `a` to be defined checks it first.
 class Arithmetic {
  public:
-  /// `terms` must outlive this.
-  explicit Arithmetic(rules::Terms& terms) : terms_(terms) {}
+  /// `terms` must outlive this, and so must `record`, which gets each fold if it is not null.
+  explicit Arithmetic(rules::Terms& terms, rules::EarlyWork* record = nullptr)
+      : terms_(terms), record_(record) {}
 
   [[nodiscard]] rules::Terms& terms() const { return terms_; }
   /// The value of an integer or bool literal.
@@ -51,7 +53,10 @@ class Arithmetic {
   TermId product(std::span<const TermId> factors);
 
  private:
+  TermId fold_operator(rules::Op op, TermId a, TermId b, TermId c);
+
   rules::Terms& terms_;
+  rules::EarlyWork* record_;
   std::unordered_map<TermId, TermId> folded_;
 };
 

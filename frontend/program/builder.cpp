@@ -94,7 +94,7 @@ TermId expand(Arithmetic& math, const rules::Definition& definition,
 
 Builder::Builder(Program& program, const rules::Simplifier& simplifier,
                  const rules::RuleSet& definitions)
-    : Sizes(program.terms),
+    : Sizes(program.terms, simplifier.options().explain ? &program.early_work : nullptr),
       program_(program),
       rules_(definitions),
       scope_(program, *this, simplifier) {}

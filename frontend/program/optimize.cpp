@@ -1,6 +1,7 @@
 #include "frontend/program/optimize.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <unordered_set>
 #include <utility>
@@ -98,13 +99,15 @@ std::set<TermId> dividing_roots(const Program& program) {
 rules::Simplified simplify(rules::Terms& terms, const rules::ScalarProgram& graph,
                            rules::Simplifier& simplifier) {
   const auto is_leaf = [&](TermId id) { return arity(terms[id].op) == 0; };
+  rules::Simplified result;
   if (!graph.checks.empty() || !std::ranges::all_of(graph.outputs, is_leaf)) {
-    return simplifier.simplify(terms, graph);
+    result = simplifier.simplify(terms, graph);
+  } else {
+    result.program = graph;
+    result.stop = "static";
   }
-  rules::Simplified unchanged;
-  unchanged.program = graph;
-  unchanged.stop = "static";
-  return unchanged;
+  if (simplifier.options().explain) result.input = graph;
+  return result;
 }
 
 rules::Simplified optimize_scalars(Program& program, rules::Simplifier& simplifier) {
@@ -151,6 +154,7 @@ rules::Simplified optimize(Program& program, rules::Simplifier& simplifier) {
   if (std::ranges::includes(dividing_roots(program), dividing)) return result;
   // A division that has gone with its step may have stood in for a check.
   program.checks = std::move(written);
+  std::ranges::move(result.derivation, std::back_inserter(program.early_work.derivation));
   return optimize(program, simplifier);
 }
 

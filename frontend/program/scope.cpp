@@ -27,7 +27,8 @@ auto Scope::ask(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
   if (!context_) {
     const bool explains = simplifier_.options().explain;
-    context_ = simplifier_.context(math_.terms(), explains ? &program_.early_work.derivation : nullptr);
+    context_ =
+        simplifier_.context(math_.terms(), explains ? &program_.early_work.derivation : nullptr);
   }
   rules::Context& context = *context_;
   // A contradiction is reported when the program's checks are simplified.
@@ -69,7 +70,8 @@ TermId Scope::simplify(TermId term) {
   term = math_.fold(term);
   if (!folds_ || arity(math_.terms()[term].op) == 0) return term;
   const TermId result = ask([&](rules::Context& context) { return context.rewrite(term); });
-  if (simplifier_.options().explain && result != term) program_.early_work.folds.push_back({term, result});
+  if (simplifier_.options().explain && result != term)
+    program_.early_work.folds.push_back({term, result});
   return result;
 }
 

@@ -77,7 +77,8 @@ class Algebra {
   bool add_leaves(Id id, Leaves& leaves) const;
   /// May be true of very large terms that share none.
   [[nodiscard]] bool share_leaf(Id a, Id b) const {
-    return (known(a).leaves & known(b).leaves) != 0 && (masks_are_exact() || find_shared_leaf(a, b));
+    return (known(a).leaves & known(b).leaves) != 0 &&
+           (masks_are_exact() || find_shared_leaf(a, b));
   }
 
   Id integer(std::int64_t number) { return node(Kind::Int, number, {}); }

@@ -61,8 +61,8 @@ void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
   known.size = static_cast<std::uint32_t>(std::min(size, kLargestSize));
 }
 
-/// A power is as odd as its base, so `n * n + n` is even. Whether the summands of odd weight pair off
-/// in that way.
+/// A power is as odd as its base, so `n * n + n` is even. Whether the summands of odd weight pair
+/// off in that way.
 bool has_even_summands(const Graph& graph, const egraph::Node& node) {
   using Factors = boost::container::small_vector<Id, 4>;
   const auto factors_of = [&](const Id& term) {

@@ -6,8 +6,8 @@
 namespace shapesat::rules {
 
 /// Associativity and commutativity cannot be rules, so sums, products, `min`, `max`, `and` and
-/// `or` are flat nodes with their operands sorted by id, and a literal last. Very long operands are left nested, so a
-/// reader must give a nested node its ordinary meaning.
+/// `or` are flat nodes with their operands sorted by id, and a literal last. Very long operands are
+/// left nested, so a reader must give a nested node its ordinary meaning.
 enum class Kind : std::uint8_t {
   /// `value`.
   Int,

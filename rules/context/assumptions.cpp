@@ -74,7 +74,8 @@ bool Assumptions::add_conjunct(TermId conjunct) {
       return facts_.bound(leaf, bound->second);
     }
   }
-  const Id condition = algebra_.find(rewriter_.rewrite_below(inserter_.insert_as_written(conjunct)));
+  const Id condition =
+      algebra_.find(rewriter_.rewrite_below(inserter_.insert_as_written(conjunct)));
   rewriter_.track(condition);
   subjects_.push_back(condition);
   return facts_.add(condition);
@@ -134,7 +135,8 @@ void Assumptions::check() {
   for (; status_.checked < subjects_.size() && !status_.has_contradiction; ++status_.checked) {
     leaves.clear();
     status_.has_doubt |= !algebra_.add_leaves(subjects_[status_.checked], leaves);
-    status_.has_doubt |= std::ranges::any_of(leaves, [&](Id id) { return algebra_.known(id).nonlinear; });
+    status_.has_doubt |=
+        std::ranges::any_of(leaves, [&](Id id) { return algebra_.known(id).nonlinear; });
     Verdict verdict = Verdict::Unknown;
     try {
       verdict = prover_.find_contradiction(leaves);

@@ -115,7 +115,8 @@ Decision Simplifier::prove(Terms& terms, const ScalarProgram& program) {
       })) {
     return {Verdict::Holds, {}};
   }
-  // The provers refute rewritten terms. A user's counterexample is of the program as it was written.
+  // The provers refute rewritten terms. A user's counterexample is of the program as it was
+  // written.
   return decide_theorem(terms, {}, as_theorem(terms, program), Domain::Int64, backstops);
 }
 

@@ -26,7 +26,8 @@ struct Simplified {
   /// Why the search ended: `saturated`, or the limit that it met.
   std::string_view stop;
   Statistics statistics;
-  /// Filled only with `Options::explain`.
+  /// Both are filled only with `Options::explain`.
+  ScalarProgram input;
   Derivation derivation;
   /// Filled only with `Options::keep_egraph`, in the JSON form that egg's tools read.
   std::string egraph_json;

@@ -93,7 +93,8 @@ bool ContextState::learn(TermId condition) {
   condition = terms().as_condition(condition);
   conditions.add(condition);
   if (recorder.derivation() != nullptr) {
-    conjunction = conjunction == kNoTerm ? condition : terms().apply(Op::And, conjunction, condition);
+    conjunction =
+        conjunction == kNoTerm ? condition : terms().apply(Op::And, conjunction, condition);
   }
   const bool is_possible = assumptions.add(condition);
   stamp_steps();

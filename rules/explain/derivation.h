@@ -51,6 +51,8 @@ struct EarlyWork {
 
   std::vector<Fold> folds;
   Derivation derivation;
+  /// Single operators that were folded for their literals or their form alone.
+  std::vector<Fold> literal_folds;
 };
 
 }  // namespace shapesat::rules

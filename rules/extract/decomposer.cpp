@@ -341,7 +341,8 @@ void Decomposer::others_of_comparison(Id node) {
 
 void Decomposer::offer_subset(Id node, std::span<const Id> some) {
   SmallVector<Id> others;
-  std::ranges::set_difference(algebra_.children(node), some, std::back_inserter(others), algebra_.operand_order());
+  std::ranges::set_difference(algebra_.children(node), some, std::back_inserter(others),
+                              algebra_.operand_order());
   const Kind kind = algebra_.kind(node);
   const auto join = [&](std::span<const Id> operands) {
     return kind == Kind::Product ? algebra_.monomial(operands) : algebra_.gather(kind, operands);

@@ -205,7 +205,8 @@ void Facts::list(Id fact) {
   const std::size_t first = mentions_.size();
   const auto is_new_mention = [&](Id term) {
     if (algebra_.is_literal(term) || (mention(term) && newest_[term] >= first)) return false;
-    mentions_.push_back({term, fact, std::exchange(newest_[term], static_cast<Id>(mentions_.size()))});
+    mentions_.push_back(
+        {term, fact, std::exchange(newest_[term], static_cast<Id>(mentions_.size()))});
     return true;
   };
   // Breadth first, so that the nearest subterms are the ones that are indexed.

@@ -55,8 +55,7 @@ class Facts {
   /// nearer subterms. So a query need not scan them all.
   template <class Visit>
   bool any_about(Id term, Visit&& visit) const {
-    for (Id at = newest(term); at != kNoId;
-         at = mentions_[at].older) {
+    for (Id at = newest(term); at != kNoId; at = mentions_[at].older) {
       if (visit(mentions_[at].fact)) return true;
     }
     return false;

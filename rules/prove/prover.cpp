@@ -193,7 +193,8 @@ Verdict Prover::find_contradiction(const Leaves& leaves) {
       return true;
     });
     const Verdict verdict = by_linear(opposite);
-    if (verdict != Verdict::Fails) return verdict == Verdict::Holds ? verdict : by_monotone(opposite);
+    if (verdict != Verdict::Fails)
+      return verdict == Verdict::Holds ? verdict : by_monotone(opposite);
   }
   return Verdict::Fails;
 }

@@ -51,8 +51,8 @@ class Prover {
   /// The same for `sum >= 0`, which must be tidy, without adding it to the e-graph.
   [[nodiscard]] Finding screen(const Linear& sum);
 
-  /// Whether the facts that are tied to these leaves contradict each other. `Fails` means that a point
-  /// satisfies them. Never asks Z3.
+  /// Whether the facts that are tied to these leaves contradict each other. `Fails` means that a
+  /// point satisfies them. Never asks Z3.
   [[nodiscard]] Verdict find_contradiction(const Leaves& leaves);
 
   /// Both are up to date with the facts.

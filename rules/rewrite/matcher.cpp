@@ -19,7 +19,11 @@ constexpr std::size_t kMostMembers = 8;
 class Views {
  public:
   Views(Bindings& bindings, MatchListener& listener, egraph::Budget& budget, egraph::Search* search)
-      : bindings_(bindings), algebra_(bindings.algebra()), listener_(listener), budget_(budget), search_(search) {}
+      : bindings_(bindings),
+        algebra_(bindings.algebra()),
+        listener_(listener),
+        budget_(budget),
+        search_(search) {}
 
   template <class Next>
   bool each(const Instruction& step, Next&& next) {
@@ -69,7 +73,8 @@ class Views {
 
   template <class Next>
   bool members(const Instruction& step, Next& next) {
-    const Id root = bindings_.number(step.input) ? kNoId : algebra_.find(bindings_.term(step.input));
+    const Id root =
+        bindings_.number(step.input) ? kNoId : algebra_.find(bindings_.term(step.input));
     if (root == kNoId || search_ == nullptr || !search_->reaches(root)) {
       output(step) = bindings_[step.input];
       return next();

@@ -46,7 +46,8 @@ class Rewriter {
   bool unite(Id a, Id b);
   /// Has rebuilding keep this term up to date from now on.
   void track(Id id);
-  /// For `EGraph::rebuild`: merges a tracked node with its rewritten copy over its children's roots.
+  /// For `EGraph::rebuild`: merges a tracked node with its rewritten copy over its children's
+  /// roots.
   void repair(Id id);
   void rebuild() {
     algebra_.graph().rebuild(budget_, [this](Id id) { repair(id); });

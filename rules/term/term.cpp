@@ -61,7 +61,8 @@ void Terms::truncate(std::size_t count) {
   for (; terms_.size() > count; terms_.pop_back()) {
     term_index_.erase(hash_of(terms_.back()), static_cast<TermId>(terms_.size() - 1));
     if (terms_.back().op != Op::Var) continue;
-    variable_index_.erase(hash_of(variables_.back().name), static_cast<egraph::Id>(variables_.size() - 1));
+    variable_index_.erase(hash_of(variables_.back().name),
+                          static_cast<egraph::Id>(variables_.size() - 1));
     variables_.pop_back();
   }
 }

@@ -68,6 +68,15 @@ struct Proof {
   std::vector<std::pair<std::string, std::int64_t>> counterexample{};
 };
 
+/// `True` if Z3 proved every step, and `False` if it refuted one.
+struct Verification : Proof {
+  std::size_t steps = 0;
+  /// How many of them Z3 could not decide.
+  std::size_t undecided = 0;
+  /// With `False`: the false claim, and what made it.
+  std::string refuted{};
+};
+
 /// Both ends are included. An end is missing if there is none within int64.
 struct Bounds {
   std::optional<std::int64_t> low;
@@ -83,9 +92,9 @@ class SHAPESAT_API Result {
   [[nodiscard]] std::string_view stop() const;
   /// The time from the plain syntax graph to the result.
   [[nodiscard]] std::chrono::duration<double> time() const;
-  /// Has Z3 check the integer arithmetic of the result against that of the input. Of `options`
-  /// only the timeout and the interrupt flag apply.
-  [[nodiscard]] Proof verify(const Options& options = {}) const;
+  /// Has Z3 check each step by itself: every side condition, guess and fold, also those made while
+  /// reading. Of `options` only the timeout and the interrupt flag apply.
+  [[nodiscard]] Verification verify(const Options& options = {}) const;
 
   /// The steps from input to result, as `Format::Text` or `Format::Json`.
   [[nodiscard]] std::string explanation(Format format = Format::Text) const;

@@ -9,12 +9,12 @@
 #include <random>
 #include <thread>
 
+#include "rules/explain/verification.h"
 #include "rules/term/evaluate.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
 #include "rules/text/term_builder.h"
 #include "rules/z3/smtlib.h"
-#include "rules/z3/verify.h"
 
 namespace shapesat::rules {
 namespace {
@@ -245,6 +245,26 @@ TEST_F(Integers, VerdictsAgreeWithTheEvaluator) {
     for (int k = 0; k < 300; ++k) ASSERT_FALSE(refutes(random_point())) << i;
   }
   EXPECT_GT(proved, 20);
+}
+
+/// Without a derivation, only the ends are compared.
+Decision verify(Terms& terms, const ScalarProgram& before, const ScalarProgram& after) {
+  return verify_steps(terms, {}, before, after, {}, {}, {}).decision;
+}
+
+TEST_F(Integers, VerifyRefutesAFalseStepThoughTheEndsAgree) {
+  const ScalarProgram same = program("n");
+  const TermId claim = read("n // 2 < n");
+  Step step{Step::Reason::Facts, claim, terms.boolean(true), {}, {}, {{claim}}};
+  const Verification found = verify_steps(terms, {}, same, same, {step}, {}, {});
+  EXPECT_EQ(found.decision.verdict, Verdict::Fails);
+  EXPECT_EQ(found.claim, claim);
+  step.facts = read("n >= 1");
+  EXPECT_EQ(verify_steps(terms, {}, same, same, {step}, {}, {}).decision.verdict, Verdict::Holds);
+
+  EarlyWork early;
+  early.literal_folds.push_back({read("a % 4"), read("a")});
+  EXPECT_EQ(verify_steps(terms, {}, same, same, {}, early, {}).decision.verdict, Verdict::Fails);
 }
 
 TEST_F(Integers, VerifyComparesValues) {
