@@ -16,6 +16,8 @@ _DEEPEST_SEARCH = 3
 class Walker(Protocol):
     """What these rules need of the pass that calls them."""
 
+    sizes: Sizes
+
     def typed(self, dtype: int, extents: Extents | None) -> Value: ...
     def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph: ...
 

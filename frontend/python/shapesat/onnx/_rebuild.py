@@ -6,10 +6,9 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from .._overflow import Int64
 from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
 from ._plan import OPERATORS, Planner
-from ._sizes import AXIS_LIMIT, Size, Sizes, Term
+from ._sizes import Size, Sizes, Term
 
 #: A formula with more terms is left to the model's own nodes.
 _LARGEST_FORMULA = 40
@@ -17,6 +16,8 @@ _LARGEST_FORMULA = 40
 _DEEPEST_FORMULA = 60
 #: These look at their operands, which must therefore not have wrapped.
 _OBSERVERS = ("//", "%", "min", "max", "abs")
+#: Leaves room for the steps of a floor division.
+_WIDEST = 2**62
 
 
 @dataclass
@@ -130,8 +131,7 @@ class _Rebuilder:
             seen[size], (op, parts) = None, size.parts
             if follows_model and (origin := self._sizes.origins.get(size, size)) != size:
                 seen[size] = spell(origin, depth + 1)
-            is_exact = op not in _OBSERVERS or all(self._sizes.fits(p, 2**62) for p in parts)
-            if seen[size] is None and parts and is_exact:
+            if seen[size] is None and parts and self._is_exact(size):
                 operands = [spell(part, depth + 1) for part in parts]
                 seen[size] = None if None in operands else self._sizes.apply(op, *operands)
             return seen[size]
@@ -147,13 +147,16 @@ class _Rebuilder:
             if isinstance(formula, Term) and formula.parts[1] and not graph.may_fail(formula.index)
         ]
         results, _ = graph.simplify([source.index for source in sources])
-        safe: dict[Size | None, Size] = {}
-        for source, result in zip(sources, results, strict=True):
-            if result != source.index:
-                limits = [sizes.variable(name) < AXIS_LIMIT for name in sorted(source.variables)]
-                if Int64(graph, [sizes.index(limit) for limit in limits]).is_safe([result]):
-                    safe[source] = sizes.wrap(result)
-        return safe
+        return {
+            source: sizes.wrap(result)
+            for source, result in zip(sources, results, strict=True)
+            if all(self._is_exact(sizes.wrap(term)) for term in graph.nodes([result]))
+        }
+
+    def _is_exact(self, size: Size) -> bool:
+        """Whether its operator looks at no operand that may have wrapped."""
+        op, parts = size.parts if isinstance(size, Term) else ("", ())
+        return op not in _OBSERVERS or all(self._sizes.fits(part, _WIDEST) for part in parts)
 
     def _spell(self, requests: list[_Request]) -> None:
         """Rewrites the requests over readings, with all their formulas simplified together."""

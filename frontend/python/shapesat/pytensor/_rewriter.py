@@ -11,8 +11,8 @@ from pytensor.raise_op import CheckAndRaise
 
 from .. import _core
 from .._engine import default_engine
-from .._overflow import Int64
 from ._reader import Reader
+from ._wrapping import Int64
 from ._writer import Writer
 
 #: How often a function is read again, with the values that may wrap as leaves.

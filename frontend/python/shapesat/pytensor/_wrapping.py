@@ -6,9 +6,9 @@ comparison, a division, `min`, `max` or `abs`. Even there it need not if a selec
 
 from collections.abc import Iterator, Sequence
 
-from . import _core
-from ._engine import INT64_MAX, INT64_MIN, LEAVES
-from ._error import Error
+from .. import _core
+from .._engine import INT64_MAX, INT64_MIN, LEAVES
+from .._error import Error
 
 _OBSERVERS = frozenset(("abs", "//", "%", "min", "max", "<", "<=", ">", ">=", "==", "!="))
 _MAY_WRAP = frozenset(("+", "-", "*", "neg", "abs", "//"))
