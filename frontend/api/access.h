@@ -67,6 +67,7 @@ struct Access {
 };
 
 [[nodiscard]] Error to_public(const rules::Error& error);
+[[nodiscard]] Bounds to_public(const rules::Interval& range);
 [[nodiscard]] Tensor to_public(const backend::Tensor& tensor);
 [[nodiscard]] backend::Tensor to_internal(const Tensor& tensor);
 [[nodiscard]] std::shared_ptr<const rules::Source> decode(const Source& source);

@@ -53,7 +53,9 @@ frontend::Program question(const Program& program, rules::Simplifier& simplifier
   return copy;
 }
 
-Bounds to_public(const rules::Interval& range) {
+}  // namespace
+
+Bounds api::to_public(const rules::Interval& range) {
   const auto narrow = [](rules::Wide end) {
     return static_cast<std::int64_t>(
         std::clamp<rules::Wide>(end, rules::kInt64Min, rules::kInt64Max));
@@ -63,8 +65,6 @@ Bounds to_public(const rules::Interval& range) {
   if (range.high <= rules::kInt64Max) bounds.high = narrow(range.high);
   return bounds;
 }
-
-}  // namespace
 
 egraph::Budget api::backstops(const Options& options) {
   return egraph::Budget(std::numeric_limits<std::int64_t>::max(),
@@ -168,7 +168,7 @@ std::vector<Bounds> Simplifier::bounds(const Program& program) {
     std::vector<Bounds> bounds;
     for (const rules::Interval& range :
          state_->simplifier.bounds(copy.terms, scalar_program(copy))) {
-      bounds.push_back(to_public(range));
+      bounds.push_back(api::to_public(range));
     }
     return bounds;
   });

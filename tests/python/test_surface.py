@@ -14,6 +14,8 @@ ADAPTED = "ranges=None, *, assume=(), effort='default')"
 SURFACE = {
     "shapesat": {
         "Bounds": "(low, high)",
+        "Context": "(*, effort='default', rules=(), default_rules=True, trust_rules=False, "
+        "timeout=None)",
         "Error": "(text)",
         "Executable": None,
         "Expr": None,

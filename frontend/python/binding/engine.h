@@ -18,13 +18,17 @@ namespace nb = nanobind;
 
 /// A simplifier that Python's threads can share. Use `simplifier` only through `worker`.
 struct Engine {
-  Engine(Rules rule_files, const Options& wanted);
+  Engine(Rules rule_files, Effort effort, std::optional<double> timeout);
 
   Worker worker;
   Rules rules;
   Options options;
   Simplifier simplifier;
 };
+
+/// Options that `worker` can interrupt.
+[[nodiscard]] Options options_of(Effort effort, std::optional<double> timeout,
+                                 const Worker& worker);
 
 /// `True`, `False`, or `None` for unknown.
 [[nodiscard]] std::optional<bool> to_python(Verdict verdict);
@@ -41,6 +45,7 @@ struct Engine {
                                    std::string_view name, rules::Sort sort);
 
 void bind_expr(nb::module_& module);
+void bind_context(nb::module_& module);
 void bind_graph(nb::module_& module);
 void bind_executable(nb::module_& module);
 

@@ -157,9 +157,8 @@ class Graph {
     return std::pair(python::to_python(proof.verdict), std::move(proof.counterexample));
   }
 
-  std::unique_ptr<rules::Context> reasoner() {
-    return engine_.worker.compute(
-        [&] { return std::make_unique<rules::Context>(core().context(terms_)); });
+  rules::Context context() {
+    return engine_.worker.compute([&] { return core().context(terms_); });
   }
 
   [[nodiscard]] TermId check(TermId id) const {
@@ -214,28 +213,29 @@ class Graph {
   rules::Terms terms_;
 };
 
-/// Its questions are short, so they keep the GIL.
-class Reasoner {
+/// A context for the terms of a graph. Its questions are short, so they keep the GIL.
+class GraphContext {
  public:
-  explicit Reasoner(Graph& graph) : graph_(graph), core_(graph.reasoner()) {}
+  explicit GraphContext(Graph& graph) : graph_(graph), core_(graph.context()) {}
 
-  bool add_fact(TermId condition) {
-    return with_large_stack([&, id = graph_.check(condition)] { return core_->learn(id); });
+  void push() { core_.push(); }
+  void pop() {
+    if (core_.depth() == 0) throw nb::value_error("no scope is open");
+    core_.pop();
   }
-  std::optional<bool> decide(TermId claim) {
-    return python::to_python(static_cast<Verdict>(
-        with_large_stack([&, id = graph_.check(claim)] { return core_->decide(id); })));
-  }
-  TermId simplify(TermId term) {
-    return with_large_stack([&, id = graph_.check(term)] { return core_->rewrite(id); });
-  }
-  nb::tuple range(TermId term) {
-    return to_python(with_large_stack([&, id = graph_.check(term)] { return core_->range(id); }));
-  }
+  bool learn(TermId condition) { return ask(&rules::Context::learn, condition); }
+  bool holds(TermId claim) { return ask(&rules::Context::decide, claim) == rules::Verdict::Holds; }
+  TermId rewrite(TermId term) { return ask(&rules::Context::rewrite, term); }
+  nb::tuple range(TermId term) { return to_python(ask(&rules::Context::range, term)); }
 
  private:
+  template <class Answer>
+  Answer ask(Answer (rules::Context::*question)(TermId), TermId term) {
+    return with_large_stack([&, id = graph_.check(term)] { return (core_.*question)(id); });
+  }
+
   Graph& graph_;
-  std::unique_ptr<rules::Context> core_;
+  rules::Context core_;
 };
 
 }  // namespace
@@ -283,12 +283,14 @@ void bind_graph(nb::module_& module) {
       .def("source", &Graph::source, "outputs"_a, "assume"_a = Ids(), "require"_a = Ids())
       .def("simplify", &Graph::simplify, "outputs"_a, "assume"_a = Ids(), "require"_a = Ids())
       .def("prove", &Graph::prove, "claims"_a, "assume"_a = Ids());
-  nb::class_<Reasoner>(module, "Reasoner")
+  nb::class_<GraphContext>(module, "GraphContext")
       .def(nb::init<Graph&>(), nb::keep_alive<1, 2>())
-      .def("add_fact", &Reasoner::add_fact)
-      .def("decide", &Reasoner::decide)
-      .def("simplify", &Reasoner::simplify)
-      .def("range", &Reasoner::range);
+      .def("push", &GraphContext::push)
+      .def("pop", &GraphContext::pop)
+      .def("learn", &GraphContext::learn)
+      .def("holds", &GraphContext::holds)
+      .def("rewrite", &GraphContext::rewrite)
+      .def("range", &GraphContext::range);
 }
 
 }  // namespace shapesat::python

@@ -40,11 +40,6 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-Options with_interrupt(Options options, const Worker& worker) {
-  options.interrupt = worker.interrupt();
-  return options;
-}
-
 void bind_rules(nb::module_& module) {
   nb::class_<Rules>(module, "Rules")
       .def_static("standard", [] { return with_large_stack(Rules::standard); })
@@ -58,13 +53,6 @@ void bind_rules(nb::module_& module) {
                             worker.interrupt());
         });
       });
-}
-
-void construct_engine(Engine* engine, const Rules& rules, Effort effort,
-                      std::optional<double> timeout) {
-  Options options{.effort = effort};
-  if (timeout) options.timeout = std::chrono::duration<double>(*timeout);
-  new (engine) Engine(rules, options);
 }
 
 Program parse(Engine& engine, const std::string& text, const std::vector<std::string>& assume) {
@@ -114,8 +102,8 @@ void bind_engine(nb::module_& module) {
       .def("parameters", parameters)
       .def("warnings", &Program::warnings);
   nb::class_<Engine>(module, "Engine")
-      .def("__init__", construct_engine, nb::arg("rules"), nb::arg("effort") = Effort::Default,
-           nb::arg("timeout") = nb::none())
+      .def(nb::init<Rules, Effort, std::optional<double>>(), nb::arg("rules"),
+           nb::arg("effort") = Effort::Default, nb::arg("timeout") = nb::none())
       .def("parse", parse)
       .def("simplify",
            [](Engine& engine, const Program& program) {
@@ -143,9 +131,15 @@ void bind_engine(nb::module_& module) {
 
 }  // namespace
 
-Engine::Engine(Rules rule_files, const Options& wanted)
+Options options_of(Effort effort, std::optional<double> timeout, const Worker& worker) {
+  Options options{.effort = effort, .interrupt = worker.interrupt()};
+  if (timeout) options.timeout = std::chrono::duration<double>(*timeout);
+  return options;
+}
+
+Engine::Engine(Rules rule_files, Effort effort, std::optional<double> timeout)
     : rules(std::move(rule_files)),
-      options(with_interrupt(wanted, worker)),
+      options(options_of(effort, timeout, worker)),
       simplifier(options, rules) {}
 
 std::optional<bool> to_python(Verdict verdict) {
@@ -164,6 +158,7 @@ NB_MODULE(_core, module) {
   python::bind_rules(module);
   python::bind_engine(module);
   python::bind_expr(module);
+  python::bind_context(module);
   python::bind_graph(module);
   python::bind_executable(module);
 }

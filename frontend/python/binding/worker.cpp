@@ -64,12 +64,6 @@ std::uintptr_t stack_end() {
   return reinterpret_cast<std::uintptr_t>(end);
 }
 
-bool has_large_stack() {
-  thread_local const std::uintptr_t end = stack_end();
-  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-  return here > end && here - end >= kEnoughStack;
-}
-
 /// While the interpreter ends, Python before 3.14 unwinds a daemon thread that asks for the GIL.
 /// C++ frames would turn that into an abort, so the thread sleeps until the process is gone.
 void take_gil(PyThreadState* thread) {
@@ -81,6 +75,12 @@ void take_gil(PyThreadState* thread) {
 }
 
 }  // namespace
+
+bool has_large_stack() {
+  thread_local const std::uintptr_t end = stack_end();
+  const auto here = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  return here > end && here - end >= kEnoughStack;
+}
 
 void run_with_large_stack(const std::function<void()>& work) {
   if (has_large_stack()) {

@@ -12,8 +12,11 @@
 
 namespace shapesat::python {
 
-/// Runs `work` and waits for it, on another thread if this one has less stack left than the core's
-/// limits on nesting allow for. `work` must not touch Python's objects.
+/// Whether this thread has the stack left that the core's limits on nesting allow for.
+[[nodiscard]] bool has_large_stack();
+
+/// Runs `work` and waits for it, on another thread if this one lacks a large stack. `work` must not
+/// touch Python's objects.
 void run_with_large_stack(const std::function<void()>& work);
 
 /// Has `run` call `work`, and gives the value of that.
@@ -26,7 +29,7 @@ auto value_of(const Run& run, const Work& work) {
 
 template <class Work>
 auto with_large_stack(const Work& work) {
-  return value_of(run_with_large_stack, work);
+  return has_large_stack() ? work() : value_of(run_with_large_stack, work);
 }
 
 /// Runs long work without the GIL, one thread at a time, and lets Ctrl-C stop it.

@@ -6,6 +6,7 @@ The adapters `shapesat.pytensor`, `shapesat.sympy` and `shapesat.onnx` load on f
 import importlib as _importlib
 import typing as _typing
 
+from ._context import Context
 from ._core import version as __version__
 from ._error import Error
 from ._executable import Executable
@@ -14,6 +15,7 @@ from ._simplifier import Bounds, Proof, Simplifier, bounds, compile, explain, pr
 
 __all__ = [
     "Bounds",
+    "Context",
     "Error",
     "Executable",
     "Expr",

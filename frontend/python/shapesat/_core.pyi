@@ -89,6 +89,24 @@ class Engine:
     def prove(self, program: Program, /) -> Decision: ...
     def bounds(self, program: Program, /) -> list[Range]: ...
 
+class Scope:
+    def __enter__(self) -> None: ...
+    def __exit__(self, kind: object, error: object, traceback: object, /) -> None: ...
+
+class Context:
+    def __init__(self, rules: Rules, effort: Effort, timeout: float | None, /) -> None: ...
+    def assume(self, condition: Expr | bool) -> None:
+        """Takes `condition` as a fact, until the innermost open scope ends."""
+    def scope(self, *conditions: Expr | bool) -> Scope:
+        """A context manager, in which `conditions` and what is assumed there are facts."""
+    def holds(self, claim: Expr | bool) -> bool:
+        """Whether the cheap provers show that `claim` is defined and true. Never calls Z3."""
+    def is_consistent(self) -> bool:
+        """False if the facts were found to contradict each other. Every claim then holds."""
+    def _prove(self, claim: object, /) -> Decision: ...
+    def _simplify(self, exprs: Sequence[object], /) -> list[Expr]: ...
+    def _bounds(self, expr: object, /) -> Range: ...
+
 class Graph:
     """Hash-consed terms over exact integers, for one thread. Building folds nothing.
 
@@ -139,15 +157,18 @@ class Graph:
         """
     def prove(self, claims: Sequence[Term], assume: Sequence[Term] = ()) -> Decision: ...
 
-class Reasoner:
-    """Answers many small questions under the facts met so far. The graph may grow meanwhile."""
+class GraphContext:
+    """A context for the terms of a graph, which may grow meanwhile. Here `a // 0` is 0."""
 
     def __init__(self, graph: Graph, /) -> None: ...
-    def add_fact(self, condition: Term, /) -> bool:
+    def push(self) -> None: ...
+    def pop(self) -> None:
+        """Takes back the facts since `push`. The terms stay."""
+    def learn(self, condition: Term, /) -> bool:
         """False if it was found to contradict the earlier ones."""
-    def decide(self, claim: Term, /) -> bool | None:
-        """True if it always holds; False if it fails somewhere, though maybe not everywhere."""
-    def simplify(self, term: Term, /) -> Term:
+    def holds(self, claim: Term, /) -> bool:
+        """Whether it is proved. False means nothing."""
+    def rewrite(self, term: Term, /) -> Term:
         """One bottom-up pass. A division by zero may be lost, but none is added."""
     def range(self, term: Term, /) -> Range:
         """What the analyses know, without a search."""

@@ -79,11 +79,8 @@ class Simplifier:
         self._assume = [_assumption(fact) for fact in as_items(assume)]
         self._effort = effort
         self._files = as_items(rules)
-        self._timeout = _checked_timeout(timeout)
-        self._rules = standard_rules() if default_rules else _core.Rules.standard_definitions()
-        for file in self._files:
-            self._rules = self._rules.with_file(_encoded_path(file), bool(trust_rules))
-        self._settings = (self._rules, as_choice(_core.Effort, effort), self._timeout)
+        self._timeout = timeout
+        self._settings = engine_settings(effort, self._files, default_rules, trust_rules, timeout)
         is_standard = default_rules and not self._files and timeout is None
         self._own_engine = None if is_standard else _core.Engine(*self._settings)
 
@@ -144,6 +141,16 @@ class Simplifier:
         for warning in program.warnings() if isinstance(source, str) else ():
             warnings.warn(warning, stacklevel=3)
         return program
+
+
+def engine_settings(
+    effort: Effort, files: object, default_rules: bool, trust_rules: bool, timeout: float | None
+) -> tuple[_core.Rules, _core.Effort, float | None]:
+    timeout = _checked_timeout(timeout)
+    rules = standard_rules() if default_rules else _core.Rules.standard_definitions()
+    for file in as_items(files):
+        rules = rules.with_file(_encoded_path(file), bool(trust_rules))
+    return rules, as_choice(_core.Effort, effort), timeout
 
 
 def _parse(engine: _core.Engine, source: Source, assume: list[str | Expr]) -> _core.Program:

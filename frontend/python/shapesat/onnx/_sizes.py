@@ -140,7 +140,7 @@ class Sizes:
         self.shapes: dict[Shape, None] = {}
         #: The fresh symbols, oldest first.
         self.unknowns: list[str] = []
-        self._reasoner = _core.Reasoner(self.graph)
+        self._context = _core.GraphContext(self.graph)
         self._taken_names = set(taken_names)
         self._sizes: dict[int, Size] = {}
         self._known: dict[frozenset[str], list[Term]] = {}
@@ -169,7 +169,7 @@ class Sizes:
         assert isinstance(term, Term)
         self._known.setdefault(term.variables, [term])
         if sort == "dim":
-            self._reasoner.add_fact(self.index(term < AXIS_LIMIT))
+            self._context.learn(self.index(term < AXIS_LIMIT))
         return term
 
     def fresh(self, sort: Literal["int", "dim"] = "dim") -> Term:
@@ -227,7 +227,7 @@ class Sizes:
         if not isinstance(claim, Term):
             return bool(claim)
         if claim not in self._proved and claim not in self._unproved:
-            (self._proved if self._reasoner.decide(claim.index) else self._unproved).add(claim)
+            (self._proved if self._context.holds(claim.index) else self._unproved).add(claim)
         return claim in self._proved
 
     def same(self, a: Size, b: Size) -> bool:
@@ -237,7 +237,7 @@ class Sizes:
         """Whether `size` is proved to be at least `-limit`, and below `limit`."""
         if not isinstance(size, Term):
             return -limit <= size < limit
-        low, high = self._reasoner.range(size.index)
+        low, high = self._context.range(size.index)
         if low is not None and high is not None and -limit <= low and high < limit:
             return True
         if limit >= AXIS_LIMIT and any(size in shape for shape in self.shapes):
@@ -259,7 +259,7 @@ class Sizes:
         return self._settled[size]
 
     def _representative(self, raw: Term) -> Size:
-        term = self.wrap(self._reasoner.simplify(raw.index))
+        term = self.wrap(self._context.rewrite(raw.index))
         if not isinstance(term, Term) or self.graph.is_bool(term.index):
             return term
         known = self._known.setdefault(term.variables, [])
@@ -297,9 +297,9 @@ class Sizes:
 
     def close(self) -> None:
         """Ends the questions, and frees their memory now: terms and sizes form a cycle."""
-        del self._reasoner
+        del self._context
 
     def _learn(self, claim: Size) -> bool:
         self._unproved.clear()
         self._settled.clear()
-        return self._reasoner.add_fact(self.index(claim))
+        return self._context.learn(self.index(claim))

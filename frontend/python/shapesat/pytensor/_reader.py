@@ -76,7 +76,7 @@ class Reader:
         #: The leaves whose computation can raise an exception.
         self.checked = 0
         self._raising: set[Variable] = set()
-        self._reasoner = _core.Reasoner(graph)
+        self._context = _core.GraphContext(graph)
 
     def read(self, node: Apply) -> None:
         output = node.outputs[0]
@@ -171,7 +171,7 @@ class Reader:
     def _is_nonzero(self, term: int) -> bool:
         if (literal := self.graph.value(term)) is not None:
             return literal != 0
-        return self._reasoner.decide(self.graph.apply("!=", term, self.graph.integer(0))) is True
+        return self._context.holds(self.graph.apply("!=", term, self.graph.integer(0)))
 
     def _value(self, variable: Variable) -> Value:
         if (value := self.values.get(variable)) is None:

@@ -25,9 +25,9 @@ class Int64:
         self._graph = graph
         self._facts = facts
         self._true = graph.boolean(True)
-        self._reasoner = _core.Reasoner(graph)
+        self._context = _core.GraphContext(graph)
         for fact in facts:
-            self._reasoner.add_fact(fact)
+            self._context.learn(fact)
 
     def is_safe(self, roots: Sequence[int]) -> bool:
         """Whether no divisor below `roots` can be zero, and nothing is observed after wrapping."""
@@ -38,7 +38,7 @@ class Int64:
         graph = self._graph
         for term, when, is_divisor in self._observations(roots):
             is_nonzero = graph.apply("!=", term, graph.integer(0))
-            may_fail = is_divisor and not self._reasoner.decide(is_nonzero)
+            may_fail = is_divisor and not self._context.holds(is_nonzero)
             if may_fail or (graph.node(term)[0] in _MAY_WRAP and not self._fits(term, when)):
                 yield term
 
@@ -54,7 +54,7 @@ class Int64:
         nodes = graph.nodes([root])
         variables = [term for term, node in nodes.items() if node[0] == "var"]
         sizes = {
-            term: max(abs(end or 0) for end in self._reasoner.range(term)) for term in variables
+            term: max(abs(end or 0) for end in self._context.range(term)) for term in variables
         }
         wide = [term for term, size in sizes.items() if size > _WIDE]
         limit = max((size for size in sizes.values() if size <= _WIDE), default=0) + _MARGIN
@@ -83,12 +83,12 @@ class Int64:
         return variable not in self._graph.nodes(results)
 
     def _fits(self, term: int, when: int) -> bool:
-        graph, (low, high) = self._graph, self._reasoner.range(term)
+        graph, (low, high) = self._graph, self._context.range(term)
         sides = [(">=", INT64_MIN)] * (low is None or low < INT64_MIN)
         sides += [("<=", INT64_MAX)] * (high is None or high > INT64_MAX)
         claims = (graph.apply(op, term, graph.integer(end)) for op, end in sides)
         unless = graph.apply("not", when)
-        return all(self._reasoner.decide(graph.apply("or", unless, claim)) for claim in claims)
+        return all(self._context.holds(graph.apply("or", unless, claim)) for claim in claims)
 
     def _observations(self, roots: Sequence[int]) -> Iterator[tuple[int, int, bool]]:
         """Each computed number that is observed, when that counts, and whether as a divisor."""

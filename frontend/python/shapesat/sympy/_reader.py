@@ -154,19 +154,19 @@ class Reader:
         return len(self.bounded[term] | ({">="} if sort == ["dim"] else set())) < 2
 
     @functools.cached_property
-    def _reasoner(self) -> _core.Reasoner:
-        return _core.Reasoner(self.graph)
+    def _context(self) -> _core.GraphContext:
+        return _core.GraphContext(self.graph)
 
-    def _informed(self) -> _core.Reasoner:
+    def _informed(self) -> _core.GraphContext:
         for fact in self.facts[self._stated :]:
-            self._reasoner.add_fact(fact)
+            self._context.learn(fact)
         self._stated = len(self.facts)
-        return self._reasoner
+        return self._context
 
     def proves(self, op: str, *terms: int) -> bool:
         """Whether the facts so far prove `term op 0` of each term."""
         zero = self.graph.integer(0)
-        return all(self._informed().decide(self.graph.apply(op, term, zero)) for term in terms)
+        return all(self._informed().holds(self.graph.apply(op, term, zero)) for term in terms)
 
     def read(self, root: sympy.Basic) -> None:
         """Translates the parts of `root` from the bottom up, so that none recurses far."""
