@@ -1,11 +1,8 @@
 #include "backend/expr.h"
 
-#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
-
-#include "rules/term/interval.h"
 
 namespace shapesat::backend {
 namespace {
@@ -15,31 +12,6 @@ using rules::Wide;
 std::optional<std::int64_t> literal_of(const Terms& terms, TermId id) {
   if (id == kNoTerm || terms[id].op > Op::Bool) return std::nullopt;
   return terms[id].value;
-}
-
-std::optional<Wide> calculate(Op op, Wide a, Wide b) {
-  if (rules::is_division(op) && b == 0) return std::nullopt;
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return -a;
-    case Op::Abs: return a < 0 ? -a : a;
-    case Op::Not: return a == 0;
-    case Op::Add: return a + b;
-    case Op::Sub: return a - b;
-    case Op::Mul: return a * b;
-    case Op::Div: return rules::floor_div(a, b);
-    case Op::Mod: return rules::floor_mod(a, b);
-    case Op::Min: return std::min(a, b);
-    case Op::Max: return std::max(a, b);
-    case Op::Lt: return a < b;
-    case Op::Le: return a <= b;
-    case Op::Gt: return a > b;
-    case Op::Ge: return a >= b;
-    case Op::Eq: return a == b;
-    case Op::Ne: return a != b;
-    default: return std::nullopt;
-  }
-  // clang-format on
 }
 
 /// The result of `a op b` where `b` is the literal `value` and settles it, or `kNoTerm`.
@@ -65,7 +37,7 @@ TermId fold_binary(Terms& terms, Op op, TermId a, TermId b) {
   if (rules::is_division(op) && literal_of(terms, a) == 0) return a;
   if (a != b) return kNoTerm;
   if (op == Op::Sub) return terms.integer(0);
-  if (rules::is_comparison(op)) return terms.boolean(op == Op::Le || op == Op::Ge || op == Op::Eq);
+  if (rules::is_comparison(op)) return terms.boolean(rules::exact_value(op, 0, 0) != 0);
   return op == Op::Min || op == Op::Max || op == Op::And || op == Op::Or ? a : kNoTerm;
 }
 
@@ -78,9 +50,11 @@ TermId fold(Terms& terms, Op op, TermId a, TermId b, TermId c) {
     if (first) return *first != 0 ? b : c;
     return b == c ? b : terms.apply(op, a, b, c);
   }
-  if (const auto value = first && second ? calculate(op, *first, *second) : std::nullopt) {
-    if (op == Op::Not || rules::is_comparison(op)) return terms.boolean(*value != 0);
-    if (rules::fits_int64(*value)) return terms.integer(static_cast<std::int64_t>(*value));
+  const rules::ScalarOperator& about = rules::about(op);
+  if (first && second && !rules::short_circuits(op) && !(about.fails_at_zero && second == 0)) {
+    const Wide value = rules::exact_value<Wide>(op, *first, *second);
+    if (about.sorts != rules::Sorts::Arithmetic) return terms.boolean(value != 0);
+    if (rules::fits_int64(value)) return terms.integer(static_cast<std::int64_t>(value));
   }
   const TermId folded = rules::arity(op) == 2 ? fold_binary(terms, op, a, b) : kNoTerm;
   return folded != kNoTerm ? folded : terms.apply(op, a, b);

@@ -1,6 +1,7 @@
 #include "backend/codegen/body_writer.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 #include <utility>
 
@@ -13,6 +14,7 @@ namespace {
 constexpr std::size_t kMaxInlineLength = 48;
 
 using Kind = Argument::Kind;
+using rules::Precedence;
 
 }  // namespace
 
@@ -63,11 +65,6 @@ void BodyWriter::cover(TermId id) {
   if (!terms()[id].is_bool) covered_.insert(space_->magnitude(id).id());
 }
 
-std::string BodyWriter::operand(TermId id, Binding needed) {
-  const Code code = spell(id);
-  return code.binding < needed ? "(" + code.text + ")" : code.text;
-}
-
 BodyWriter::Code BodyWriter::temporary(std::string_view expression, bool is_bool) {
   std::string name = fmt::format("t{}", temporaries_++);
   text_.line("const {} {} = {};", is_bool ? "bool" : "Index", name, expression);
@@ -105,31 +102,22 @@ BodyWriter::Code BodyWriter::spell(TermId id) {
 BodyWriter::Code BodyWriter::spell_operator(TermId id) {
   const rules::Term term = terms()[id];
   if (rules::is_division(term.op)) return spell_division(term);
-  if (term.op == Op::Add || term.op == Op::Sub || term.op == Op::Mul) {
-    const bool product = term.op == Op::Mul;
+  const rules::ScalarOperator& about = rules::about(term.op);
+  const Precedence own = about.precedence;
+  if (own == Precedence::Sum || own == Precedence::Product) {
     for (const TermId factor : term.operands()) {
-      if (product && space_->varies(factor)) cover(factor);
+      if (term.op == Op::Mul && space_->varies(factor)) cover(factor);
     }
-    const std::string a = operand(term.args[0], product ? Binding::Product : Binding::Sum);
-    const std::string b = operand(term.args[1], product ? Binding::Atom : Binding::Product);
-    return {fmt::format("{} {} {}", a, c_operator(term.op), b),
-            product ? Binding::Product : Binding::Sum};
+    const std::array operands{spell(term.args[0]).at(own), spell(term.args[1]).at(tighter(own))};
+    return {c_expression(about.c, "Index", operands), own};
   }
-  if (term.op == Op::Neg) return {"0 - " + operand(term.args[0], Binding::Product), Binding::Sum};
+  if (term.op == Op::Neg)
+    return {"0 - " + spell(term.args[0]).at(Precedence::Product), Precedence::Sum};
   std::vector<std::string> args;
   for (const TermId arg : term.operands()) {
     args.push_back(rules::is_comparison(term.op) ? index(arg) : spell(arg).text);
   }
-  // clang-format off
-  switch (term.op) {
-    case Op::Abs: return temporary(fmt::format("greatest<Index>({0}, -({0}))", args[0]), false);
-    case Op::Not: return temporary("!" + args[0], true);
-    case Op::Min: return temporary(fmt::format("least<Index>({})", join(args)), false);
-    case Op::Max: return temporary(fmt::format("greatest<Index>({})", join(args)), false);
-    case Op::If: return temporary(fmt::format("{} ? {} : {}", args[0], args[1], args[2]), term.is_bool);
-    default: return temporary(fmt::format("{} {} {}", args[0], c_operator(term.op), args[1]), true);
-  }
-  // clang-format on
+  return temporary(c_expression(about.c, "Index", args), term.is_bool);
 }
 
 /// The signs are proved here, on the very terms that are written.
@@ -139,9 +127,8 @@ BodyWriter::Code BodyWriter::spell_division(const rules::Term& term) {
   const bool wants_rest = term.op == Op::Mod;
   const std::string dividend = index(a);
   if (space_->varies(b.id()) || !space_->proves(b > 0)) {
-    const std::string by = index(b);
-    return temporary(
-        fmt::format("floor_{}<Index>({}, {})", wants_rest ? "mod" : "div", dividend, by), false);
+    return temporary(c_expression(rules::about(term.op).c, "Index", std::array{dividend, index(b)}),
+                     false);
   }
   const bool natural = space_->proves(a >= 0);
   const std::string whole =
@@ -199,7 +186,7 @@ std::string BodyWriter::expression(ValueId id) {
       text_.line("i64 results[{}] = {{}};",
                  std::max<std::size_t>(module_->formula.outputs.size(), 1));
       operands.emplace_back("results");
-      return fmt::format("evaluate_shapes({})", join(operands));
+      return fmt::format("evaluate_shapes({})", fmt::join(operands, ", "));
     case Operation::Result:
       return fmt::format("{}(results[{}])", type_name(self.dtype), self.integer);
     case Operation::Cast:

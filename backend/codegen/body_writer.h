@@ -9,6 +9,7 @@
 
 #include "backend/codegen/text.h"
 #include "backend/plan/index_space.h"
+#include "rules/text/expression_text.h"
 
 namespace shapesat::backend {
 
@@ -58,19 +59,14 @@ class BodyWriter {
   [[nodiscard]] const std::vector<std::string>& parameter_names() const { return names_; }
 
  private:
-  /// How tightly an expression binds.
-  enum class Binding : std::uint8_t { Sum, Product, Atom };
-  struct Code {
-    std::string text;
-    Binding binding = Binding::Atom;
-  };
+  /// Python's precedence is C++'s too, for the operators that are written inline.
+  using Code = rules::Printed;
   struct Scope {
     const Kernel* kernel;
     std::unordered_map<TermId, Code> terms{};
     std::unordered_map<ValueId, std::string> values{};
   };
 
-  std::string operand(TermId id, Binding needed);
   Code spell(TermId id);
   Code spell_operator(TermId id);
   Code spell_division(const rules::Term& term);

@@ -140,7 +140,7 @@ class CudaWriter {
       conditions.push_back(
           fmt::format("({0} <= {1} || {0} >= {1} + {2})", writer_->index(cut), start, length));
     }
-    return join(conditions, " && ");
+    return fmt::to_string(fmt::join(conditions, " && "));
   }
 
   void write_pack_load(ValueId id, Expr lowest, std::int64_t length) {
@@ -319,7 +319,7 @@ class CudaWriter {
 };
 
 std::string after_commas(const std::vector<std::string>& parts) {
-  return parts.empty() ? "" : ", " + join(parts);
+  return parts.empty() ? "" : fmt::format(", {}", fmt::join(parts, ", "));
 }
 
 }  // namespace

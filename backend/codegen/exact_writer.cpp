@@ -11,67 +11,25 @@ using Number = ExactWriter::Number;
 
 constexpr Interval kInt64{rules::kInt64Min, rules::kInt64Max};
 
-Interval range_of(Op op, std::span<const Number> operands) {
-  const Interval& a = operands.front().range;
-  const Interval& b = operands.back().range;
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return -a;
-    case Op::Abs: return {0, std::max(a.high, -a.low)};
-    case Op::Add: return a + b;
-    case Op::Sub: return a + -b;
-    case Op::Mul: return a * b;
-    case Op::Div: return floor_div(a, b);
-    case Op::Mod: return floor_mod(a, b);
-    case Op::Min: return {std::min(a.low, b.low), std::min(a.high, b.high)};
-    case Op::Max: return {std::max(a.low, b.low), std::max(a.high, b.high)};
-    case Op::If: return join(operands[1].range, b);
-    default: return {0, 1};
-  }
-  // clang-format on
-}
-
 /// For operands that have not failed, and a result that fits.
 std::string plain_expression(Op op, std::span<const Number> operands, bool truncation_floors) {
-  const std::string a = operands.front().value();
-  const std::string b = operands.back().value();
-  if (rules::is_division(op) && !truncation_floors) {
-    return fmt::format("floor_{}<i64>({}, {})", op == Op::Div ? "div" : "mod", a, b);
-  }
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return fmt::format("-({})", a);
-    case Op::Abs: return fmt::format("greatest<i64>({0}, -({0}))", a);
-    case Op::Not: return "!" + a;
-    case Op::Min: return fmt::format("least<i64>({}, {})", a, b);
-    case Op::Max: return fmt::format("greatest<i64>({}, {})", a, b);
-    case Op::If: return fmt::format("{} ? {} : {}", a, operands[1].value(), b);
-    default: break;
-  }
-  // clang-format on
+  std::vector<std::string> values;
+  for (const Number& operand : operands) values.push_back(operand.value());
   // Two literals would meet as 32-bit numbers.
-  const bool widen = a.front() < 'A' && b.front() < 'A';
-  return fmt::format("{} {} {}", widen ? "i64(" + a + ")" : a, c_operator(op), b);
+  if (values.size() == 2 && values[0].front() < 'A' && values[1].front() < 'A') {
+    values[0] = "i64(" + values[0] + ")";
+  }
+  const std::string_view truncating = op == Op::Div ? "{0} / {1}" : "{0} % {1}";
+  return c_expression(truncation_floors ? truncating : rules::about(op).c, "i64", values);
 }
 
 std::string checked_expression(Op op, std::span<const Number> operands) {
-  const std::string& a = operands.front().name;
-  const std::string& b = operands.back().name;
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return fmt::format("checked_sub(0, {})", a);
-    case Op::Abs: return fmt::format("{} < 0 ? checked_sub(0, {}) : Checked({})", operands[0].value(), a, a);
-    case Op::Add: return fmt::format("checked_add({}, {})", a, b);
-    case Op::Sub: return fmt::format("checked_sub({}, {})", a, b);
-    case Op::Mul: return fmt::format("checked_mul({}, {})", a, b);
-    case Op::Div: return fmt::format("checked_div({}, {})", a, b);
-    case Op::Mod: return fmt::format("checked_mod({}, {})", a, b);
-    case Op::And: return fmt::format("checked_if({}, {}, 0)", a, b);
-    case Op::Or: return fmt::format("checked_if({}, 1, {})", a, b);
-    case Op::If: return fmt::format("checked_if({}, {}, {})", a, operands[1].name, b);
-    default: return fmt::format("outcome({}, {}, {})", a, b, plain_expression(op, operands, false));
-  }
-  // clang-format on
+  std::vector<std::string> names;
+  for (const Number& operand : operands) names.push_back(operand.name);
+  const std::string_view pattern = rules::about(op).checked_c;
+  if (!pattern.empty()) return c_expression(pattern, "i64", names);
+  return fmt::format("outcome({}, {}, {})", names.front(), names.back(),
+                     plain_expression(op, operands, false));
 }
 
 }  // namespace
@@ -126,7 +84,8 @@ Number ExactWriter::operate(TermId id) {
   const rules::Term term = (*terms_)[id];
   std::vector<Number> operands;
   for (const TermId operand : term.operands()) operands.push_back(numbers_.at(operand));
-  Interval range = range_of(term.op, operands);
+  Interval range = value_range(term.op, operands.front().range, operands[operands.size() / 2].range,
+                               operands.back().range);
   bool plain = std::ranges::none_of(operands, &Number::checked);
   if (plain && context_ != nullptr && meet(range, kInt64) != range) {
     range = meet(range, context_->range(id));

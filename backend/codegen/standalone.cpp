@@ -97,7 +97,7 @@ class HostWriter {
 
   void operator()(const Allocate& allocate) {
     text_.line("{} = device.allocate(byte_size({}, {{{}}}));", buffer(allocate.buffer),
-               width(module_->buffers[allocate.buffer]), join(numbers(allocate.shape)));
+               width(module_->buffers[allocate.buffer]), fmt::join(numbers(allocate.shape), ", "));
   }
 
   void operator()(const Upload& upload) {
@@ -120,10 +120,10 @@ class HostWriter {
                          operand.batched);
     };
     const DType dtype = module_->buffers[product.result];
-    text_.line("multiply<{}>(stream, CUDA_R_{}F, {}, {}, {}, {});",
-               dtype == DType::F64 ? "f64" : "f32", 8 * width(dtype), matrices(product.left),
-               matrices(product.right), buffer(product.result),
-               join(numbers({product.batch, product.rows, product.columns, product.depth})));
+    text_.line(
+        "multiply<{}>(stream, CUDA_R_{}F, {}, {}, {}, {});", dtype == DType::F64 ? "f64" : "f32",
+        8 * width(dtype), matrices(product.left), matrices(product.right), buffer(product.result),
+        fmt::join(numbers({product.batch, product.rows, product.columns, product.depth}), ", "));
   }
 
   void operator()(const Branch& branch) {
@@ -328,13 +328,14 @@ std::string standalone_source(Plan plan) {
     names.push_back(parameter.name);
   }
   const std::string code = fmt::format("{}void run({}) {{\n{}}}\n", plan.functions,
-                                       join(declarations), HostWriter(plan).write());
+                                       fmt::join(declarations, ", "), HostWriter(plan).write());
   const auto file = [&](std::string_view build, std::string_view memory, std::string_view includes,
                         const std::string& whole) {
     return fmt::format(kFile, fmt::arg("build", build), fmt::arg("memory", memory),
                        fmt::arg("parameters", described), fmt::arg("includes", includes),
-                       fmt::arg("code", whole), fmt::arg("declarations", join(declarations)),
-                       fmt::arg("names", join(names)));
+                       fmt::arg("code", whole),
+                       fmt::arg("declarations", fmt::to_string(fmt::join(declarations, ", "))),
+                       fmt::arg("names", fmt::to_string(fmt::join(names, ", "))));
   };
   if (plan.target == Target::Cpu) {
     return file(

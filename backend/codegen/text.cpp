@@ -63,15 +63,6 @@ void Text::close(std::string_view after) {
   line("}}{}", after);
 }
 
-std::string join(std::span<const std::string> parts, std::string_view separator) {
-  std::string result;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) result += separator;
-    result += part;
-  }
-  return result;
-}
-
 std::string_view type_name(DType dtype) { return dtype == DType::Bool ? "u8" : name(dtype); }
 
 std::string integer_literal(std::int64_t value) {
@@ -104,10 +95,10 @@ std::string comment_text(std::string_view text) {
   return result;
 }
 
-std::string_view c_operator(Op op) {
-  if (op == Op::And) return "&&";
-  if (op == Op::Or) return "||";
-  return op == Op::Div ? "/" : rules::symbol(op);
+std::string c_expression(std::string_view pattern, std::string_view type,
+                         std::span<const std::string> operands) {
+  return fmt::format(fmt::runtime(pattern), operands.front(), operands[operands.size() / 2],
+                     operands.back(), fmt::arg("T", type));
 }
 
 std::string buffer_name(const Module& module, BufferId buffer) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdint>
 #include <initializer_list>
@@ -34,9 +35,6 @@ class Text {
   std::size_t depth_;
 };
 
-[[nodiscard]] std::string join(std::span<const std::string> parts,
-                               std::string_view separator = ", ");
-
 /// The C++ type of an element.
 [[nodiscard]] std::string_view type_name(DType dtype);
 [[nodiscard]] std::string integer_literal(std::int64_t value);
@@ -46,8 +44,9 @@ class Text {
 [[nodiscard]] std::string string_literal(std::string_view text);
 /// `text` with `_` for each character that could end a comment or mislead a compiler.
 [[nodiscard]] std::string comment_text(std::string_view text);
-/// How C++ writes an arithmetic, comparing or logical operator.
-[[nodiscard]] std::string_view c_operator(Op op);
+/// Fills in a pattern from the table of scalar operators.
+[[nodiscard]] std::string c_expression(std::string_view pattern, std::string_view type,
+                                       std::span<const std::string> operands);
 
 /// `in0`, `out0` or `tmp7`.
 [[nodiscard]] std::string buffer_name(const Module& module, BufferId buffer);

@@ -24,39 +24,6 @@ std::int64_t bounded(Wide value) {
   return static_cast<std::int64_t>(std::clamp<Wide>(value, -kUnbounded, kUnbounded));
 }
 
-std::int64_t apply(Op op, std::int64_t a, std::int64_t b) {
-  switch (op) {
-    case Op::Neg:
-      return -a;
-    case Op::Abs:
-      return a < 0 ? -a : a;
-    case Op::Not:
-      return 1 - a;
-    case Op::Add:
-      return bounded(a + b);
-    case Op::Sub:
-      return bounded(a - b);
-    case Op::Mul:
-      return bounded(Wide{a} * b);
-    case Op::Div:
-      return floor_div(a, b);
-    case Op::Mod:
-      return floor_mod(a, b);
-    case Op::Min:
-    case Op::And:
-      return std::min(a, b);
-    case Op::Max:
-    case Op::Or:
-      return std::max(a, b);
-    default: {
-      const bool less = op == Op::Lt || op == Op::Le || op == Op::Ne;
-      const bool greater = op == Op::Gt || op == Op::Ge || op == Op::Ne;
-      const bool equal = op == Op::Le || op == Op::Ge || op == Op::Eq;
-      return (less && a < b) || (greater && a > b) || (equal && a == b) ? 1 : 0;
-    }
-  }
-}
-
 /// Keeps only the two ends of each run of points with one value.
 template <class Points>
 void thin_plateaus(Points& points) {
@@ -139,12 +106,14 @@ const TemplateSolver::Row& TemplateSolver::evaluate(std::size_t node) {
   }
   const Row& a = evaluate(here.operands[0]);
   const Row& b = arity(here.op) > 1 ? evaluate(here.operands[1]) : a;
-  if (here.op == Op::If) {
-    const Row& c = evaluate(here.operands[2]);
-    for (std::size_t i = 0; i < count_; ++i) row[i] = a[i] != 0 ? b[i] : c[i];
-  } else {
-    for (std::size_t i = 0; i < count_; ++i) row[i] = apply(here.op, a[i], b[i]);
-  }
+  const Row& c = arity(here.op) > 2 ? evaluate(here.operands[2]) : a;
+  // Of bounded values, only a product can leave int64.
+  with_entry(here.op, [&](auto& entry) {
+    for (std::size_t i = 0; i < count_; ++i) {
+      row[i] = here.op == Op::Mul ? bounded(Wide{a[i]} * b[i])
+                                  : bounded(call_column(entry.value, a[i], b[i], c[i]));
+    }
+  });
   return row;
 }
 

@@ -130,17 +130,17 @@ void Samples::fill(Id id) {
     case Kind::Div:
       return fill_fold(id, from, [](std::int64_t& a, std::int64_t b) {
         if (b == -1) return __builtin_sub_overflow(std::int64_t{0}, a, &a);
-        a = floor_div(a, b);
+        a = kValueOf<Op::Div>(a, b);
         return false;
       });
     case Kind::Mod:
-      return exact([](std::int64_t a, std::int64_t b) { return floor_mod(a, b); });
+      return exact(kValueOf<Op::Mod>);
     case Kind::Min:
     case Kind::And:
-      return exact([](std::int64_t a, std::int64_t b) { return std::min(a, b); });
+      return exact(kValueOf<Op::Min>);
     case Kind::Max:
     case Kind::Or:
-      return exact([](std::int64_t a, std::int64_t b) { return std::max(a, b); });
+      return exact(kValueOf<Op::Max>);
     case Kind::NonNegative:
       return exact([](std::int64_t a, std::int64_t) { return a >= 0 ? 1 : 0; });
     case Kind::Zero:

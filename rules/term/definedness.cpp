@@ -1,16 +1,6 @@
 #include "rules/term/definedness.h"
 
 namespace shapesat::rules {
-namespace {
-
-bool short_circuits(Op op) { return op == Op::If || op == Op::And || op == Op::Or; }
-
-/// The operands that are evaluated whenever the term is.
-std::span<const TermId> strict_operands(const Term& term) {
-  return term.operands().first(short_circuits(term.op) ? 1 : arity(term.op));
-}
-
-}  // namespace
 
 void Definedness::reset(Terms& terms) {
   terms_ = &terms;
@@ -27,16 +17,9 @@ TermId Definedness::known_condition(TermId id) const {
   return (*terms_)[id].may_fail ? conditions_.at(id) : kNoTerm;
 }
 
-TermId Definedness::nonzero_divisor(TermId id) {
+TermId Definedness::own_condition(TermId id) {
   const Term term = (*terms_)[id];
-  if (!is_division(term.op)) return kNoTerm;
-  const Term& divisor = (*terms_)[term.args[1]];
-  return divisor.op == Op::Int && divisor.value != 0 ? kNoTerm : terms_->as_condition(term.args[1]);
-}
-
-TermId Definedness::guarded_part(TermId id) {
-  const Term term = (*terms_)[id];
-  if (!short_circuits(term.op)) return kNoTerm;
+  if (!short_circuits(term.op)) return terms_->success_condition(id);
   const TermId if_true = term.op == Op::Or ? kNoTerm : known_condition(term.args[1]);
   const TermId if_false = term.op == Op::And ? kNoTerm : known_condition(term.operands().back());
   if (if_true == if_false) return if_true;
@@ -59,8 +42,8 @@ TermId Definedness::condition(TermId root) {
       }
       if (pending.size() > height) continue;
       TermId all = kNoTerm;
-      for (const TermId operand : strict_operands(term)) all = both(all, known_condition(operand));
-      all = both(all, is_division(term.op) ? nonzero_divisor(id) : guarded_part(id));
+      for (const TermId operand : term.strict_operands()) all = both(all, known_condition(operand));
+      all = both(all, own_condition(id));
       conditions_.emplace(id, all);
     }
     pending.pop_back();
@@ -79,14 +62,14 @@ void Definedness::add_obligations(TermId root, std::vector<TermId>& obligations)
     if (!is_leaving) {
       if (!term.may_fail || !visited_.insert(id).second) continue;
       stack_.emplace_back(id, true);
-      const std::span<const TermId> operands = strict_operands(term);
+      const std::span<const TermId> operands = term.strict_operands();
       for (std::size_t i = operands.size(); i-- > 0;) stack_.emplace_back(operands[i], false);
       continue;
     }
     if (short_circuits(term.op)) {
       for (const TermId operand : term.operands().subspan(1)) static_cast<void>(condition(operand));
     }
-    const TermId obligation = is_division(term.op) ? nonzero_divisor(id) : guarded_part(id);
+    const TermId obligation = own_condition(id);
     if (obligation != kNoTerm) obligations.push_back(obligation);
   }
 }

@@ -25,9 +25,9 @@ class Definedness {
   void take_as_defined(TermId id) { conditions_[id] = kNoTerm; }
 
  private:
-  /// That the operands which `id` may skip are defined wherever it does not.
-  TermId guarded_part(TermId id);
-  TermId nonzero_divisor(TermId id);
+  /// That its operator does not fail, and that the operands which it may skip are defined
+  /// wherever it does not.
+  TermId own_condition(TermId id);
   /// Either may be `kNoTerm`, which stands for true.
   TermId both(TermId a, TermId b);
   [[nodiscard]] TermId known_condition(TermId id) const;

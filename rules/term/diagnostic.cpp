@@ -1,15 +1,14 @@
 #include "rules/term/diagnostic.h"
 
 #include <fmt/format.h>
+#include <unicode/uchar.h>
+#include <unicode/utf8.h>
 
 #include <algorithm>
-#include <clocale>
-#include <cwchar>
+#include <cstdint>
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "rules/text/source.h"
 
 namespace shapesat::rules {
 namespace {
@@ -19,7 +18,7 @@ constexpr std::size_t kContextBytes = 100;
 /// A word of a message that is longer than this is cut short.
 constexpr std::size_t kLongestWord = 300;
 
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+bool continues_character(char byte) { return U8_IS_TRAIL(byte); }
 
 struct Position {
   std::size_t line = 1;
@@ -53,14 +52,11 @@ Position position_of(const Place& place) {
   return steps[step].after(before.substr(step * kStep));
 }
 
-/// The cells that a terminal gives the character, whatever the program's locale.
-std::size_t width_of(char32_t code) {
-  if (code < 0x80) return 1;
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t before = uselocale(utf8);
-  const int width = wcwidth(static_cast<wchar_t>(code));
-  uselocale(before);
-  return width < 0 ? 1 : static_cast<std::size_t>(width);
+/// The cells that a terminal gives the character.
+std::size_t width_of(UChar32 code) {
+  if ((U_GET_GC_MASK(code) & (U_GC_MN_MASK | U_GC_ME_MASK | U_GC_CF_MASK)) != 0) return 0;
+  const std::int32_t width = u_getIntPropertyValue(code, UCHAR_EAST_ASIAN_WIDTH);
+  return width == U_EA_WIDE || width == U_EA_FULLWIDTH ? 2 : 1;
 }
 
 /// At most about `limit` bytes, and `...` for the others.
@@ -79,9 +75,9 @@ std::string excerpt(const Place& place) {
   while (start < at && continues_character(text[start])) ++start;
   line += text.substr(start, at - start);
   std::string caret;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (continues_character(line[i])) continue;
-    const char32_t code = first_character(std::string_view(line).substr(i)).code;
+  for (std::size_t i = 0; i < line.size();) {
+    UChar32 code = 0;
+    U8_NEXT_OR_FFFD(line, i, line.size(), code);
     caret.append(width_of(code), code == '\t' ? '\t' : ' ');
   }
   const std::string_view after = text.substr(at, 2 * kContextBytes);

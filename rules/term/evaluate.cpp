@@ -4,38 +4,11 @@
 #include <boost/multiprecision/cpp_int.hpp>
 #include <utility>
 
-#include "rules/term/interval.h"
-
 namespace shapesat::rules {
 namespace {
 
 using Big = boost::multiprecision::number<boost::multiprecision::cpp_int_backend<>,
                                           boost::multiprecision::et_off>;
-
-/// The operators that evaluate all their operands. A unary one ignores `b`.
-template <class Integer>
-Integer compute(Op op, const Integer& a, const Integer& b) {
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return -a;
-    case Op::Abs: return a < 0 ? -a : a;
-    case Op::Not: return a == 0 ? 1 : 0;
-    case Op::Add: return a + b;
-    case Op::Sub: return a - b;
-    case Op::Mul: return a * b;
-    case Op::Div: return floor_div<Integer>(a, b);
-    case Op::Mod: return floor_mod<Integer>(a, b);
-    case Op::Min: return std::min(a, b);
-    case Op::Max: return std::max(a, b);
-    case Op::Lt: return a < b ? 1 : 0;
-    case Op::Le: return a <= b ? 1 : 0;
-    case Op::Gt: return a > b ? 1 : 0;
-    case Op::Ge: return a >= b ? 1 : 0;
-    case Op::Eq: return a == b ? 1 : 0;
-    default: return a != b ? 1 : 0;
-  }
-  // clang-format on
-}
 
 /// The value of one term.
 struct Cell {
@@ -73,8 +46,7 @@ class Evaluator::Tape {
       } else if (arity(step.op) == 0) {
         cells_[i] = {.number = step.value};
       } else {
-        const bool lazy = step.op == Op::If || step.op == Op::And || step.op == Op::Or;
-        cells_[i] = lazy ? choose(step) : calculate(step, ids_[i]);
+        cells_[i] = short_circuits(step.op) ? choose(step) : calculate(step, ids_[i]);
       }
     }
   }
@@ -109,14 +81,14 @@ class Evaluator::Tape {
     const Cell& b = cells_[step.operands().back()];
     Cell result{.form = Cell::Form::TooLarge};
     if (a.form == Cell::Form::Small && b.form == Cell::Form::Small) {
-      const Wide number = compute<Wide>(step.op, a.number, b.number);
+      const Wide number = exact_value<Wide>(step.op, a.number, b.number);
       result =
           fits_int64(number) ? Cell{.number = static_cast<std::int64_t>(number)} : store(number);
     } else if (a.form != Cell::Form::TooLarge && b.form != Cell::Form::TooLarge) {
-      result = store(compute(step.op, exact(a), exact(b)));
+      result = store(exact_value(step.op, exact(a), exact(b)));
     }
     result.failed_division = a.failed_division != kNoTerm ? a.failed_division : b.failed_division;
-    if (result.failed_division == kNoTerm && is_division(step.op) && b.is_zero()) {
+    if (result.failed_division == kNoTerm && about(step.op).fails_at_zero && b.is_zero()) {
       result.failed_division = id;
     }
     return result;
@@ -180,14 +152,6 @@ std::optional<Value> evaluate(const Terms& terms, TermId root, const Point& poin
   Evaluator evaluator(terms, {&root, 1});
   evaluator.move_to(point);
   return evaluator.value(root);
-}
-
-std::vector<TermId> roots_of(const ScalarProgram& program) {
-  std::vector<TermId> roots;
-  roots.reserve(program.checks.size() + program.outputs.size());
-  for (const Check& check : program.checks) roots.push_back(check.term);
-  roots.insert(roots.end(), program.outputs.begin(), program.outputs.end());
-  return roots;
 }
 
 namespace {

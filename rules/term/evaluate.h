@@ -85,9 +85,6 @@ struct Outcome {
   TermId division = kNoTerm;
 };
 
-/// The terms of a program's checks, then its outputs.
-[[nodiscard]] std::vector<TermId> roots_of(const ScalarProgram& program);
-
 /// Runs `program` as Python would, but tests all the assumptions first.
 [[nodiscard]] Outcome run(const Terms& terms, const ScalarProgram& program, const Point& point);
 /// The same, for many points. `evaluator` was made for `roots_of(program)`.

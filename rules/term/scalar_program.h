@@ -35,4 +35,13 @@ struct ScalarProgram {
   std::vector<TermId> outputs;
 };
 
+/// The terms of a program's checks, then its outputs.
+[[nodiscard]] inline std::vector<TermId> roots_of(const ScalarProgram& program) {
+  std::vector<TermId> roots;
+  roots.reserve(program.checks.size() + program.outputs.size());
+  for (const Check& check : program.checks) roots.push_back(check.term);
+  roots.insert(roots.end(), program.outputs.begin(), program.outputs.end());
+  return roots;
+}
+
 }  // namespace shapesat::rules

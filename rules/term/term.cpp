@@ -37,13 +37,6 @@ void walk(const Terms& terms, std::span<const TermId> roots, Visit&& visit) {
 
 }  // namespace
 
-std::string_view symbol(Op op) {
-  static constexpr std::array<std::string_view, static_cast<std::size_t>(Op::If) + 1> kSymbols{
-      "int", "bool", "var", "neg", "abs", "not", "+",  "-",  "*",   "//", "%",
-      "min", "max",  "<",   "<=",  ">",   ">=",  "==", "!=", "and", "or", "if"};
-  return kSymbols[static_cast<std::size_t>(op)];
-}
-
 TermId Terms::intern(const Term& term) {
   const std::uint64_t hash = hash_of(term);
   const TermId known = term_index_.find(hash, [&](TermId id) {
@@ -99,16 +92,27 @@ TermId Terms::as_condition(TermId id) {
   return terms_[id].is_bool ? id : apply(Op::Ne, id, integer(0));
 }
 
+bool Terms::may_itself_fail(const Term& term) const {
+  if (!about(term.op).fails_at_zero) return false;
+  const Term& last = terms_[term.operands().back()];
+  return last.op != Op::Int || last.value == 0;
+}
+
+TermId Terms::success_condition(TermId id) {
+  return may_itself_fail(terms_[id]) ? as_condition(terms_[id].operands().back()) : kNoTerm;
+}
+
 TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
   Term term{.op = op, .args = {a, b, c}};
   const std::span<TermId> args(term.args.data(), arity(op));
-  if (op == Op::Not || op == Op::And || op == Op::Or) {
+  const Sorts sorts = about(op).sorts;
+  if (sorts == Sorts::Logic) {
     for (TermId& arg : args) arg = as_condition(arg);
     term.is_bool = true;
   } else {
-    if (op == Op::If) args[0] = as_condition(a);
-    const std::span<TermId> values = args.subspan(op == Op::If ? 1 : 0);
-    const bool on_bools = (op == Op::If || op == Op::Eq || op == Op::Ne) &&
+    if (sorts == Sorts::Choice) args[0] = as_condition(a);
+    const std::span<TermId> values = args.subspan(sorts == Sorts::Choice ? 1 : 0);
+    const bool on_bools = (sorts == Sorts::Choice || sorts == Sorts::Equality) &&
                           terms_[values[0]].is_bool && terms_[values[1]].is_bool;
     if (!on_bools) {
       for (TermId& value : values) value = as_number(value);
@@ -121,7 +125,7 @@ TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
     // Printed with a second minus sign, it would be read as a literal beyond int64.
     return apply(Op::Sub, integer(0), args.back());
   }
-  term.may_fail = is_division(op) && (last.op != Op::Int || last.value == 0);
+  term.may_fail = may_itself_fail(term);
   for (const TermId arg : args) term.may_fail |= terms_[arg].may_fail;
   return intern(term);
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "egraph/id_table.h"
+#include "rules/term/operators.h"
 
 namespace shapesat::rules {
 
@@ -18,31 +19,8 @@ namespace shapesat::rules {
 using TermId = std::uint32_t;
 inline constexpr TermId kNoTerm = egraph::kNoId;
 
-/// Python's operators on exact integers. `If` takes the condition first.
-enum class Op : std::uint8_t {
-  // clang-format off
-  Int, Bool, Var,
-  Neg, Abs, Not,
-  Add, Sub, Mul, Div, Mod, Min, Max,
-  Lt, Le, Gt, Ge, Eq, Ne, And, Or,
-  If,
-  // clang-format on
-};
-
 /// The values a variable can take: int64, non-negative int64, or a truth value.
 enum class Sort : std::uint8_t { Int, Dim, Bool };
-
-[[nodiscard]] constexpr std::size_t arity(Op op) {
-  if (op <= Op::Var) return 0;
-  if (op <= Op::Not) return 1;
-  return op == Op::If ? 3 : 2;
-}
-
-[[nodiscard]] constexpr bool is_comparison(Op op) { return op >= Op::Lt && op <= Op::Ne; }
-[[nodiscard]] constexpr bool is_division(Op op) { return op == Op::Div || op == Op::Mod; }
-
-/// The operator as it is written: `+`, `min`, `and`. Negation is `neg`.
-[[nodiscard]] std::string_view symbol(Op op);
 
 struct Term {
   Op op = Op::Int;
@@ -54,6 +32,10 @@ struct Term {
   std::int64_t value = 0;
 
   [[nodiscard]] std::span<const TermId> operands() const { return {args.data(), arity(op)}; }
+  /// Those that are evaluated whenever the term is.
+  [[nodiscard]] std::span<const TermId> strict_operands() const {
+    return {args.data(), short_circuits(op) ? 1 : arity(op)};
+  }
 };
 
 struct Variable {
@@ -77,6 +59,9 @@ class Terms {
   TermId apply(Op op, TermId a, TermId b = kNoTerm, TermId c = kNoTerm);
   TermId as_number(TermId id);
   TermId as_condition(TermId id);
+  /// The condition on which the operator of `id` does not itself fail, or `kNoTerm` if it never
+  /// does.
+  TermId success_condition(TermId id);
 
   /// Removes the terms from `count` on, and the variables among them.
   void truncate(std::size_t count);
@@ -101,6 +86,7 @@ class Terms {
 
  private:
   TermId intern(const Term& term);
+  [[nodiscard]] bool may_itself_fail(const Term& term) const;
 
   std::vector<Term> terms_;
   std::vector<Variable> variables_;

@@ -6,32 +6,7 @@ namespace shapesat::rules {
 namespace {
 
 Precedence precedence_of(const Term& term) {
-  if (is_comparison(term.op)) return Precedence::Comparison;
-  switch (term.op) {
-    case Op::If:
-      return Precedence::Conditional;
-    case Op::Or:
-      return Precedence::Or;
-    case Op::And:
-      return Precedence::And;
-    case Op::Not:
-      return Precedence::Not;
-    case Op::Add:
-    case Op::Sub:
-      return Precedence::Sum;
-    case Op::Mul:
-    case Op::Div:
-    case Op::Mod:
-      return Precedence::Product;
-    case Op::Neg:
-      return Precedence::Unary;
-    default:
-      return term.op == Op::Int && term.value < 0 ? Precedence::Unary : Precedence::Atom;
-  }
-}
-
-Precedence tighter(Precedence precedence) {
-  return static_cast<Precedence>(static_cast<std::uint8_t>(precedence) + 1);
+  return term.op == Op::Int && term.value < 0 ? Precedence::Unary : about(term.op).precedence;
 }
 
 class Writer {
@@ -79,7 +54,7 @@ class Writer {
       text_ += " else ";
       write(term.args[2], Precedence::Conditional);
     } else if (arity(term.op) == 1) {
-      text_ += term.op == Op::Neg ? "-" : "not ";
+      (text_ += about(term.op).python) += own == Precedence::Unary ? "" : " ";
       write(term.args[0], own);
     } else {
       write(term.args[0], is_comparison(term.op) ? tighter(own) : own);

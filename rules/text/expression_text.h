@@ -10,13 +10,6 @@
 
 namespace shapesat::rules {
 
-/// Python's, loosest first.
-enum class Precedence : std::uint8_t {
-  // clang-format off
-  Conditional, Or, And, Not, Comparison, Sum, Product, Unary, Atom,
-  // clang-format on
-};
-
 struct Printed {
   std::string text;
   Precedence precedence = Precedence::Atom;

@@ -8,7 +8,6 @@
 #include <utility>
 #include <vector>
 
-#include "rules/term/evaluate.h"
 #include "rules/text/numbering.h"
 #include "rules/text/printer.h"
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "rules/term/evaluate.h"
-
 namespace shapesat::rules {
 namespace {
 

@@ -15,25 +15,24 @@ namespace {
 using namespace std::string_view_literals;
 using Kind = Expr::Kind;
 
-constexpr int kNot = 3;
-constexpr int kComparison = 4;
-constexpr int kSign = 11;
-
 struct Spelling {
   std::string_view text;
-  int precedence = 0;
+  Precedence precedence = Precedence::Atom;
 };
 
-/// In the order of `Operator`.
+constexpr Spelling scalar(Op op) { return {about(op).python, about(op).precedence}; }
+
+/// In the order of `Operator`. Python has more operators than terms do.
 constexpr std::array<Spelling, static_cast<std::size_t>(Operator::Pow) + 1> kOperators{{
     // clang-format off
-    {"or", 1}, {"and", 2}, {"not", kNot},
-    {"<", kComparison}, {"<=", kComparison}, {">", kComparison}, {">=", kComparison},
-    {"==", kComparison}, {"!=", kComparison}, {"is", kComparison}, {"is not", kComparison},
-    {"in", kComparison}, {"not in", kComparison},
-    {"|", 5}, {"^", 6}, {"&", 7}, {"<<", 8}, {">>", 8},
-    {"+", 9}, {"-", 9}, {"*", 10}, {"/", 10}, {"//", 10}, {"%", 10}, {"@", 10},
-    {"-", kSign}, {"+", kSign}, {"~", kSign}, {"**", 12},
+    scalar(Op::Or), scalar(Op::And), scalar(Op::Not),
+    scalar(Op::Lt), scalar(Op::Le), scalar(Op::Gt), scalar(Op::Ge), scalar(Op::Eq), scalar(Op::Ne),
+    {"is", Precedence::Comparison}, {"is not", Precedence::Comparison},
+    {"in", Precedence::Comparison}, {"not in", Precedence::Comparison},
+    {"|", Precedence::BitOr}, {"^", Precedence::BitXor}, {"&", Precedence::BitAnd},
+    {"<<", Precedence::Shift}, {">>", Precedence::Shift}, scalar(Op::Add), scalar(Op::Sub),
+    scalar(Op::Mul), {"/", Precedence::Product}, scalar(Op::Div), scalar(Op::Mod), {"@", Precedence::Product},
+    scalar(Op::Neg), {"+", Precedence::Unary}, {"~", Precedence::Unary}, {"**", Precedence::Power},
     // clang-format on
 }};
 
@@ -45,7 +44,7 @@ constexpr std::array kKeywords{
     "import"sv, "in"sv,     "is"sv,      "lambda"sv,   "nonlocal"sv, "not"sv,    "or"sv,
     "pass"sv,   "raise"sv,  "return"sv,  "try"sv,      "while"sv,    "with"sv,   "yield"sv};
 
-int precedence(Operator op) { return kOperators[static_cast<std::size_t>(op)].precedence; }
+Precedence precedence(Operator op) { return kOperators[static_cast<std::size_t>(op)].precedence; }
 
 Expr around(Kind kind, Expr first) {
   Expr outer{.kind = kind, .offset = first.offset};
@@ -63,7 +62,7 @@ bool extend(Expr& left, bool open, Expr::Link link, Expr right) {
       return false;
     }
   }
-  const Kind kind = precedence(link.op) == kComparison ? Kind::Comparison : Kind::Chain;
+  const Kind kind = precedence(link.op) == Precedence::Comparison ? Kind::Comparison : Kind::Chain;
   if (!open) left = around(kind, std::move(left));
   left.links.push_back(link);
   left.operands.push_back(std::move(right));
@@ -226,21 +225,21 @@ Expr Parser::expressions() { return sequence(&Parser::item); }
 
 Expr Parser::targets() { return sequence(&Parser::target); }
 
-Expr Parser::target() { return peek().is("*") ? item() : binary(kComparison + 1); }
+Expr Parser::target() { return peek().is("*") ? item() : binary(Precedence::BitOr); }
 
 Expr Parser::item() {
   if (!peek().is("*")) return expression();
   Expr starred{.kind = Kind::Starred, .offset = next().offset};
-  starred.operands.push_back(binary(kComparison + 1));
+  starred.operands.push_back(binary(Precedence::BitOr));
   return starred;
 }
 
 Expr Parser::expression() {
-  Expr value = binary(1);
+  Expr value = binary(Precedence::Or);
   if (!accept("if")) return value;
   const Nesting nesting(*this);
   Expr conditional{.kind = Kind::Conditional, .offset = value.offset};
-  conditional.operands.push_back(binary(1));
+  conditional.operands.push_back(binary(Precedence::Or));
   conditional.operands.push_back(std::move(value));
   expect("else");
   conditional.operands.push_back(expression());
@@ -251,29 +250,31 @@ std::optional<Operator> Parser::peek_operator() {
   const Token& token = peek();
   if (token.is("not")) return peek(1).is("in") ? std::optional(Operator::NotIn) : std::nullopt;
   if (token.is("is") && peek(1).is("not")) return Operator::IsNot;
-  for (std::size_t i = 0; kOperators[i].precedence < kSign; ++i) {
+  for (std::size_t i = 0; kOperators[i].precedence < Precedence::Unary; ++i) {
     if (token.is(kOperators[i].text)) return static_cast<Operator>(i);
   }
   return std::nullopt;
 }
 
-Expr Parser::binary(int least_precedence) {
+Expr Parser::binary(Precedence least_precedence) {
   const Nesting nesting(*this);
   Expr left = unary(least_precedence);
-  int open = 0;
+  std::optional<Precedence> open;
   while (const std::optional<Operator> op = peek_operator()) {
-    const int level = precedence(*op);
+    const Precedence level = precedence(*op);
     if (level < least_precedence) break;
     const Expr::Link link{*op, next().offset};
     if (op == Operator::IsNot || op == Operator::NotIn) next();
-    open = extend(left, open == level, link, binary(level + 1)) ? level : 0;
+    open = extend(left, open == level, link, binary(tighter(level))) ? std::optional(level)
+                                                                     : std::nullopt;
   }
   return left;
 }
 
-Expr Parser::unary(int least_precedence) {
+Expr Parser::unary(Precedence least_precedence) {
   for (const Operator op : {Operator::Neg, Operator::Not, Operator::Plus, Operator::Invert}) {
-    if (!peek().is(symbol(op)) || (op == Operator::Not && least_precedence > kNot)) continue;
+    if (!peek().is(symbol(op)) || (op == Operator::Not && least_precedence > Precedence::Not))
+      continue;
     const std::size_t offset = next().offset;
     Expr result = binary(precedence(op));
     if (op == Operator::Neg && (result.kind == Kind::Integer || result.kind == Kind::Float)) {
@@ -293,7 +294,7 @@ Expr Parser::power() {
   Expr base = access();
   if (peek().is("**")) {
     const Expr::Link link{Operator::Pow, next().offset};
-    extend(base, false, link, binary(kSign));
+    extend(base, false, link, binary(Precedence::Unary));
   }
   return base;
 }

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "rules/term/operators.h"
 #include "rules/text/ast.h"
 #include "rules/text/lexer.h"
 
@@ -57,8 +58,8 @@ class Parser {
  private:
   class Nesting;
 
-  Expr binary(int least_precedence);
-  Expr unary(int least_precedence);
+  Expr binary(Precedence least_precedence);
+  Expr unary(Precedence least_precedence);
   Expr power();
   Expr access();
   Expr atom();

@@ -10,8 +10,6 @@
 #include <ranges>
 #include <utility>
 
-#include "rules/term/evaluate.h"
-
 namespace shapesat::rules {
 namespace {
 
@@ -25,12 +23,6 @@ constexpr std::size_t kMaxDepth = 1200;
 constexpr std::size_t kShortOperators = 4;
 /// Any statement may repeat this many operators.
 constexpr std::size_t kFreeRepeats = 64;
-
-/// The operands that are evaluated whenever `term` is.
-std::span<const TermId> strict_operands(const Term& term) {
-  const bool lazy = term.op == Op::If || term.op == Op::And || term.op == Op::Or;
-  return lazy ? term.operands().first(1) : term.operands();
-}
 
 bool is_name_byte(char c) {
   const auto byte = static_cast<unsigned char>(c);
@@ -96,15 +88,15 @@ class Printer::Totals {
     std::array<TermId, 3> args = term.args;
     for (TermId& arg : std::span(args).first(arity(term.op))) arg = copies_[arg].value;
     TermId defined = yes_;
-    for (const TermId arg : strict_operands(term)) defined = both(defined, copies_[arg].defined);
-    if (strict_operands(term).size() < arity(term.op)) {
+    for (const TermId arg : term.strict_operands()) defined = both(defined, copies_[arg].defined);
+    if (short_circuits(term.op)) {
       const TermId if_true = term.op == Op::Or ? yes_ : copies_[term.args[1]].defined;
       const TermId if_false = term.op == Op::And ? yes_ : copies_[term.operands().back()].defined;
       const bool same = if_true == if_false;
       defined = both(defined, same ? if_true : terms_.apply(Op::If, args[0], if_true, if_false));
-    } else if (is_division(term.op) &&
-               (terms_[args[1]].op != Op::Int || terms_[args[1]].value == 0)) {
-      const TermId nonzero = terms_.as_condition(args[1]);
+    } else if (const TermId nonzero =
+                   terms_.success_condition(terms_.apply(term.op, args[0], args[1]));
+               nonzero != kNoTerm) {
       defined = both(defined, nonzero);
       args[1] = terms_.apply(Op::If, nonzero, args[1], terms_.integer(1));
       printer_.nonzero_.insert(args[1]);
@@ -190,8 +182,8 @@ class Printer::Layout {
 
   void mark_strict(TermId id) {
     if (!nodes_[id].strict || is_leaf(id)) return;
-    for (const TermId operand : strict_operands(term(id))) nodes_[operand].strict = true;
-    if (is_division(term(id).op)) nodes_[term(id).args[1]].nonzero = true;
+    for (const TermId operand : term(id).strict_operands()) nodes_[operand].strict = true;
+    if (about(term(id).op).fails_at_zero) nodes_[term(id).args[1]].nonzero = true;
   }
 
   void mark_safe(TermId id) {
@@ -204,7 +196,7 @@ class Printer::Layout {
       return std::ranges::all_of(self.operands(), [&](TermId arg) { return nodes_[arg].*flag; });
     };
     node.nonzero |= self.op == Op::Mul && all(&Node::nonzero);
-    const bool may_divide_by_zero = is_division(self.op) && !nodes_[self.args[1]].nonzero;
+    const bool may_divide_by_zero = about(self.op).fails_at_zero && !nodes_[self.args[1]].nonzero;
     node.safe = node.strict || (all(&Node::safe) && !may_divide_by_zero);
   }
 
@@ -340,10 +332,7 @@ void Printer::learn(TermId condition) {
     if (literal_first == (terms_[term.args[1]].op == Op::Int)) continue;
     const std::int64_t a = literal_first ? terms_[term.args[0]].value : 0;
     const std::int64_t b = literal_first ? 0 : terms_[term.args[1]].value;
-    const std::array at_zero{(a < b), (a <= b), (a > b), (a >= b), (a == b), (a != b)};
-    if (!at_zero[static_cast<std::size_t>(term.op) - static_cast<std::size_t>(Op::Lt)]) {
-      learn_nonzero(term.args[literal_first ? 1 : 0]);
-    }
+    if (exact_value(term.op, a, b) == 0) learn_nonzero(term.args[literal_first ? 1 : 0]);
   }
 }
 

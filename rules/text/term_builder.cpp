@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <numeric>
 #include <utility>
@@ -16,19 +15,14 @@ namespace {
 
 using Kind = Expr::Kind;
 
-constexpr std::array<std::pair<Operator, Op>, 13> kCoreOperators{{{Operator::Add, Op::Add},
-                                                                  {Operator::Sub, Op::Sub},
-                                                                  {Operator::Mul, Op::Mul},
-                                                                  {Operator::FloorDiv, Op::Div},
-                                                                  {Operator::Mod, Op::Mod},
-                                                                  {Operator::Lt, Op::Lt},
-                                                                  {Operator::Le, Op::Le},
-                                                                  {Operator::Gt, Op::Gt},
-                                                                  {Operator::Ge, Op::Ge},
-                                                                  {Operator::Eq, Op::Eq},
-                                                                  {Operator::Ne, Op::Ne},
-                                                                  {Operator::And, Op::And},
-                                                                  {Operator::Or, Op::Or}}};
+/// The operator that is written so, as a call or between two operands. Null if there is none.
+const ScalarOperator* find_operator(std::string_view written, bool is_call) {
+  const auto* found = std::ranges::find_if(kScalarOperators, [&](const ScalarOperator& each) {
+    return (is_call ? each.arity > 0 && each.precedence == Precedence::Atom : each.arity == 2) &&
+           each.python == written;
+  });
+  return found == kScalarOperators.end() ? nullptr : found;
+}
 
 std::string_view advice(Operator op) {
   switch (op) {
@@ -103,9 +97,8 @@ TermId TermBuilder::binary(Expr::Link link, TermId a, TermId b) {
   if (link.op == Operator::And || link.op == Operator::Or) {
     if (!terms_[a].is_bool || !terms_[b].is_bool) fail_not_bool(link, terms_[a].is_bool ? b : a);
   }
-  for (const auto& [written, op] : kCoreOperators) {
-    if (written == link.op) return terms_.apply(op, a, b);
-  }
+  if (const auto* found = find_operator(symbol(link.op), false))
+    return terms_.apply(found->op, a, b);
   if (const TermId result = bitwise(link, a, b); result != kNoTerm) return result;
   fail(link.offset, fmt::format("`{}` is not for sizes: {}", symbol(link.op), advice(link.op)));
 }
@@ -163,17 +156,19 @@ TermId TermBuilder::power(TermId base, std::int64_t exponent) {
 
 TermId TermBuilder::call(std::string_view name, std::size_t offset,
                          std::span<const TermId> arguments) {
-  if (name == "min" || name == "max") {
+  if (const ScalarOperator* found = find_operator(name, true)) {
+    if (found->arity == 1) {
+      check_argument_count({source_, offset}, name, arguments.size(), 1);
+      return terms_.apply(found->op, arguments[0]);
+    }
     if (arguments.size() < 2) fail(offset, fmt::format("`{}` takes at least 2 arguments", name));
-    const Op op = name == "min" ? Op::Min : Op::Max;
     return std::accumulate(arguments.begin() + 1, arguments.end(), arguments[0],
-                           [&](TermId a, TermId b) { return terms_.apply(op, a, b); });
+                           [&](TermId a, TermId b) { return terms_.apply(found->op, a, b); });
   }
   const Definition* definition = source_ ? rules_.resolve_call(name) : rules_.find_definition(name);
-  if (name != "abs" && definition == nullptr) return kNoTerm;
-  const std::size_t wanted = name == "abs" ? 1 : definition->terms.variables().size();
-  check_argument_count({source_, offset}, name, arguments.size(), wanted);
-  if (name == "abs") return terms_.apply(Op::Abs, arguments[0]);
+  if (definition == nullptr) return kNoTerm;
+  check_argument_count({source_, offset}, name, arguments.size(),
+                       definition->terms.variables().size());
   return terms_.import(definition->terms, definition->body, arguments);
 }
 

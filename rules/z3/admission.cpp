@@ -2,8 +2,6 @@
 
 #include <vector>
 
-#include "rules/term/evaluate.h"
-
 namespace shapesat::rules {
 namespace {
 
@@ -27,9 +25,8 @@ std::vector<TermId> defined_where(Terms& terms, std::span<const TermId> roots) {
     if (term.op == Op::If && defined[b] != rest) rest = terms.apply(Op::If, a, defined[b], rest);
     if (term.op == Op::And && rest != always) rest = terms.apply(Op::If, a, rest, always);
     if (term.op == Op::Or && rest != always) rest = terms.apply(Op::Or, a, rest);
-    if (is_division(term.op) && (terms[b].op != Op::Int || terms[b].value == 0)) {
-      rest = both(terms, rest, terms.as_condition(b));
-    }
+    if (const TermId own = terms.success_condition(id); own != kNoTerm)
+      rest = both(terms, rest, own);
     defined[id] = both(terms, defined[a], rest);
   }
   return defined;

@@ -1,6 +1,7 @@
 #include "rules/z3/encoder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shapesat::rules::smt {
 namespace {
@@ -17,6 +18,10 @@ bool is_handy(const Polynomial& polynomial) {
            return std::max(summand.coefficient, -summand.coefficient) <= kMaxTermCoefficient;
          });
 }
+
+Encoder::Meaning as_meaning(Encoder::Meaning meaning) { return meaning; }
+Encoder::Meaning as_meaning(Polynomial number) { return {.number = std::move(number)}; }
+Encoder::Meaning as_meaning(Formula formula) { return {.formula = formula}; }
 
 }  // namespace
 
@@ -72,11 +77,14 @@ Encoder::Meaning Encoder::meaning_of(TermId id) {
     if (!term.is_bool) return {.number = unknown};
     return {.formula = session_.is_nonnegative(unknown - 1)};
   }
-  if (!term.is_bool) {
-    const Polynomial number = number_of(term);
-    return {.number = is_handy(number) ? number : named(number)};
-  }
-  Meaning meaning{.formula = formula_of(term)};
+  const auto operand_at = [&](std::size_t i) -> const Meaning& {
+    return meanings_.at(term.args[std::min(i, arity(term.op) - 1)]);
+  };
+  Meaning meaning = with_entry(term.op, [&](auto& entry) {
+    return as_meaning(
+        call_column(entry.encode, operand_at(0), operand_at(1), operand_at(2), *this));
+  });
+  if (!term.is_bool) return is_handy(meaning.number) ? meaning : as_meaning(named(meaning.number));
   for (const TermId operand : term.operands()) {
     meaning.depth = std::max(meaning.depth, meanings_.at(operand).depth + 1);
   }
@@ -93,48 +101,6 @@ Polynomial Encoder::variable(TermId id) {
   return unknown;
 }
 
-Polynomial Encoder::number_of(const Term& term) {
-  const Meaning& first = meanings_.at(term.args[0]);
-  const Polynomial& a = first.number;
-  const Polynomial& b = meanings_.at(term.operands().back()).number;
-  // clang-format off
-  switch (term.op) {
-    case Op::Neg: return -a;
-    case Op::Abs: return maximum(a, -a);
-    case Op::Add: return a + b;
-    case Op::Sub: return a - b;
-    case Op::Mul: return product(a, b);
-    case Op::Div: return division(a, b).quotient;
-    case Op::Mod: return division(a, b).remainder;
-    case Op::Min: return -maximum(-a, -b);
-    case Op::Max: return maximum(a, b);
-    default: return choice(first.formula, meanings_.at(term.args[1]).number, b);
-  }
-  // clang-format on
-}
-
-Formula Encoder::formula_of(const Term& term) {
-  const Meaning& a = meanings_.at(term.args[0]);
-  const Meaning& b = meanings_.at(term.operands().back());
-  const auto same = [&] {
-    return a.formula != nullptr ? session_.same(a.formula, b.formula) : equal(a.number, b.number);
-  };
-  // clang-format off
-  switch (term.op) {
-    case Op::Not: return session_.negation(a.formula);
-    case Op::And: return session_.all({a.formula, b.formula});
-    case Op::Or: return session_.any({a.formula, b.formula});
-    case Op::Lt: return at_least(b.number, a.number + 1);
-    case Op::Le: return at_least(b.number, a.number);
-    case Op::Gt: return at_least(a.number, b.number + 1);
-    case Op::Ge: return at_least(a.number, b.number);
-    case Op::Eq: return same();
-    case Op::Ne: return session_.negation(same());
-    default: return session_.choice(a.formula, meanings_.at(term.args[1]).formula, b.formula);
-  }
-  // clang-format on
-}
-
 Polynomial Encoder::fresh() { return Polynomial::of({++unknowns_}); }
 
 Polynomial Encoder::named(const Polynomial& value) {
@@ -143,12 +109,17 @@ Polynomial Encoder::named(const Polynomial& value) {
   return name;
 }
 
-Polynomial Encoder::choice(Formula test, const Polynomial& a, const Polynomial& b) {
-  if (a == b) return a;
+Encoder::Meaning Encoder::choice(Formula test, const Meaning& a, const Meaning& b) {
+  if (a.formula != nullptr) return {.formula = session_.choice(test, a.formula, b.formula)};
+  if (a.number == b.number) return a;
   Polynomial chosen = fresh();
-  session_.add_if(test, equal(chosen, a));
-  session_.add_if(session_.negation(test), equal(chosen, b));
-  return chosen;
+  session_.add_if(test, equal(chosen, a.number));
+  session_.add_if(session_.negation(test), equal(chosen, b.number));
+  return {.number = std::move(chosen)};
+}
+
+Formula Encoder::same(const Meaning& a, const Meaning& b) {
+  return a.formula != nullptr ? session_.same(a.formula, b.formula) : equal(a.number, b.number);
 }
 
 Polynomial Encoder::maximum(const Polynomial& a, const Polynomial& b) {

@@ -24,6 +24,13 @@ class Encoder {
     Unknown unknown;
   };
 
+  /// A term's number, or its formula and how deep that is.
+  struct Meaning {
+    Polynomial number{};
+    Formula formula = nullptr;
+    std::size_t depth = 0;
+  };
+
   /// Both must outlive the encoder.
   Encoder(const Terms& terms, Session& session) : terms_(terms), session_(session) {}
 
@@ -40,14 +47,16 @@ class Encoder {
   [[nodiscard]] std::size_t term_count() const { return encoded_.size(); }
   [[nodiscard]] const Outline& outline() const { return outline_; }
 
- private:
-  /// A term's number, or its formula and how deep that is.
-  struct Meaning {
-    Polynomial number{};
-    Formula formula = nullptr;
-    std::size_t depth = 0;
-  };
+  // What the table of operators builds its encodings from.
+  [[nodiscard]] Session& session() const { return session_; }
+  Meaning choice(Formula test, const Meaning& a, const Meaning& b);
+  Polynomial maximum(const Polynomial& a, const Polynomial& b);
+  Polynomial product(Polynomial a, Polynomial b);
+  Division division(const Polynomial& a, const Polynomial& b);
+  Formula at_least(const Polynomial& a, const Polynomial& b);
+  Formula same(const Meaning& a, const Meaning& b);
 
+ private:
   struct Mark {
     std::size_t terms = 0;
     std::size_t inputs = 0;
@@ -59,16 +68,8 @@ class Encoder {
 
   Meaning meaning_of(TermId id);
   Polynomial variable(TermId id);
-  Polynomial number_of(const Term& term);
-  Formula formula_of(const Term& term);
-
   Polynomial fresh();
   Polynomial named(const Polynomial& value);
-  Polynomial choice(Formula test, const Polynomial& a, const Polynomial& b);
-  Polynomial maximum(const Polynomial& a, const Polynomial& b);
-  Polynomial product(Polynomial a, Polynomial b);
-  Division division(const Polynomial& a, const Polynomial& b);
-  Formula at_least(const Polynomial& a, const Polynomial& b);
   Formula equal(const Polynomial& a, const Polynomial& b);
 
   const Terms& terms_;

@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "rules/term/interval.h"
 #include "rules/z3/admission.h"
 
 namespace shapesat::rules {
@@ -25,22 +24,6 @@ constexpr std::string_view kReserved =
     " _ abs and as assert bag char const distinct div divisible echo exists exit false forall fp "
     "is_int ite lambda let match mod not or par pi euler pop push rem reset select store to_int "
     "to_real true xor implies iff if BINARY DECIMAL HEXADECIMAL NUMERAL STRING ";
-
-std::string_view function_name(Op op) {
-  // clang-format off
-  switch (op) {
-    case Op::Neg: return "-";
-    case Op::Div: return "py.div";
-    case Op::Mod: return "py.mod";
-    case Op::Min: return "py.min";
-    case Op::Max: return "py.max";
-    case Op::Eq: return "=";
-    case Op::Ne: return "distinct";
-    case Op::If: return "ite";
-    default: return symbol(op);
-  }
-  // clang-format on
-}
 
 std::string numeral(std::int64_t value) {
   return value < 0 ? fmt::format("(- {})", std::to_string(value).substr(1)) : std::to_string(value);
@@ -78,7 +61,7 @@ class Script {
     std::size_t count = 0;
     for (const TermId id : order) {
       if (terms[id].operands().empty()) continue;
-      std::string body = fmt::format("({}", function_name(terms[id].op));
+      std::string body = fmt::format("({}", about(terms[id].op).smtlib);
       for (const TermId operand : terms[id].operands()) body += " " + names_[operand];
       names_[id] = fmt::format("t.{}", count++);
       write_definition(names_[id], id, body + ")");
