@@ -1,5 +1,7 @@
 #include "rules/text/literal.h"
 
+#include <unicode/unistr.h>
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -29,16 +31,6 @@ std::string without_underscores(std::string_view text) {
   return digits;
 }
 
-/// `code` is below U+10000.
-std::string to_utf8(unsigned code) {
-  const auto byte = [&](unsigned lead, unsigned shift) {
-    return static_cast<char>(lead | ((code >> shift) & 0x3FU));
-  };
-  if (code < 0x80) return {static_cast<char>(code)};
-  if (code < 0x800) return {byte(0xC0, 6), byte(0x80, 0)};
-  return {byte(0xE0, 12), byte(0x80, 6), byte(0x80, 0)};
-}
-
 /// Appends what the escape after a backslash stands for, and gives its length. As in Python, an
 /// unknown one keeps its backslash.
 std::size_t append_escape(std::string& value, std::string_view text) {
@@ -59,7 +51,7 @@ std::size_t append_escape(std::string& value, std::string_view text) {
     value += '\\';
     return 0;
   }
-  value += to_utf8(code);
+  icu::UnicodeString(static_cast<UChar32>(code)).toUTF8String(value);
   return length;
 }
 
