@@ -115,9 +115,4 @@ RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& sou
   return set;
 }
 
-RuleSet with_rule_file(const RuleSet& base, const fs::path& file, Trust trust,
-                       egraph::Budget budget) {
-  return with_rules(base, read_source(file), trust, budget);
-}
-
 }  // namespace shapesat::rules

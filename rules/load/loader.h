@@ -29,7 +29,5 @@ enum class Trust : std::uint8_t { Proved, Trusted };
 /// declarations of the same names. Of `budget` only the deadline and the interrupt flag apply.
 [[nodiscard]] RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& source,
                                  Trust trust = Trust::Proved, egraph::Budget budget = {});
-[[nodiscard]] RuleSet with_rule_file(const RuleSet& base, const std::filesystem::path& file,
-                                     Trust trust = Trust::Proved, egraph::Budget budget = {});
 
 }  // namespace shapesat::rules
