@@ -47,30 +47,19 @@ def _range(call: Call) -> list[Extents]:
     return [[sizes.call("range_len", start, limit, step)]]
 
 
-def _cancel(above: Sequence[Size], below: Sequence[Size]) -> tuple[list[Size], list[Size]]:
-    """Without the extents that both have. The core cannot do this where one may be 0."""
-    left, right = list(above), []
-    for size in below:
-        if size in left:
-            left.remove(size)
-        else:
-            right.append(size)
-    return left, right
-
-
 def _inferred_extent(sizes: Sizes, operand: Shape, others: list[Size]) -> Size:
     """What -1 stands for. Beside a zero, ONNX Runtime divides the extents that are not zero."""
-    above, below = _cancel(operand, others)
-    quotient = product(above) // product(below)
+    quotient = sizes.quotient(operand, others)
     if all(sizes.holds(size > 0) for size in others):
         return sizes.settle(quotient)
-    top, bottom = (product(sizes.apply("max", s, 1) for s in part) for part in (above, below))
-    return sizes.settle(sizes.apply("if", product(others) > 0, quotient, top // bottom))
+    top, bottom = ([sizes.apply("max", size, 1) for size in part] for part in (operand, others))
+    return sizes.settle(
+        sizes.apply("if", product(others) > 0, quotient, sizes.quotient(top, bottom))
+    )
 
 
 def _same_size(sizes: Sizes, a: Shape, b: Sequence[Size]) -> Size:
-    left, right = _cancel(a, b)
-    return sizes.same(product(left), product(right)) or sizes.equal(product(a), product(b))
+    return sizes.equal(product(a), product(b))
 
 
 @rule("Reshape")
@@ -118,8 +107,7 @@ def _reshape(call: Call) -> list[Extents]:
             sizes.require(size > 0, "an entry is 0 where that has no meaning")
     if -1 in result:
         # With no zero beside it, as was just required.
-        above, below = _cancel(operand, others)
-        result[wanted.index(-1)] = sizes.settle(product(above) // product(below))
+        result[wanted.index(-1)] = sizes.settle(sizes.quotient(operand, others))
     sizes.require(_same_size(sizes, operand, result), "the number of elements changes")
     return [result]
 

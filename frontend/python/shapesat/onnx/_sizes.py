@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any, Literal, TypeAlias
@@ -257,6 +257,18 @@ class Sizes:
         if size not in self._settled:
             self._settled[size] = self._representative(size)
         return self._settled[size]
+
+    def quotient(self, above: Sequence[Size], below: Sequence[Size]) -> Size:
+        """The one product over the other, simplified for where all of `below` are positive."""
+        size = product(above) // product(below)
+        if not isinstance(size, Term):
+            return size
+        self._context.push()
+        try:
+            is_possible = all(self._context.learn(self.index(factor > 0)) for factor in below)
+            return self.wrap(self._context.rewrite(size.index)) if is_possible else size
+        finally:
+            self._context.pop()
 
     def _representative(self, raw: Term) -> Size:
         term = self.wrap(self._context.rewrite(raw.index))
