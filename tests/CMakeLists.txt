@@ -16,7 +16,7 @@ endfunction()
 shapesat_layer_tests(egraph rapidcheck)
 shapesat_layer_tests(rules)
 shapesat_layer_tests(backend)
-shapesat_layer_tests(frontend rapidcheck)
+shapesat_layer_tests(frontend rapidcheck shapesat_api)
 
 add_subdirectory(bench)
 add_subdirectory(gpu)

@@ -25,7 +25,7 @@ class SHAPESAT_API Context {
 
  public:
   /// While it lives, its facts are in force. Closing it closes the scopes inside it too.
-  class [[nodiscard]] SHAPESAT_API Scope {
+  class SHAPESAT_API Scope {
    public:
     Scope(Scope&&) noexcept = default;
     Scope& operator=(Scope&&) = delete;
@@ -47,9 +47,9 @@ class SHAPESAT_API Context {
   /// Takes `condition` to be defined and true, until the innermost open scope ends.
   void assume(const Expr& condition);
   /// Opens a scope, and assumes each of `conditions` in it.
-  Scope scope(std::span<const Expr> conditions);
+  [[nodiscard]] Scope scope(std::span<const Expr> conditions);
   template <std::convertible_to<Expr>... Conditions>
-  Scope scope(const Conditions&... conditions) {
+  [[nodiscard]] Scope scope(const Conditions&... conditions) {
     return scope(std::array<Expr, sizeof...(Conditions)>{conditions...});
   }
   /// False if the facts were found to contradict each other. Never calls Z3.
