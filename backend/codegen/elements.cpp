@@ -1,5 +1,6 @@
 #include "backend/codegen/elements.h"
 
+#include <algorithm>
 #include <limits>
 #include <map>
 
@@ -73,8 +74,9 @@ std::string cast_expression(DType from, DType to, const std::string& operand) {
   if (to == DType::F16) {
     return from == DType::F64 ? "narrow_f64(" + value + ")" : "narrow_f32(f32(" + value + "))";
   }
-  const bool truncates = is_float(from) && !is_float(to);
-  return fmt::format("{}({})", type_name(to), truncates ? "truncated(" + value + ")" : value);
+  if (!is_float(from) || is_float(to)) return fmt::format("{}({})", type_name(to), value);
+  return fmt::format("{}(truncated<{}>({}))", type_name(to), type_name(std::max(to, DType::I32)),
+                     value);
 }
 
 std::string identity_element(Operation combine, DType dtype) {

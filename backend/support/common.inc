@@ -119,10 +119,10 @@ ANYWHERE f16 narrow_f64(f64 value) {
 }
 
 //: truncated
-// A float without its fraction. What int64 cannot hold gives its lowest number.
-template <class Real> ANYWHERE i64 truncated(Real value) {
-  const i64 lowest = -9223372036854775807LL - 1;
-  return value >= Real(lowest) && value < -Real(lowest) ? i64(value) : lowest;
+// A float without its fraction. What T cannot hold gives its lowest number, as in NumPy on x86-64.
+template <class T, class Real> ANYWHERE T truncated(Real value) {
+  const T lowest = T(u64(1) << (8 * sizeof(T) - 1));
+  return value >= Real(lowest) && value < -Real(lowest) ? T(value) : lowest;
 }
 
 //: minimum maximum

@@ -5,6 +5,7 @@
 #include "frontend/lower/execute.h"
 #include "frontend/program/interpreter.h"
 #include "frontend/program/optimize.h"
+#include "rules/text/lexer.h"
 
 namespace shapesat {
 namespace {
@@ -96,7 +97,9 @@ Executable::~Executable() = default;
 std::vector<Tensor> Executable::run(const std::map<std::string, Tensor>& inputs) {
   return guarded([&] {
     frontend::Arguments arguments;
-    for (const auto& [name, input] : inputs) arguments.emplace(name, api::to_internal(input));
+    for (const auto& [name, input] : inputs) {
+      arguments.emplace(rules::normalized(name), api::to_internal(input));
+    }
     state_->last = state_->run(arguments);
     std::vector<Tensor> outputs;
     for (const backend::Tensor& output : std::exchange(state_->last.outputs, {})) {

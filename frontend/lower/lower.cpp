@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <map>
 #include <utility>
 
 #include "frontend/lower/fusion.h"
+#include "frontend/program/numbers.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -195,7 +197,8 @@ class Lowering {
     const Node& self = node(id);
     // From here on, whatever reads the node can count on its operands' types.
     for (const NodeId operand : self.operands) static_cast<void>(known_dtype(node(operand)));
-    if (self.may_fail && self.op != TensorOp::Take) {
+    const bool is_number = self.type.element && self.type.element->weak;
+    if (self.may_fail && self.op != TensorOp::Take && !is_number) {
       throw NotCompilable(
           self.place, "whether this is valid depends on types that are not known until it runs");
     }
@@ -204,10 +207,65 @@ class Lowering {
       if (!module_.terms[term].may_fail) return;
       storage_.emit(lower_check(module_, {rules::Check::Kind::Evaluate, term, self.place}));
     });
-    if (self.may_fail) check_indices(self);
+    if (is_number) check_exact_integers(self);
+    if (self.may_fail && !is_number) check_indices(self);
     while (node(id).operands.size() > kMaxParts) group_parts(id);
     storage_.define(id);
+    if (is_number && node(id).may_fail) check_python_number(id);
     measure(id);
+  }
+
+  void check_exact_integers(const Node& self) {
+    const DType first = known_dtype(node(self.operands.front()));
+    if (!needs_exact_integers(self.op, first, known_dtype(node(self.operands.back())))) return;
+    for (const NodeId operand : self.operands) {
+      if (node(operand).op != TensorOp::Scalar) continue;
+      const Expr value = expr(module_.terms.as_number(node(operand).sizes[0]));
+      const Expr is_exact = value >= -kLargestExactInteger && value <= kLargestExactInteger;
+      storage_.emit(backend::Require{
+          is_exact.id(), module_.add_failure({std::string(kInexactInteger), self.place})});
+    }
+  }
+
+  /// `fails_in_python`, as a kernel.
+  void check_python_number(NodeId id) {
+    const Node& self = node(id);
+    Fusion fusion(program_, module_.terms, storage_, {});
+    const auto real = [&](NodeId of) { return fusion.cast(fusion.element(of, {}), DType::F64); };
+    const auto is = [&](ValueId value, Operation relation, double other) {
+      return fusion.apply(relation,
+                          {value, fusion.kernel().add({.dtype = DType::F64, .real = other})});
+    };
+    const auto both = [&](ValueId p, ValueId q) { return fusion.apply(Operation::And, {p, q}); };
+    const auto unless = [&](ValueId p, ValueId q) {
+      return both(p, fusion.apply(Operation::Invert, {q}));
+    };
+    const ValueId a = real(self.operands.front());
+    const ValueId b = real(self.operands.back());
+    ValueId fails = is(b, Operation::Eq, 0);
+    if (self.op == TensorOp::Cast) {
+      fails = fusion.apply(Operation::Invert,
+                           {both(is(a, Operation::Ge, -0x1p63), is(a, Operation::Lt, 0x1p63))});
+    } else if (self.op < TensorOp::TrueDiv || self.op == TensorOp::Pow) {
+      const auto loses = [&](Operation below_infinity) {
+        const auto has = [&](ValueId value) {
+          return is(fusion.apply(Operation::Abs, {value}), below_infinity,
+                    std::numeric_limits<double>::infinity());
+        };
+        return unless(both(has(a), has(b)), has(real(id)));
+      };
+      const ValueId not_finite = loses(Operation::Lt);
+      fails = fusion.apply(Operation::Or, {not_finite, loses(Operation::Le)});
+    }
+    fail_where(fusion, fails, module_.add_failure({std::string(python_failure(self)), self.place}));
+    storage_.emit(std::move(fusion.kernel()));
+  }
+
+  static void fail_where(Fusion& fusion, ValueId fails, backend::FailureId failure) {
+    backend::Kernel& kernel = fusion.kernel();
+    kernel.failure = fusion.apply(Operation::Select,
+                                  {fails, kernel.add({.dtype = DType::I32, .integer = failure}),
+                                   kernel.add({.dtype = DType::I32})});
   }
 
   /// Makes a concatenation or a stack join fewer operands, each of which joins some of its own.
@@ -251,14 +309,11 @@ class Lowering {
     const ValueId index = fusion.cast(fusion.element(take.operands[1], fusion.point()), DType::I64);
     const ValueId below = fusion.apply(Operation::Lt, {index, fusion.number((-extent).id())});
     const ValueId above = fusion.apply(Operation::Ge, {index, fusion.number(extent.id())});
-    backend::Kernel& kernel = fusion.kernel();
-    kernel.failure =
-        fusion.apply(Operation::Select, {fusion.apply(Operation::Or, {below, above}),
-                                         kernel.add({.dtype = DType::I32, .integer = failure}),
-                                         kernel.add({.dtype = DType::I32})});
-    // NumPy looks at no index if the axes before this one hold nothing.
-    const Expr looks = backend::product(module_.terms, std::span(table).first(axis)) > 0;
-    storage_.emit(backend::Branch{looks.id(), {std::move(kernel)}, {}});
+    fail_where(fusion, fusion.apply(Operation::Or, {below, above}), failure);
+    // `take` looks at no index if the axes before this one hold nothing.
+    const Expr rows =
+        backend::product(module_.terms, std::span(table).first(take.is_pythons ? 0 : axis));
+    storage_.emit(backend::Branch{(rows > 0).id(), {std::move(fusion.kernel())}, {}});
   }
 
   /// A copy, which gets more nodes.

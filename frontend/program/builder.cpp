@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+#include <array>
 #include <utility>
 
 #include "frontend/program/clean_up.h"
 #include "frontend/program/elements.h"
+#include "frontend/program/numbers.h"
 #include "frontend/program/operators.h"
 #include "rules/text/printer.h"
 
@@ -93,10 +94,11 @@ TermId expand(Arithmetic& math, const rules::Definition& definition,
 }  // namespace
 
 Builder::Builder(Program& program, const rules::Simplifier& simplifier,
-                 const rules::RuleSet& definitions)
+                 const rules::RuleSet& definitions, std::string pytorch_spelling)
     : Sizes(program.terms, simplifier.options().explain ? &program.early_work : nullptr),
       program_(program),
       rules_(definitions),
+      pytorch_spelling_(std::move(pytorch_spelling)),
       scope_(program, *this, simplifier) {}
 
 void Builder::blame(rules::Place place, std::string_view name) {
@@ -165,21 +167,34 @@ TermId Builder::call(std::string_view name, std::initializer_list<TermId> argume
 
 /// An unknown dtype is tried as each that it could be.
 void Builder::infer_element(Node& node) {
+  static constexpr auto kGuesses = std::to_array<Element>({{DType::Bool, true},
+                                                           {DType::I64, true},
+                                                           {DType::F64, true},
+                                                           {DType::Bool},
+                                                           {DType::U8},
+                                                           {DType::I32},
+                                                           {DType::I64},
+                                                           {DType::F16},
+                                                           {DType::F32},
+                                                           {DType::F64}});
   std::optional<Typing> agreed;
   bool agree = true;
+  bool may_be_weak = false;
   std::string_view problem;
-  for (auto guess = static_cast<int>(DType::Bool); guess <= static_cast<int>(DType::F64); ++guess) {
+  for (const Element& guess : kGuesses) {
     std::vector<Element> elements;
     bool guessed = false;
     for (const NodeId operand : node.operands) {
-      guessed |= !(*this)[operand].type.element;
+      const TensorType& type = (*this)[operand].type;
+      guessed |= !type.element;
       elements.push_back(
-          (*this)[operand].type.element.value_or(Element{static_cast<DType>(guess)}));
+          type.element.value_or(Element{guess.dtype, guess.weak && may_be_number(type)}));
     }
     const Typing typing = operator_of(node.op).typing(node, elements);
     if (!typing.problem.empty()) problem = typing.problem;
     if (typing.problem.empty()) {
       agree &= !agreed || agreed->result == typing.result;
+      may_be_weak |= typing.result.weak;
       agreed = typing;
     }
     if (!guessed) break;
@@ -188,16 +203,40 @@ void Builder::infer_element(Node& node) {
   node.may_fail |= !problem.empty();
   node.computes_in = agreed->computes_in;
   node.type.element = agree ? std::optional(agreed->result) : std::nullopt;
+  node.type.is_number_on_some_path = !agree && may_be_weak;
+}
+
+void Builder::check_promotion(TensorOp op, std::span<const NodeId> operands, DType found) {
+  const bool joins = op == TensorOp::Concatenate || op == TensorOp::Stack;
+  const bool computes = op >= TensorOp::Exp && op <= TensorOp::Minimum;
+  if (!is_pytorch() || (!joins && !computes && op != TensorOp::Where)) return;
+  std::vector<Element> with_axes;
+  std::vector<Element> without_axes;
+  bool has_tensor = false;
+  for (const NodeId id : operands.subspan(op == TensorOp::Where ? 1 : 0)) {
+    const TensorType& type = (*this)[id].type;
+    if (!type.element || !type.shape) return;
+    has_tensor |= !type.element->weak;
+    (type.shape->empty() ? without_axes : with_axes).push_back(*type.element);
+  }
+  DType theirs = promote_as_pytorch(with_axes, without_axes);
+  if (is_float(found) && !is_float(theirs)) theirs = DType::F32;
+  if (!has_tensor || theirs == found) return;
+  throw rules::Error(
+      place_,
+      describe({fmt::format("PyTorch gives {0} and NumPy {1}, and {2} is PyTorch's; convert "
+                            "the operands first, with `.to({0})` or `.to({1})`",
+                            name(theirs), name(found), pytorch_spelling_)}));
 }
 
 /// Makes the checks that Python numbers among the operands call for.
 void Builder::check_numbers(Node& node) {
-  const bool divides = node.op >= TensorOp::TrueDiv && node.op <= TensorOp::Mod;
-  if (divides && node.type.element && node.type.element->weak) {
-    const Node& divisor = (*this)[node.operands[1]];
-    if (divisor.op == TensorOp::Real && divisor.real == 0) refuse({"division by zero"});
-    if (divisor.op == TensorOp::Scalar) {
-      require(terms().as_condition(divisor.sizes[0]), {"division by zero"});
+  check_python_arithmetic(*this, program_, node);
+  if (is_pytorch() && node.type.element && !node.type.element->weak) {
+    check_promotion(node.op, node.operands, node.type.element->dtype);
+    const bool floors = node.op == TensorOp::FloorDiv || node.op == TensorOp::Mod;
+    if (floors && !is_float(node.computes_in) && (*this)[node.operands[1]].op == TensorOp::Scalar) {
+      require(terms().as_condition((*this)[node.operands[1]].sizes[0]), {"division by zero"});
     }
   }
   if (!refuses_overflow(node.op)) return;
@@ -208,8 +247,7 @@ void Builder::check_numbers(Node& node) {
     if (dtype != DType::U8 && dtype != DType::I32) break;
     if (operand.op != TensorOp::Scalar) {
       // It may turn out to be a Python integer.
-      const Element element = operand.type.element.value_or(Element{DType::I64, true});
-      node.may_fail |= element == Element{DType::I64, true} && operand.op == TensorOp::Joined;
+      node.may_fail |= operand.type.is_number_on_some_path;
       continue;
     }
     const TermId value = operand.sizes[0];
@@ -239,8 +277,9 @@ void Builder::check_indices(Node& node) {
   const Extents& shape = shape_of((*this)[node.operands[0]]);
   const std::size_t axis = axes_of(node, shape.size())[0];
   const TermId within = both(at_most(apply(Op::Neg, least), shape[axis]), less(most, shape[axis]));
-  // NumPy looks at no index if the axes before this one hold nothing.
-  require(either(compare(product(std::span(shape).first(axis)), Op::Eq, 0), within),
+  // `take` looks at no index if the axes before this one hold nothing.
+  const TermId rows = product(std::span(shape).first(node.is_pythons ? 0 : axis));
+  require(either(compare(rows, Op::Eq, 0), within),
           {"an index must lie within its axis", shape[axis]});
 }
 
@@ -296,11 +335,11 @@ NodeId Builder::add_target(TensorOp op, TensorType type, std::string name) {
               op == TensorOp::Input ? 0 : scope_.tick());
 }
 
-NodeId Builder::add_scalar(TermId value) {
+NodeId Builder::add_scalar(TermId value, bool is_numpys) {
   const DType dtype = terms()[value].is_bool ? DType::Bool : DType::I64;
   return push({.op = TensorOp::Scalar,
                .sizes = {value},
-               .type = {.element = Element{dtype, true}, .shape = Extents{}},
+               .type = {.element = Element{dtype, !is_numpys}, .shape = Extents{}},
                .computes_in = dtype},
               scope_.moment_of(value));
 }

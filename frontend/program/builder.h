@@ -5,12 +5,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
 
+#include "frontend/program/memory.h"
 #include "frontend/program/program.h"
 #include "frontend/program/scope.h"
 #include "frontend/program/shape_rules.h"
@@ -25,12 +27,16 @@ class CertainFailure : public rules::Error {
 
 class Builder : public Sizes {
  public:
-  /// All three must outlive the builder.
-  Builder(Program& program, const rules::Simplifier& simplifier, const rules::RuleSet& definitions);
+  /// The first three must outlive the builder. `pytorch_spelling` says, if it is not empty, why
+  /// only PyTorch can run the text.
+  Builder(Program& program, const rules::Simplifier& simplifier, const rules::RuleSet& definitions,
+          std::string pytorch_spelling);
 
   [[nodiscard]] Program& program() const { return program_; }
   [[nodiscard]] Scope& scope() { return scope_; }
   [[nodiscard]] const rules::RuleSet& rules() const { return rules_; }
+  [[nodiscard]] AliasSets& aliases() { return aliases_; }
+  [[nodiscard]] bool is_pytorch() const { return !pytorch_spelling_.empty(); }
   /// The reference lasts until the next node is added.
   [[nodiscard]] Node& operator[](NodeId id) const { return program_.nodes[id]; }
 
@@ -58,8 +64,10 @@ class Builder : public Sizes {
   NodeId build(Node node);
   /// Adds an `Input` or a `Joined` node. Its unknown extents get variables.
   NodeId add_target(TensorOp op, TensorType type, std::string name);
-  NodeId add_scalar(TermId value);
+  NodeId add_scalar(TermId value, bool is_numpys = false);
   NodeId add_real(double value);
+  /// In a text that only PyTorch can run, refuses `op` where PyTorch's dtype is not `found`.
+  void check_promotion(TensorOp op, std::span<const NodeId> operands, DType found);
   [[nodiscard]] Moment moment_of(NodeId id) const { return moments_[id]; }
 
   /// Any property, folded where it is known. An axis must exist, which is checked.
@@ -104,7 +112,9 @@ class Builder : public Sizes {
 
   Program& program_;
   const rules::RuleSet& rules_;
+  std::string pytorch_spelling_;
   Scope scope_;
+  AliasSets aliases_;
   rules::Place place_;
   std::string subject_;
   std::vector<NodeId> operands_;

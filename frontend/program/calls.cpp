@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
-#include "frontend/program/habits.h"
+#include "frontend/program/advice.h"
 #include "frontend/program/operations.h"
 #include "frontend/program/read.h"
+#include "frontend/program/updates.h"
 #include "rules/text/advice.h"
 
 namespace shapesat::frontend {
@@ -41,6 +41,12 @@ constexpr auto kKeywordSynonyms = std::to_array<Synonym>({{"dim", "axis"},
                                                           {"a_min", "min"},
                                                           {"a_max", "max"}});
 
+using MathFunction = std::pair<std::string_view, TensorOp>;
+constexpr auto kMath = std::to_array<MathFunction>({{"exp", TensorOp::Exp},
+                                                    {"log", TensorOp::Log},
+                                                    {"sqrt", TensorOp::Sqrt},
+                                                    {"tanh", TensorOp::Tanh}});
+
 std::string_view resolve(std::span<const Synonym> synonyms, std::string_view name) {
   const auto found = std::ranges::find(synonyms, name, &Synonym::first);
   return found == synonyms.end() ? name : found->second;
@@ -51,11 +57,17 @@ const Function* find_in(std::span<const Function> table, std::string_view name) 
   return found == table.end() ? nullptr : &*found;
 }
 
+const Function* find_in_numpy(std::string_view name) {
+  name = resolve(kSynonyms, name);
+  const Function* found = find_in(tensor_functions(), name);
+  return found != nullptr ? found : find_in(derived_functions(), name);
+}
+
 Words parameter_names(const Function& function) {
   Words names;
   for (std::string_view rest = function.parameters; !rest.empty();) {
     const std::string_view word = rest.substr(0, rest.find(' '));
-    names.push_back(word.substr(word.find_first_not_of("*+")));
+    names.push_back(word.substr(word.find_first_not_of("*+=")));
     rest.remove_prefix(std::min(word.size() + 1, rest.size()));
   }
   return names;
@@ -100,6 +112,11 @@ std::vector<std::optional<Value>> match(Builder& builder, const Function& functi
       fail(name.empty() ? "has too many arguments"
                         : fmt::format("has no `{}`{}", name, rules::suggestion(name, names)));
     }
+    if (name.empty() &&
+        function.parameters.find('=') <
+            static_cast<std::size_t>(names[at].data() - function.parameters.data())) {
+      fail(fmt::format("takes `{0}` only by name: write `{0}=...`", names[at]));
+    }
     if (values[at]) fail(fmt::format("is given `{}` twice", name));
     values[at] = std::move(arguments[i].value);
   }
@@ -109,19 +126,38 @@ std::vector<std::optional<Value>> match(Builder& builder, const Function& functi
   return values;
 }
 
+/// The parts of `concatenate(..., axis=None)`, where a Python number takes the others' dtype.
+Value flattened(Builder& builder, const Items& items) {
+  const std::vector<NodeId> nodes = to_tensors(builder, items);
+  std::vector<Element> elements;
+  for (const NodeId node : nodes) {
+    if (const auto element = builder[node].type.element) elements.push_back(*element);
+  }
+  std::vector<Value> parts;
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    NodeId part = nodes[i];
+    if (may_be_number(builder[part].type)) {
+      if (elements.size() < nodes.size()) reject(builder, "this needs known dtypes: declare them");
+      part = builder.build(
+          {.op = TensorOp::Cast, .operands = {part}, .dtype = promote(elements).dtype});
+    }
+    parts.push_back(call(builder, "flatten", {tensor(part)}));
+  }
+  return tuple(builder, std::move(parts));
+}
+
 }  // namespace
 
+const Function* find_builtin(std::string_view name) { return find_in(python_functions(), name); }
+
 const Function* find_function(std::string_view name) {
-  name = resolve(kSynonyms, name);
-  for (const auto table : {tensor_functions(), python_functions(), derived_functions()}) {
-    if (const Function* found = find_in(table, name)) return found;
-  }
-  return nullptr;
+  const Function* found = find_in_numpy(name);
+  return found != nullptr ? found : find_builtin(name);
 }
 
 const Function* find_method(std::string_view name) {
   const Function* own = find_in(torch_methods(), name);
-  return own != nullptr ? own : find_function(resolve(kMethodSynonyms, name));
+  return own != nullptr ? own : find_in_numpy(resolve(kMethodSynonyms, name));
 }
 
 std::vector<std::string_view> function_names() {
@@ -139,19 +175,22 @@ std::vector<std::string_view> callable_names() {
   return names;
 }
 
-Value call_function(Builder& builder, const Function& function, std::vector<Argument> arguments) {
-  check_function_habits(builder, function.name, arguments);
+Value call_function(Builder& builder, const Function& function, std::string_view name,
+                    std::vector<Argument> arguments) {
+  if (name == "split" && std::ranges::count(arguments, "dim", &Argument::name) > 0) {
+    reject(builder, "PyTorch's `split` takes sizes; write `split(x, count, axis=...)`");
+  }
   if (function.parameters.starts_with('+')) gather(builder, arguments, 0, 1);
   const auto given = match(builder, function, std::move(arguments));
   std::vector<Value> values;
   for (const std::optional<Value>& value : given) values.push_back(value.value_or(Value{}));
+  if (&function == find_builtin(name)) return function.apply(builder, values);
+  for (const Value& value : values) refuse_iterator(builder, value);
   // Here alone, `None` does not mean that the argument was left out.
   if (function.name == "concatenate" && given[1] == Value{} && values[0].is(Kind::Tuple)) {
-    std::vector<Value> parts;
-    for (const Value& part : values[0].items) parts.push_back(call(builder, "flatten", {part}));
-    values[0] = tuple(builder, std::move(parts));
+    values[0] = flattened(builder, values[0].items);
   }
-  return function.apply(builder, values);
+  return as_result_of(builder, name, function.apply(builder, values), values[0]);
 }
 
 Value call_method(Builder& builder, const Value& base, std::string_view name,
@@ -171,46 +210,31 @@ Value call_method(Builder& builder, const Value& base, std::string_view name,
     reject(builder, fmt::format("unknown method `{}`{}", name,
                                 advice.empty() ? rules::suggestion(name, known) : advice));
   }
-  check_method_habits(builder, name, arguments);
+  if (name == "shape" && !arguments.empty() && arguments[0].name.empty()) {
+    reject(builder, "a shape is indexed: write `x.shape[0]`");
+  }
+  if (name == "cuda") reject(builder, "a device is declared, as in `x: f32[n] @ cuda`");
   arguments.insert(arguments.begin(), {{}, base});
   // `x.reshape(a, b)` means `x.reshape((a, b))`.
   if (function->parameters.find('*') != std::string_view::npos) gather(builder, arguments, 1, 2);
-  return call_function(builder, *function, std::move(arguments));
+  return call_function(builder, *function, name, std::move(arguments));
 }
 
 Value call_math(Builder& builder, std::string_view name, std::span<const Argument> arguments) {
-  const bool is_known = name == "sqrt" || name == "log" || name == "exp" || name == "tanh";
-  if (!is_known || arguments.size() != 1) {
+  const auto* const function = std::ranges::find(kMath, name, &MathFunction::first);
+  if ((function == kMath.end() && name != "prod") || arguments.size() != 1 ||
+      !arguments[0].name.empty()) {
     reject(builder, "`math` has `prod`, and `sqrt`, `exp`, `log` and `tanh` of one number");
   }
   const Value& given = arguments[0].value;
-  const bool is_number = given.is(Kind::Scalar) || is_python_float(builder, given);
-  if (name == "sqrt" && given.is(Kind::Scalar)) {
-    builder.require(builder.compare(given.term, rules::Op::Ge, 0),
-                    {"the number must not be negative"});
-  }
-  if (name == "sqrt") {
-    if (!is_number) {
-      builder.warn(builder.place(),
-                   "this is read as `** 0.5`, which gives a tensor and not a Python float");
-    }
-    return binary_operation(builder, rules::Operator::Pow, given, tensor(builder.add_real(0.5)));
-  }
-  const Node& number =
-      builder[is_number ? to_float(builder, given).node : to_tensor(builder, given)];
-  if (number.op != TensorOp::Real) {
-    builder.warn(
-        builder.place(),
-        fmt::format("this is read as `np.{}`, which gives an f64 tensor and not a Python float",
-                    name));
-    return call(builder, name, {given});
-  }
-  const double x = number.real;
-  if (name == "log" && x <= 0) builder.refuse({"the number must be positive"});
-  if (name == "log") return tensor(builder.add_real(std::log(x)));
-  if (name == "exp" && std::isfinite(x) && std::isinf(std::exp(x)))
-    builder.refuse({"the result is too large for a float"});
-  return tensor(builder.add_real(name == "exp" ? std::exp(x) : std::tanh(x)));
+  if (name == "prod")
+    return fold_items(builder, rules::Operator::Mul, given, scalar(builder.integer(1)));
+  require_exact(builder, given);
+  const NodeId number =
+      given.is(Kind::Scalar)
+          ? to_tensor(builder, scalar(given.term))
+          : to_number(builder, given.is(Kind::Tensor) ? given.node : to_float(builder, given).node);
+  return tensor(builder, {.op = function->second, .operands = {number}, .is_pythons = true});
 }
 
 Value call(Builder& builder, std::string_view name, std::initializer_list<Value> arguments) {

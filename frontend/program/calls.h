@@ -16,19 +16,21 @@ struct Argument {
   Value value;
 };
 
-/// Null if there is none.
+/// Each is null if there is none. The second looks among NumPy's functions first.
+[[nodiscard]] const Function* find_builtin(std::string_view name);
 [[nodiscard]] const Function* find_function(std::string_view name);
 /// Every function is a method too.
 [[nodiscard]] const Function* find_method(std::string_view name);
 /// Every name that `find_function` knows.
 [[nodiscard]] std::vector<std::string_view> callable_names();
 
-[[nodiscard]] Value call_function(Builder& builder, const Function& function,
+/// `name` is what it was called, which may be another name for it.
+[[nodiscard]] Value call_function(Builder& builder, const Function& function, std::string_view name,
                                   std::vector<Argument> arguments);
 /// Throws `rules::Error` if `base` has no such method.
 [[nodiscard]] Value call_method(Builder& builder, const Value& base, std::string_view name,
                                 std::vector<Argument> arguments);
-/// `math.name(...)`, which gives a Python float.
+/// `math.name(...)`, which gives a Python number.
 [[nodiscard]] Value call_math(Builder& builder, std::string_view name,
                               std::span<const Argument> arguments);
 /// For one function to call another, which must exist.

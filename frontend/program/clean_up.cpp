@@ -268,9 +268,8 @@ NodeId clean_up(Sizes& sizes, const Program& program, Node& node) {
   Cleaner cleaner(sizes, program, node);
   if (!cleaner.merge_and_test()) return kNoNode;
   const TensorType& before = cleaner.operand().type;
-  // Each of these makes a Python number an array, and a tensor of unknown dtype may be one.
-  const bool may_be_number = !before.element && cleaner.operand().op != TensorOp::Input;
-  if (before.element != node.type.element || may_be_number) return kNoNode;
+  // Each of these makes a Python number an array.
+  if (before.element != node.type.element || may_be_number(before)) return kNoNode;
   if (before == node.type) return node.operands[0];
   node = {.op = TensorOp::SpecifyShape,
           .operands = {node.operands[0]},
@@ -283,7 +282,7 @@ NodeId clean_up(Sizes& sizes, const Program& program, Node& node) {
 bool is_alias(const Program& program, const Node& node) {
   if (node.op != TensorOp::SpecifyShape) return false;
   const TensorType& before = program.nodes[node.operands[0]].type;
-  return before.shape && before.element == node.type.element;
+  return before.shape && before.element == node.type.element && !may_be_number(before);
 }
 
 }  // namespace shapesat::frontend

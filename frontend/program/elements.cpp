@@ -18,10 +18,11 @@ T& at(const Tensor& tensor, std::size_t i) {
   return static_cast<T*>(tensor.memory().get())[i];
 }
 
+template <class Integer = std::int64_t>
 std::int64_t truncate(double value) {
-  constexpr double kLimit = 0x1p63;
-  const bool fits = value >= -kLimit && value < kLimit;
-  return fits ? static_cast<std::int64_t>(value) : std::numeric_limits<std::int64_t>::min();
+  constexpr Integer kLeast = std::numeric_limits<Integer>::min();
+  const bool fits = value >= static_cast<double>(kLeast) && value < -static_cast<double>(kLeast);
+  return fits ? static_cast<Integer>(value) : kLeast;
 }
 
 }  // namespace
@@ -102,8 +103,11 @@ void store(const Tensor& tensor, std::size_t i, double value) {
     case DType::F64:
       at<double>(tensor, i) = value;
       break;
-    default:
+    case DType::I64:
       store(tensor, i, truncate(value));
+      break;
+    default:
+      store(tensor, i, truncate<std::int32_t>(value));
   }
 }
 

@@ -13,7 +13,7 @@ namespace shapesat::frontend {
 [[nodiscard]] std::pair<std::int64_t, std::int64_t> integer_range(backend::DType dtype);
 
 /// Element `i` in row-major order. As an integer, a float is rounded toward zero; one that no
-/// integer holds, which NumPy leaves undefined, gives the least.
+/// integer holds gives the least, as in NumPy on x86-64.
 [[nodiscard]] std::int64_t integer_at(const backend::Tensor& tensor, std::size_t i);
 [[nodiscard]] double real_at(const backend::Tensor& tensor, std::size_t i);
 

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
-#include <numbers>
 #include <utility>
 
 #include "frontend/program/flow.h"
-#include "frontend/program/habits.h"
 #include "frontend/program/operations.h"
+#include "rules/text/advice.h"
 #include "rules/text/stack.h"
 
 namespace shapesat::frontend {
@@ -19,49 +17,17 @@ using Kind = Value::Kind;
 using rules::Expr;
 using rules::Operator;
 
-std::optional<double> named_float(std::string_view name) {
-  if (name == "inf") return std::numeric_limits<double>::infinity();
-  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
-  if (name == "pi") return std::numbers::pi;
-  return name == "e" ? std::optional(std::numbers::e) : std::nullopt;
+bool is_lazy(const Expr& expr) {
+  return expr.kind == Expr::Kind::Chain && expr.links[0].op <= Operator::And;
 }
 
-/// `numpy:pi` as `numpy` and `pi`. A module has no second part.
-std::pair<std::string_view, std::string_view> split_import(std::string_view name) {
-  const std::size_t colon = name.find(':');
-  return {name.substr(0, colon), colon == std::string_view::npos ? "" : name.substr(colon + 1)};
+/// Whether the low bits of its result depend only on those of its operands.
+bool is_modular(Operator op) {
+  return (op >= Operator::Add && op <= Operator::Mul) || op == Operator::Pow ||
+         op == Operator::ShiftLeft;
 }
-
-void check_module(const Builder& builder, std::string_view module, std::string_view member) {
-  if (module != "numpy" && module != "math") reject(builder, other_library_message(module, member));
-}
-
-Value module_constant(Builder& builder, std::string_view module, std::string_view name) {
-  check_module(builder, module, name);
-  if (const std::optional<double> real = named_float(name)) return tensor(builder.add_real(*real));
-  if (module == "math") reject(builder, "the constants of `math` are `pi`, `e`, `inf` and `nan`");
-  if (const auto dtype = find_numpy_dtype(name)) return {.kind = Kind::DType, .dtype = *dtype};
-  if (name == "newaxis") return {};
-  const bool is_call = find_function(name) != nullptr;
-  const bool is_dtype = !name.empty() && name.back() >= '0' && name.back() <= '9';
-  reject(builder, fmt::format("`np.{}` {}{}", name, is_call ? "must be called" : "is not supported",
-                              is_dtype ? dtype_advice(name) : ""));
-}
-
-bool is_reduction(std::string_view name) { return name == "min" || name == "max" || name == "sum"; }
 
 }  // namespace
-
-std::optional<Value> builtin_value(Builder& builder, const Expr& name) {
-  if (name.text == "cpu" || name.text == "cuda") {
-    const Device device = to_device(builder, {.kind = Kind::Text, .text = name.text});
-    return {{.kind = Kind::Device, .device = device}};
-  }
-  if (has_numpy_prefix(name)) return module_constant(builder, "numpy", name.text);
-  const std::optional<DType> dtype = find_dtype_name(name.text);
-  if (!dtype) return std::nullopt;
-  return {{.kind = Kind::DType, .dtype = *dtype}};
-}
 
 ExpressionReader::ExpressionReader(Builder& builder, Names& names, const NewInput& new_input,
                                    std::shared_ptr<const rules::Source> source)
@@ -88,6 +54,12 @@ Value ExpressionReader::folded(TermId term, std::initializer_list<TermId> operan
 Value ExpressionReader::read(const Expr& expr) {
   rules::check_stack(source_, expr.offset);
   builder_.spend(1, source_, expr.offset);
+  Value value = read_part(expr);
+  give_memory(builder_, value);
+  return value;
+}
+
+Value ExpressionReader::read_part(const Expr& expr) {
   switch (expr.kind) {
     case Expr::Kind::Integer:
       return scalar(scalars_.integer(expr));
@@ -125,36 +97,11 @@ Value ExpressionReader::read(const Expr& expr) {
 }
 
 TermId ExpressionReader::read_condition(const Expr& expr) {
-  const Value value = read(expr);
+  const Value value = read_test(expr);
   blame(expr.offset);
   const TermId condition = to_condition(builder_, value);
   evaluate(scalar(condition), expr.offset);
   return condition;
-}
-
-Value ExpressionReader::read_name(const Expr& expr) {
-  const Binding* binding = has_numpy_prefix(expr) ? nullptr : names_.find(expr.text);
-  if (binding != nullptr && binding->value.is(Kind::Scalar) && binding->defined_when == kNoTerm) {
-    return binding->value;
-  }
-  blame(expr.offset);
-  if (binding == nullptr) {
-    if (std::optional<Value> builtin = builtin_value(builder_, expr)) return std::move(*builtin);
-    if (const std::string_view meant = rules::constant_advice(expr.text); !meant.empty()) {
-      builder_.warn(builder_.place(), fmt::format("`{}` is taken as an input{}", expr.text, meant));
-    }
-    return new_input_(expr.text, {source_, expr.offset});
-  }
-  if (binding->value.is(Kind::Unusable)) reject(builder_, std::string(binding->value.text));
-  if (binding->value.is(Kind::Imported)) {
-    const auto [module, member] = split_import(binding->value.text);
-    return member.empty() ? binding->value : module_constant(builder_, module, member);
-  }
-  if (binding->defined_when != kNoTerm) {
-    builder_.require(binding->defined_when, {fmt::format("`{}` has no value here", expr.text)});
-  }
-  return binding->value.is(Kind::Tensor) ? tensor(builder_.narrow(binding->value.node))
-                                         : binding->value;
 }
 
 void ExpressionReader::append_item(const Expr& item, std::vector<Value>& values) {
@@ -178,70 +125,135 @@ Value ExpressionReader::read_sequence(const Expr& expr) {
   std::vector<Value> items = read_items(expr.operands);
   for (const Value& item : items) evaluate(item, expr.offset);
   blame(expr.offset);
-  return tuple(builder_, std::move(items), expr.kind == Expr::Kind::List);
+  return tuple(builder_, std::move(items),
+               expr.kind == Expr::Kind::List ? Sequence::List : Sequence::Tuple);
 }
 
 Value ExpressionReader::read_unary(const Expr& expr) {
-  const Value a = read(expr.operands[0]);
-  if (a.is(Kind::Scalar)) return folded(scalars_.unary(expr.links[0], a.term), {a.term});
+  Expr::Link link = expr.links[0];
+  const Value a = link.op == Operator::Not ? read_test(expr.operands[0]) : read(expr.operands[0]);
+  if (a.is(Kind::Scalar) && !a.number.may_be_numpys)
+    return folded(scalars_.unary(link, a.term), {a.term});
   blame(expr.offset);
-  return unary_operation(builder_, expr.links[0].op, a);
+  if (!a.is(Kind::Scalar) || link.op == Operator::Not) return unary_operation(builder_, link.op, a);
+  if (may_be_bool(builder_, a)) {
+    return unary_operation(builder_, link.op, tensor(to_tensor(builder_, a)));
+  }
+  Value result = folded(scalars_.unary(link, a.term), {a.term});
+  result.number = class_of_result(a.number, a.number, true);
+  return result;
+}
+
+Value ExpressionReader::binary_on_scalars(Expr::Link link, const Value& a, const Value& b) {
+  // An exponent may be written `k - 1`, where `k` is bound to a literal.
+  const bool needs_literal = link.op == Operator::Pow || link.op == Operator::ShiftLeft ||
+                             link.op == Operator::ShiftRight || link.op == Operator::BitAnd;
+  TermId right = b.term;
+  if (needs_literal && !builder_.terms()[right].may_fail) right = builder_.fold(right);
+  const NumberClass number = class_of_result(a.number, b.number, is_modular(link.op));
+  if (link.op == Operator::Pow && !is_plain() && !number.may_be_numpys &&
+      builder_.literal(right).value_or(0) < 0) {
+    blame(link.offset, symbol(link.op));
+    return binary_operation(builder_, link.op, to_float(builder_, a), b);
+  }
+  if (!number.may_be_numpys) return folded(scalars_.binary(link, a.term, right), {a.term, right});
+  blame(link.offset, symbol(link.op));
+  if (link.op >= Operator::Add && may_be_bool(builder_, a) && may_be_bool(builder_, b)) {
+    return binary_operation(builder_, link.op, a, b);
+  }
+  if (!is_modular(link.op)) {
+    require_exact(builder_, a);
+    require_exact(builder_, b);
+  }
+  TermId term = scalars_.binary(link, a.term, right);
+  if ((link.op == Operator::FloorDiv || link.op == Operator::Mod) && !number.may_be_pythons) {
+    // NumPy's integers give 0 for a division by zero.
+    evaluate(a, link.offset);
+    const TermId divides = builder_.fold(builder_.terms().as_condition(right));
+    term = builder_.choose(divides, term, builder_.integer(0));
+  }
+  Value result = folded(term, {a.term, right});
+  result.number = number;
+  return result;
 }
 
 Value ExpressionReader::binary(Expr::Link link, const Value& a, const Value& b) {
-  const bool on_scalars = a.is(Kind::Scalar) && b.is(Kind::Scalar);
-  if (on_scalars && (link.op != Operator::TrueDiv || is_plain())) {
-    // An exponent may be written `k - 1`, where `k` is bound to a literal.
-    const bool needs_literal = link.op == Operator::Pow || link.op == Operator::ShiftLeft ||
-                               link.op == Operator::ShiftRight || link.op == Operator::BitAnd;
-    TermId right = b.term;
-    if (needs_literal && !builder_.terms()[right].may_fail) right = builder_.fold(right);
-    return folded(scalars_.binary(link, a.term, right), {a.term, right});
-  }
+  const bool is_float = link.op == Operator::TrueDiv &&
+                        (!is_plain() || a.number.may_be_numpys || b.number.may_be_numpys);
+  if (a.is(Kind::Scalar) && b.is(Kind::Scalar) && !is_float) return binary_on_scalars(link, a, b);
   blame(link.offset, symbol(link.op));
-  // A quotient of integers is written with a float, so that it reads back without any tensor.
-  return binary_operation(builder_, link.op, on_scalars ? to_float(builder_, a) : a, b);
+  return binary_operation(builder_, link.op, a, b);
+}
+
+Value ExpressionReader::as_operand_of(Expr::Link link, const Value& value) {
+  if (value.is(Kind::Scalar) && builder_.terms()[value.term].op == rules::Op::Var &&
+      !rules::constant_advice(builder_.terms().variable_of(value.term).name).empty()) {
+    scalars_.fail_not_bool(link, value.term);
+  }
+  if (!value.is(Kind::Tensor)) return value;
+  const TensorType& type = builder_[value.node].type;
+  if (type.shape != Extents{} || type.element != Element{DType::Bool}) return value;
+  blame(link.offset, symbol(link.op));
+  Value truth = scalar(to_condition(builder_, value));
+  truth.number = kNumpys;
+  return truth;
 }
 
 Value ExpressionReader::short_circuit(Expr::Link link, const Value& left,
                                       const std::function<Value()>& right) {
-  const auto as_bool = [&](const Value& value) {
-    blame(link.offset, symbol(link.op));
-    const bool is_bool =
-        value.is(Kind::Tensor)
-            ? builder_[value.node].type.element.value_or(Element{}).dtype == DType::Bool
-            : value.is(Kind::Scalar) && builder_.terms()[value.term].is_bool;
-    if (!is_bool) scalars_.fail_not_bool(link, value.term);
-    return to_condition(builder_, value);
+  const auto is_bool = [&](const Value& value) {
+    return value.is(Kind::Scalar) && builder_.terms()[value.term].is_bool;
   };
   const bool is_and = link.op == Operator::And;
-  const TermId first = as_bool(left);
-  if (const auto known = builder_.literal(first); known && !is_plain()) {
-    return scalar((*known != 0) == is_and ? as_bool(right()) : first);
+  Value settled = as_operand_of(link, left);
+  blame(link.offset, symbol(link.op));
+  const TermId first = to_condition(builder_, settled);
+  if (const auto known = builder_.literal(first); known && !(is_plain() && is_bool(settled))) {
+    return (*known != 0) == is_and ? right() : left;
   }
-  const TermId settled = builder_.boolean(!is_and);
-  TermId second = settled;
-  const std::function<void()> go_on = [&] { second = as_bool(right()); };
+  if (is_bool(settled)) settled.term = builder_.boolean(!is_and);
+  Value second = settled;
+  const std::function<void()> go_on = [&] { second = as_operand_of(link, right()); };
   const std::function<void()> stop = [] {};
   Fork fork(builder_, first);
-  if (fork.read(is_and ? go_on : stop, is_and ? stop : go_on) != Fork::Survivor::Both) {
-    return scalar(second);
+  if (fork.read(is_and ? go_on : stop, is_and ? stop : go_on) != Fork::Survivor::Both)
+    return second;
+  Value result = settled;
+  if (is_bool(settled) && is_bool(second) && !fork.joiner().is_inside(second.term)) {
+    join_classes(builder_, result, second);
+    result.term = scalars_.binary(link, first, second.term);
+  } else {
+    result = fork.joiner().join(is_and ? second : settled, is_and ? settled : second, "test");
+    if (result.is(Kind::Unusable)) {
+      reject(builder_, "the two sides differ in kind or length: write `bool(...)` around each");
+    }
+    evaluate(scalar(first), link.offset);
   }
-  Value result = fork.joiner().is_inside(second)
-                     ? fork.joiner().join(scalar(is_and ? second : settled),
-                                          scalar(is_and ? settled : second), "test")
-                     : scalar(scalars_.binary(link, first, second));
   fork.finish();
   return result;
 }
 
-Value ExpressionReader::read_chain(const Expr& expr) {
-  Value result = read(expr.operands[0]);
+Value ExpressionReader::read_test(const Expr& expr) {
+  if (!is_lazy(expr)) return read(expr);
+  rules::check_stack(source_, expr.offset);
+  return read_chain(expr, /*is_test=*/true);
+}
+
+Value ExpressionReader::read_chain(const Expr& expr, bool is_test) {
+  const auto operand = [&](std::size_t i) {
+    if (!is_test) return read(expr.operands[i]);
+    const Value value = as_operand_of(expr.links[0], read_test(expr.operands[i]));
+    if (value.is(Kind::Scalar) && !value.number.may_wrap) {
+      return scalar(builder_.terms().as_condition(value.term));
+    }
+    blame(expr.operands[i].offset);
+    return scalar(to_condition(builder_, value));
+  };
+  Value result = operand(0);
   for (std::size_t i = 0; i < expr.links.size(); ++i) {
     const Expr::Link link = expr.links[i];
-    const auto right = [&] { return read(expr.operands[i + 1]); };
-    const bool is_lazy = link.op == Operator::And || link.op == Operator::Or;
-    result = is_lazy ? short_circuit(link, result, right) : binary(link, result, right());
+    const auto right = [&] { return operand(i + 1); };
+    result = is_lazy(expr) ? short_circuit(link, result, right) : binary(link, result, right());
   }
   return result;
 }
@@ -261,7 +273,7 @@ Value ExpressionReader::read_comparison(const Expr& expr) {
 }
 
 Value ExpressionReader::read_conditional(const Expr& expr) {
-  const Value test = read(expr.operands[0]);
+  const Value test = read_test(expr.operands[0]);
   blame(expr.operands[0].offset);
   const TermId condition = to_condition(builder_, test);
   if (!is_plain()) {
@@ -270,175 +282,9 @@ Value ExpressionReader::read_conditional(const Expr& expr) {
       return read(expr.operands[*known ? 1 : 2]);
     }
   }
-  Value first;
-  Value second;
-  Fork fork(builder_, condition);
-  const Fork::Survivor survivor =
-      fork.read([&] { first = read(expr.operands[1]); }, [&] { second = read(expr.operands[2]); });
-  if (survivor != Fork::Survivor::Both)
-    return survivor == Fork::Survivor::WhenTrue ? first : second;
-  Value result = fork.joiner().join(first, second, "choice");
-  if (result.is(Kind::Unusable)) reject(builder_, "the two arms differ in kind or length");
-  if (!result.is(Kind::Scalar)) evaluate(scalar(condition), expr.offset);
-  if (result.is(Kind::Scalar) && first == second) {
-    result.term = builder_.terms().apply(rules::Op::If, condition, first.term, second.term);
-  }
-  fork.finish();
-  return result;
-}
-
-/// The module whose member `access` starts with, or nothing. `math` needs no import.
-std::string_view ExpressionReader::module_of(const Expr& access) {
-  const Expr& base = access.operands[0];
-  const Expr& step = access.operands[1];
-  if (base.kind != Expr::Kind::Name || step.kind == Expr::Kind::Subscript) return {};
-  if (const Binding* binding = names_.find(base.text)) {
-    const bool is_module =
-        binding->value.is(Kind::Imported) && split_import(binding->value.text).second.empty();
-    return is_module ? binding->value.text : "";
-  }
-  const bool is_module =
-      base.text == "math" || (is_other_library(base.text) && !is_attribute(step.text));
-  return is_module ? std::string_view(base.text) : "";
-}
-
-Value ExpressionReader::read_access(const Expr& expr) {
-  const std::string_view module = module_of(expr);
-  const Expr& first = expr.operands[module.empty() ? 0 : 1];
-  Value value;
-  if (module.empty()) {
-    value = read(first);
-  } else if (first.kind == Expr::Kind::Method) {
-    value = read_member_call(module, first.text, first);
-  } else {
-    blame(first.offset);
-    value = module_constant(builder_, module, first.text);
-  }
-  for (const Expr& step : std::span(expr.operands).subspan(module.empty() ? 1 : 2)) {
-    value = read_step(value, step);
-  }
-  return value;
-}
-
-Value ExpressionReader::read_step(const Value& base, const Expr& step) {
-  if (step.kind == Expr::Kind::Subscript) {
-    std::vector<Item> items;
-    for (const Expr& item : step.operands) {
-      if (item.kind == Expr::Kind::Slice) {
-        items.push_back(
-            {true, read(item.operands[0]), read(item.operands[1]), read(item.operands[2])});
-      } else {
-        items.push_back({false, read(item)});
-      }
-    }
-    blame(step.offset, base.is(Kind::Tensor) ? "[]" : "");
-    return subscript(builder_, base, items);
-  }
-  std::vector<Argument> arguments = read_arguments(step);
-  blame(step.offset, step.text);
-  if (step.kind == Expr::Kind::Attribute) return attribute(builder_, base, step.text);
-  return call_method(builder_, base, step.text, std::move(arguments));
-}
-
-std::vector<Argument> ExpressionReader::read_arguments(const Expr& call) {
-  const auto keywords = std::ranges::find(call.operands, Expr::Kind::Keyword, &Expr::kind);
-  std::vector<Argument> arguments;
-  for (Value& value : read_items({call.operands.begin(), keywords})) {
-    arguments.push_back({{}, std::move(value)});
-  }
-  for (const Expr& keyword : std::span(keywords, call.operands.end())) {
-    arguments.push_back({keyword.text, read(keyword.operands[0])});
-  }
-  return arguments;
-}
-
-/// Python's own `min`, `max`, `abs` and `sum`, and the `def`s. Nothing if the call is not that.
-std::optional<Value> ExpressionReader::call_on_scalars(std::string_view name, std::size_t offset,
-                                                       std::span<const Argument> arguments) {
-  const bool reduces = is_reduction(name);
-  const bool on_tuple = reduces && arguments.size() == 1 && arguments[0].value.is(Kind::Tuple);
-  std::vector<TermId> terms;
-  for (const Argument& argument : arguments) {
-    const Value& given = argument.value;
-    for (const Value& value : on_tuple ? Values(given.items) : Values(&given, 1)) {
-      if (!value.is(Kind::Scalar) || !argument.name.empty()) return std::nullopt;
-      terms.push_back(value.term);
-    }
-  }
-  builder_.spend(terms.size());
-  if (on_tuple && name == "sum") {
-    TermId total = builder_.integer(0);
-    for (const TermId term : terms) total = builder_.add(total, term);
-    return scalar(total);
-  }
-  if (on_tuple && terms.size() == 1) return scalar(terms[0]);
-  const TermId result = scalars_.call(name, offset, terms);
-  if (result == kNoTerm) return std::nullopt;
-  if (const rules::Definition* definition = builder_.rules().find_definition(name)) {
-    builder_.spend(definition->terms.count());
-    // A `def` may not use an argument, but Python evaluates it.
-    for (const TermId term : terms) evaluate(scalar(term), offset);
-  }
-  const bool on_literals =
-      std::ranges::all_of(terms, [&](TermId id) { return builder_.literal(id).has_value(); });
-  return on_literals ? folded(result, {}) : scalar(result);
-}
-
-Value ExpressionReader::read_call(const Expr& expr) {
-  if (expr.text == "assume" || expr.text == "require") {
-    throw rules::Error({source_, expr.offset},
-                       fmt::format("`{}` goes on a line of its own", expr.text));
-  }
-  if (has_numpy_prefix(expr)) return read_member_call("numpy", expr.text, expr);
-  const Binding* binding = names_.find(expr.text);
-  if (binding == nullptr || !binding->value.is(Kind::Imported)) {
-    return read_member_call("", expr.text, expr);
-  }
-  const auto [module, member] = split_import(binding->value.text);
-  return read_member_call(module, member, expr);
-}
-
-/// `module` is empty for a plain name.
-Value ExpressionReader::read_member_call(std::string_view module, std::string_view name,
-                                         const Expr& call) {
-  blame(call.offset);
-  if (!module.empty()) check_module(builder_, module, name);
-  const Function* function = find_function(name);
-  const bool is_defined = builder_.rules().find_definition(name) != nullptr;
-  const std::optional<DType> dtype =
-      module.empty() ? find_dtype_name(name) : find_numpy_dtype(name);
-  // Before the arguments are read, as in `ceil(a / b)` this is the better place for advice.
-  if (function == nullptr && !is_defined && !dtype) {
-    const std::string advice = advice_for_function(name);
-    if (advice.empty()) scalars_.fail_unknown_function(name, call.offset, callable_names());
-    reject(builder_, fmt::format("unknown function `{}`{}", name, advice));
-  }
-  std::vector<Argument> arguments = read_arguments(call);
-  blame(call.offset, name);
-  if (module == "math" && name != "prod") return call_math(builder_, name, arguments);
-  if (std::optional<Value> result = call_on_scalars(name, call.offset, arguments)) {
-    if (module == "numpy" && is_reduction(name) && arguments.size() > 1) {
-      builder_.warn(
-          builder_.place(),
-          fmt::format("NumPy's `{0}` takes an array and an axis; this is read as `{0}(a, b)`",
-                      name));
-    }
-    return std::move(*result);
-  }
-  if (function == nullptr && is_defined) {
-    reject(builder_, fmt::format("`{}` takes integers, and none by name{}", name,
-                                 name == "clamp" ? "; for a tensor write `clip`" : ""));
-  }
-  if (function == nullptr) {
-    rules::check_argument_count(builder_.place(), name, arguments.size(), 1);
-    return tensor(to_array(builder_, arguments[0].value, dtype));
-  }
-  if (module.empty() && is_reduction(name)) {
-    reject(builder_, fmt::format("`{0}` takes {1}; for a tensor write `x.{0}()`{2}", name,
-                                 name == "sum" ? "one tuple of integers" : "integers",
-                                 name == "sum" ? "" : fmt::format(" or `{}imum(x, y)`", name)));
-  }
-  return call_function(builder_, *function, std::move(arguments));
+  return choose(
+      builder_, condition, [&] { return read(expr.operands[1]); },
+      [&] { return read(expr.operands[2]); });
 }
 
 }  // namespace shapesat::frontend

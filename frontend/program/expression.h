@@ -4,6 +4,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "frontend/program/calls.h"
@@ -27,6 +30,10 @@ class ExpressionReader {
                    std::shared_ptr<const rules::Source> source);
 
   Value read(const rules::Expr& expr);
+  /// Where only its truth matters, so that `and` and `or` need not give one of their operands.
+  Value read_test(const rules::Expr& expr);
+  /// Whether it calls Python's `range`.
+  bool is_range(const rules::Expr& expr);
   /// As a condition, which is then evaluated whatever becomes of it.
   TermId read_condition(const rules::Expr& expr);
   /// Items of a tuple or a call, with `*t` unpacked. Their scalars are left to the caller to use.
@@ -36,21 +43,42 @@ class ExpressionReader {
   void evaluate(const Value& value, std::size_t offset);
 
  private:
-  Value read_name(const rules::Expr& expr);
+  /// A function. `module` is empty for a plain name.
+  struct Callee {
+    std::string_view module;
+    std::string_view name;
+    /// `resolve` sets one of these, unless it is a `def`.
+    const Function* function = nullptr;
+    std::optional<DType> dtype{};
+
+    [[nodiscard]] bool is_plain() const { return module.empty() || module == "builtins"; }
+  };
+
+  Value read_part(const rules::Expr& expr);
+  /// With `only_for_type`, it may be a tensor whose elements are stale.
+  Value read_name(const rules::Expr& expr, bool only_for_type = false);
+  Value read_for_type(const rules::Expr& expr);
   Value read_sequence(const rules::Expr& expr);
   Value read_unary(const rules::Expr& expr);
-  Value read_chain(const rules::Expr& expr);
+  Value read_chain(const rules::Expr& expr, bool is_test = false);
+  Value binary_on_scalars(rules::Expr::Link link, const Value& a, const Value& b);
   Value read_comparison(const rules::Expr& expr);
   Value read_conditional(const rules::Expr& expr);
   Value read_access(const rules::Expr& expr);
-  Value read_step(const Value& base, const rules::Expr& step);
+  Value read_step(const Value& base, const rules::Expr& step, const rules::Expr* next);
   std::string_view module_of(const rules::Expr& access);
   Value read_call(const rules::Expr& expr);
-  Value read_member_call(std::string_view module, std::string_view name, const rules::Expr& call);
-  std::vector<Argument> read_arguments(const rules::Expr& call);
+  Value read_call(Callee callee, const rules::Expr& call);
+  void resolve(Callee& callee, std::size_t offset);
+  Value apply(const Callee& callee, std::size_t offset, std::vector<Argument> arguments);
+  Callee callee_of(const rules::Expr& call);
+  void check_numpy_prefix(const rules::Expr& expr);
+  std::vector<Argument> read_arguments(const rules::Expr& call, bool first_for_type = false);
   void append_item(const rules::Expr& item, std::vector<Value>& values);
   std::optional<Value> call_on_scalars(std::string_view name, std::size_t offset,
                                        std::span<const Argument> arguments);
+  /// Of `and` or `or`, where a NumPy bool becomes a scalar.
+  Value as_operand_of(rules::Expr::Link link, const Value& value);
   Value short_circuit(rules::Expr::Link link, const Value& left,
                       const std::function<Value()>& right);
   Value folded(TermId term, std::initializer_list<TermId> operands);

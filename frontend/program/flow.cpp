@@ -18,9 +18,15 @@ bool same_length(const Value& a, const Value& b) {
   return a.is(Kind::Tuple) && b.is(Kind::Tuple) && a.items.size() == b.items.size();
 }
 
-bool same_class(const Value& a, const Value& b) {
-  return a.is_list == b.is_list && !a.is_vague && !b.is_vague;
+/// `value`, with the class and the memory of `model`.
+Value classed_like(Value value, const Value& model) {
+  value.sequence = model.sequence;
+  if (value.is(Kind::Scalar)) value.number = model.number;
+  value.memory = model.memory;
+  return value;
 }
+
+std::string_view first_of(std::string_view a, std::string_view b) { return a.empty() ? b : a; }
 
 Value unusable(Builder& builder, const std::string& name, std::string_view why) {
   return {.kind = Kind::Unusable, .text = builder.keep(fmt::format("`{}` {}", name, why))};
@@ -44,7 +50,7 @@ Value like(Builder& builder, const Value& model, const Make& make) {
 
 /// Its term has been evaluated already, where it was bound.
 NodeId as_node(Builder& builder, const Value& value) {
-  return value.is(Kind::Scalar) ? builder.add_scalar(value.term) : value.node;
+  return value.is(Kind::Scalar) ? scalar_node(builder, value) : to_tensor(builder, value);
 }
 
 /// Requires that what is certain to fail under `condition` is not reached. Call it while handling
@@ -91,7 +97,7 @@ class Carry {
       const Binding& before = *names_.find(name);
       const bool defined = before.defined_when == kNoTerm;
       tops_[name] = defined ? top(joiner, guess, before.value, name) : unassigned(builder_, name);
-      names_.assign(name, {tops_[name]});
+      names_.assign(name, {tops_[name], kNoTerm, first_of(before.stale, guess.stale)});
     }
   }
 
@@ -109,6 +115,7 @@ class Carry {
       } else {
         guess = {Guess::Kind::Lost};
       }
+      if (before->stale.empty()) guess.stale = first_of(earlier.stale, next.stale);
       if (is_new) tops_[name] = before->value;
       all &= guess == earlier;
     }
@@ -122,7 +129,7 @@ class Carry {
       const Binding* before = names_.find(name);
       if (before != nullptr && before->defined_when == kNoTerm && guesses_.contains(name)) {
         fill(joiner.transfers(), filled, guesses_[name], next.value);
-        names_.assign(name, {tops_[name]});
+        names_.assign(name, {tops_[name], kNoTerm, first_of(before->stale, next.stale)});
       } else if (next.defined_when != kNoTerm) {
         names_.assign(name, {unassigned(builder_, name)});
       } else {
@@ -130,30 +137,26 @@ class Carry {
         const Value first = had ? before->value : joiner.placeholder(next.value);
         const TermId defined = had ? builder_.either(before->defined_when, entered) : entered;
         names_.assign(name, {joiner.join(first, next.value, name),
-                             builder_.literal(defined) == 1 ? kNoTerm : defined});
+                             builder_.literal(defined) == 1 ? kNoTerm : defined,
+                             first_of(had ? before->stale : "", next.stale)});
       }
     }
   }
 
  private:
   Value top(Joiner& joiner, const Guess& guess, const Value& first, const std::string& name) {
-    switch (guess.kind) {
-      case Guess::Kind::Unchanged:
-        return first;
-      case Guess::Kind::Scalar:
-        return joiner.transfer_scalar(first.term, first.term, guess.sort, name);
-      case Guess::Kind::Tensor:
-        return joiner.transfer_tensor(as_node(builder_, first), kNoNode, guess.type, name);
-      case Guess::Kind::Lost:
-        return mismatched(builder_, name);
-      case Guess::Kind::Tuple:
-        break;
+    if (guess.kind == Guess::Kind::Lost) return mismatched(builder_, name);
+    Value carried = first;
+    if (guess.kind == Guess::Kind::Scalar) {
+      carried = joiner.transfer_scalar(first.term, first.term, guess.sort, name);
+    } else if (guess.kind == Guess::Kind::Tensor) {
+      carried = joiner.transfer_tensor(as_node(builder_, first), kNoNode, guess.type, name);
+    } else if (guess.kind == Guess::Kind::Tuple) {
+      carried = like(builder_, first, [&](std::size_t i) {
+        return top(joiner, guess.items[i], first.items[i], name);
+      });
     }
-    Value carried = like(builder_, first, [&](std::size_t i) {
-      return top(joiner, guess.items[i], first.items[i], name);
-    });
-    carried.is_vague = guess.is_vague;
-    return carried;
+    return classed_like(std::move(carried), guess.model.value_or(first));
   }
 
   /// Visits the transfers in the order in which `top` added them.
@@ -176,9 +179,12 @@ class Carry {
         (guess.kind == Guess::Kind::Unchanged && first == next)) {
       return;
     }
+    Value model = guess.model.value_or(first);
+    join_classes(builder_, model, next);
+    if (model != first) guess.model = std::move(model);
+    if (guess.kind == Guess::Kind::Unchanged && classed_like(first, next) == next) return;
     if (same_length(first, next)) {
       guess.kind = Guess::Kind::Tuple;
-      guess.is_vague |= !same_class(first, next);
       guess.items.resize(first.items.size());
       for (std::size_t i = 0; i < first.items.size(); ++i) {
         weaken(guess.items[i], first.items[i], next.items[i]);
@@ -219,6 +225,52 @@ class Carry {
   Guesses guesses_;
   std::map<std::string, Value> tops_;
 };
+
+/// By variable: the value after a pass of each that `loop` carries, extents included.
+std::vector<TermId> next_values(Builder& builder, const Loop& loop) {
+  const rules::Terms& terms = builder.terms();
+  std::vector<TermId> next(terms.variables().size(), kNoTerm);
+  const auto carry = [&](TermId top, TermId value) {
+    if (terms[top].op == Op::Var) next[static_cast<std::size_t>(terms[top].value)] = value;
+  };
+  for (const auto& [target, first, second] : loop.transfers) {
+    if (target.scalar != kNoTerm) carry(target.scalar, second.scalar);
+    if (target.tensor == kNoNode || !builder[target.tensor].type.shape) continue;
+    const Extents& shape = shape_of(builder[target.tensor]);
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      if (builder.scope().moment_of(shape[axis]) != builder.moment_of(target.tensor)) continue;
+      carry(shape[axis], shape_of(builder[second.tensor])[axis]);
+    }
+  }
+  return next;
+}
+
+/// Looks for a ranking function among the comparisons that the condition of a `while` needs: a
+/// difference that is never negative in a pass, and that each pass makes smaller.
+bool is_proved_to_end(Builder& builder, const Loop& loop, TermId entered, Moment start) {
+  rules::Terms& terms = builder.terms();
+  const std::vector<TermId> next = next_values(builder, loop);
+  const auto is_followed = [&](TermId id) {
+    return terms[id].op != Op::Var || builder.scope().moment_of(id) < start ||
+           next[static_cast<std::size_t>(terms[id].value)] != kNoTerm;
+  };
+  const auto ranks = [&](TermId rank) {
+    if (!std::ranges::all_of(terms.reached({&rank, 1}), is_followed)) return false;
+    const TermId falls = builder.both(builder.compare(rank, Op::Ge, 0),
+                                      builder.less(terms.import(terms, rank, next), rank));
+    return builder.holds(builder.implies(builder.both(entered, loop.condition), falls));
+  };
+  for (std::vector<TermId> parts{loop.condition}; !parts.empty();) {
+    const rules::Term part = terms[parts.back()];
+    parts.pop_back();
+    builder.spend(1);
+    const auto [a, b, unused] = part.args;
+    if (part.op == Op::And) parts.insert(parts.end(), {a, b});
+    if (is_comparison(part.op) && (ranks(builder.sub(a, b)) || ranks(builder.sub(b, a))))
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -267,6 +319,13 @@ Value Joiner::join(const Value& first, const Value& second, const std::string& n
   builder_.spend(first.items.size());
   if (first == second || first.is(Kind::Unusable)) return first;
   if (second.is(Kind::Unusable)) return second;
+  Value model = first;
+  join_classes(builder_, model, second);
+  return classed_like(join_contents(first, second, name), model);
+}
+
+Value Joiner::join_contents(const Value& first, const Value& second, const std::string& name) {
+  if (classed_like(first, second) == second) return first;
   if (first.is(Kind::Scalar) && second.is(Kind::Scalar)) {
     return join_scalars(first.term, second.term, name);
   }
@@ -275,13 +334,13 @@ Value Joiner::join(const Value& first, const Value& second, const std::string& n
     return join_tensors(node, as_node(builder_, second), name);
   }
   if (!same_length(first, second)) return mismatched(builder_, name);
-  Value joined = like(builder_, first,
-                      [&](std::size_t i) { return join(first.items[i], second.items[i], name); });
-  joined.is_vague = !same_class(first, second);
-  return joined;
+  return like(builder_, first,
+              [&](std::size_t i) { return join(first.items[i], second.items[i], name); });
 }
 
-Value Joiner::placeholder(const Value& value) {
+Value Joiner::placeholder(const Value& value) { return classed_like(stand_in(value), value); }
+
+Value Joiner::stand_in(const Value& value) {
   if (value.is(Kind::Tuple)) {
     return like(builder_, value, [&](std::size_t i) { return placeholder(value.items[i]); });
   }
@@ -349,7 +408,8 @@ void Fork::join_names(Names& names, const Bindings& when_true, const Bindings& w
       if (binding == nullptr)
         return {joiner_.placeholder(entry.second.value), builder_.boolean(false)};
       const bool always = binding->defined_when == kNoTerm;
-      return {binding->value, always ? builder_.boolean(true) : binding->defined_when};
+      return {binding->value, always ? builder_.boolean(true) : binding->defined_when,
+              binding->stale};
     };
     const Binding first = on(when_true);
     const Binding second = on(when_false);
@@ -363,7 +423,8 @@ void Fork::join_names(Names& names, const Bindings& when_true, const Bindings& w
       names.assign(name, {unassigned(builder_, name)});
     } else {
       names.assign(name, {joiner_.join(first.value, second.value, name),
-                          builder_.literal(defined) == 1 ? kNoTerm : defined});
+                          builder_.literal(defined) == 1 ? kNoTerm : defined,
+                          first_of(first.stale, second.stale)});
     }
   }
 }
@@ -373,6 +434,26 @@ void Fork::finish() {
   if (branch_.when_true.empty() && branch_.when_false.empty() && branch_.transfers.empty()) return;
   builder_.scope().evaluate(branch_.condition, place_);
   builder_.scope().emit({std::move(branch_), place_});
+}
+
+Value choose(Builder& builder, TermId condition, const std::function<Value()>& when_true,
+             const std::function<Value()>& when_false) {
+  Value first;
+  Value second;
+  const rules::Place place = builder.place();
+  Fork fork(builder, condition);
+  const Fork::Survivor survivor =
+      fork.read([&] { first = when_true(); }, [&] { second = when_false(); });
+  if (survivor != Fork::Survivor::Both)
+    return survivor == Fork::Survivor::WhenTrue ? first : second;
+  Value result = fork.joiner().join(first, second, "choice");
+  if (result.is(Kind::Unusable)) reject(builder, "the two arms differ in kind or length");
+  if (!result.is(Kind::Scalar)) builder.scope().evaluate(condition, place);
+  if (result.is(Kind::Scalar) && first.term == second.term) {
+    result.term = builder.terms().apply(Op::If, condition, first.term, second.term);
+  }
+  fork.finish();
+  return result;
 }
 
 bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_tensors,
@@ -395,6 +476,8 @@ bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_ten
   for (carry.recall(memory);; take_back()) {
     Joiner joiner(builder, kNoTerm);
     Loop loop;
+    const Moment start = scope.tick();
+    const std::size_t aliases = builder.aliases().mark();
     scope.open_loop(entered);
     carry.enter(joiner);
     try {
@@ -413,13 +496,14 @@ bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_ten
       take_back();
       return false;
     }
-    if (!carry.preserved(after)) continue;
+    if (!carry.preserved(after) || builder.aliases().have_merged(aliases)) continue;
     memory = carry.guesses();
     loop.body = scope.close(depth);
     builder.blame(place);
     carry.leave(joiner, after, entered);
     loop.transfers.insert(loop.transfers.end(), joiner.transfers().begin(),
                           joiner.transfers().end());
+    loop.may_not_end = loop.counter == kNoTerm && !is_proved_to_end(builder, loop, entered, start);
     scope.emit({std::move(loop), place});
     return true;
   }

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "frontend/program/names.h"
@@ -36,6 +38,8 @@ class Joiner {
   std::vector<Transfer>& transfers() { return transfers_; }
 
  private:
+  Value join_contents(const Value& first, const Value& second, const std::string& name);
+  Value stand_in(const Value& value);
   Value join_scalars(TermId first, TermId second, const std::string& name);
   Value join_tensors(NodeId first, NodeId second, const std::string& name);
 
@@ -68,6 +72,10 @@ class Fork {
   Joiner joiner_;
 };
 
+/// `when_true() if condition else when_false()`.
+Value choose(Builder& builder, TermId condition, const std::function<Value()>& when_true,
+             const std::function<Value()>& when_false);
+
 /// What is taken to hold of a carried value at the top of every pass. It only ever weakens.
 struct Guess {
   enum class Kind : std::uint8_t { Unchanged, Scalar, Tensor, Tuple, Lost };
@@ -76,8 +84,10 @@ struct Guess {
   rules::Sort sort = rules::Sort::Int;
   TensorType type{};
   std::vector<Guess> items{};
-  /// As in `Value`.
-  bool is_vague = false;
+  /// The first value, if its class or its memory has to allow for later ones.
+  std::optional<Value> model{};
+  /// As in `Binding`.
+  std::string_view stale{};
 
   friend bool operator==(const Guess&, const Guess&) = default;
 };

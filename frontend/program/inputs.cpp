@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/program/updates.h"
+
 namespace shapesat::frontend {
 namespace {
 
@@ -72,6 +74,10 @@ void Inputs::note_declaration(const Statement& declaration) {
                                                       to_string(known->place)));
   }
   known = &declaration;
+}
+
+bool Inputs::is_declared(const std::string& name) const {
+  return declarations_.contains(name) || dims_.contains(name) || parameters_.contains(name);
 }
 
 void Inputs::note_assignments(const Statement& statement) {
@@ -183,6 +189,10 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
   if (sort) {
     input.value.scalar = builder_.terms().variable(name, *sort);
   } else {
+    if (name == "np" || name == "numpy") {
+      throw rules::Error(input.place,
+                         fmt::format("`{}` is NumPy: give the tensor another name", name));
+    }
     if (!being_declared_.insert(name).second || being_declared_.size() > kMaxForwardReferences) {
       throw rules::Error(place, fmt::format("`{}` is used before it is declared", name));
     }
@@ -197,6 +207,9 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
     input.value.tensor = builder_.add_target(TensorOp::Input, std::move(type), name);
   }
   Value value = sort ? scalar(input.value.scalar) : tensor(input.value.tensor);
+  give_memory(builder_, value, /*at_any_rank=*/true);
+  value.memory.may_be_scalar = false;
+  note_name(builder_, name, value);
   builder_.program().inputs.push_back(std::move(input));
   names_.add_input(name, value);
   return value;

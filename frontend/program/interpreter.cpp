@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
 #include "frontend/program/elements.h"
+#include "frontend/program/numbers.h"
 #include "frontend/program/operators.h"
 #include "frontend/program/reference.h"
 #include "rules/term/evaluate.h"
@@ -84,7 +86,9 @@ class Interpreter {
       return {number(evaluate(slot.scalar), is_bool ? DType::Bool : DType::I64), true};
     }
     const Node& node = program_.nodes[slot.tensor];
-    if (node.op == TensorOp::Scalar) return fetch({node.sizes[0]});
+    if (node.op == TensorOp::Scalar) {
+      return {fetch({node.sizes[0]}).tensor, may_be_number(node.type)};
+    }
     return node.op == TensorOp::Real ? Datum{number(node.real, DType::F64), true}
                                      : data_[slot.tensor];
   }
@@ -161,10 +165,15 @@ class Interpreter {
     const Typing typing = operator_of(node.op).typing(node, elements);
     Tensor result;
     try {
-      if (!typing.problem.empty()) throw Error({}, std::string(typing.problem));
+      expect(typing.problem.empty(), typing.problem);
+      expect(node.op != TensorOp::Sum || elements[0].dtype != DType::U8, kUnsignedSum);
+      expect(node.op != TensorOp::Index || !node.is_pythons || !elements[0].weak,
+             "on this path it is a Python number, not an array");
       result = compute(node, converted(node, operands, elements, typing.computes_in), typing);
+      if (typing.result.weak) check_python_number(node, operands, result);
     } catch (const Error& error) {
       if (error.place().source) throw;
+      if (typing.result.weak) throw Error(node.place, error.message());
       std::string text = fmt::format("`{}`", operator_of(node.op).name);
       for (const Tensor& operand : operands) {
         text += &operand == operands.data() ? " on " : " and ";
@@ -173,6 +182,28 @@ class Interpreter {
       throw Error(node.place, text + ": " + error.message());
     }
     set({.tensor = id}, {std::move(result), typing.result.weak});
+  }
+
+  static void check_python_number(const Node& node, const std::vector<Tensor>& operands,
+                                  const Tensor& result) {
+    const double a = real_at(operands.front(), 0);
+    const double b = real_at(operands.back(), 0);
+    expect(!fails_in_python(node, a, b, real_at(result, 0)), python_failure(node));
+    const bool is_exact =
+        needs_exact_integers(node.op, operands.front().dtype(), operands.back().dtype());
+    for (const Tensor& operand : operands) {
+      if (!is_exact || is_float(operand.dtype())) continue;
+      const std::int64_t value = integer_at(operand, 0);
+      expect(value >= -kLargestExactInteger && value <= kLargestExactInteger, kInexactInteger);
+    }
+    const bool may_wrap = node.op == TensorOp::Neg || node.op == TensorOp::Abs ||
+                          (node.op >= TensorOp::Add && node.op <= TensorOp::Pow);
+    if (!may_wrap || result.dtype() != DType::I64) return;
+    std::vector<Tensor> reals;
+    for (const Tensor& operand : operands) reals.push_back(convert(operand, DType::F64));
+    const Tensor rounded = reference::elementwise(node.op, std::move(reals), DType::F64);
+    expect(node.op == TensorOp::Mod || std::abs(real_at(rounded, 0)) < 0x1p63,
+           "a value here does not fit int64");
   }
 
   /// Conditions, indices, and what gives only a shape keep their dtypes.
@@ -245,7 +276,7 @@ class Interpreter {
       case TensorOp::Tile:
         return reference::tile(x, sizes);
       case TensorOp::Take:
-        return reference::take(x, operands[1], axis);
+        return reference::take(x, operands[1], axis, node.is_pythons);
       case TensorOp::Cast:
         return x;
       case TensorOp::MatMul:

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -17,6 +18,8 @@ struct Binding {
   Value value;
   /// Set if only some branches assign the name, or only a loop that may not run.
   TermId defined_when = kNoTerm;
+  /// Set if an update through another name may have changed its elements. It is the refusal.
+  std::string_view stale{};
 };
 
 using Bindings = std::map<std::string, Binding>;

@@ -8,6 +8,7 @@
 
 #include "frontend/program/calls.h"
 #include "frontend/program/operators.h"
+#include "frontend/program/updates.h"
 #include "rules/text/advice.h"
 
 namespace shapesat::frontend {
@@ -39,7 +40,11 @@ TermId has_dtype(Builder& builder, const Value& value, DType dtype) {
 
 TermId same_dtype(Builder& builder, const Value& a, const Value& b) {
   if (a == b) return builder.boolean(true);
-  if (b.node == kNoNode) return has_dtype(builder, a, to_dtype(builder, b).value_or(DType{}));
+  // Only a dtype converts what it is compared with. A class, such as `float`, equals only itself.
+  const auto converts = [](const Value& side) { return side.is(Kind::DType) && side.text.empty(); };
+  if (!converts(a) && !converts(b)) return builder.boolean(false);
+  if (b.node == kNoNode && a.is(Kind::None)) return has_dtype(builder, b, DType::F64);
+  if (b.node == kNoNode) return has_dtype(builder, a, to_dtype(builder, b).value_or(DType::F64));
   TermId same = builder.boolean(false);
   for (int i = 0; i <= static_cast<int>(DType::F64); ++i) {
     const TermId first = has_dtype(builder, a, static_cast<DType>(i));
@@ -89,21 +94,33 @@ TermId same_as_open_shape(Builder& builder, const Value& open, const Value& othe
 
 TermId same_value(Builder& builder, const Value& a, const Value& b) {
   for (const Value* side : {&a, &b}) {
-    if (side->is(Kind::Tensor) || side->is(Kind::Unusable)) reject(builder, "a number", *side);
+    if (side->is(Kind::Unusable)) reject(builder, "a number", *side);
+    require_exact(builder, *side);
+  }
+  const auto is_numpys = [](const Value& side) {
+    return side.is(Kind::Tensor) || side.number.may_be_numpys;
+  };
+  if ((is_numpys(a) && is_shape(b)) || (is_numpys(b) && is_shape(a))) {
+    reject(builder, "NumPy would compare each item here: write `array(...)` around the tuple");
+  }
+  for (const Value* side : {&a, &b}) {
+    if (!side->is(Kind::Tensor)) continue;
+    if (builder[side->node].type.shape != Extents{}) reject(builder, "a number", *side);
+    return to_condition(builder, binary_operation(builder, Operator::Eq, a, b));
   }
   if (a.is(Kind::Scalar) && b.is(Kind::Scalar)) return builder.equal(a.term, b.term);
-  if (a.is(Kind::None) || b.is(Kind::None)) return builder.boolean(a == b);
   const bool swap = b.node != kNoNode && a.node == kNoNode;
   const Value& first = swap ? b : a;
   const Value& second = swap ? a : b;
   if (a.is(Kind::DType) || b.is(Kind::DType)) return same_dtype(builder, first, second);
+  if (a.is(Kind::None) || b.is(Kind::None)) return builder.boolean(a == b);
   if (a.is(Kind::Device) || b.is(Kind::Device)) return same_device(builder, first, second);
   if (!is_shape(a) || !is_shape(b)) return builder.boolean(a == b);
-  if (a.is_vague || b.is_vague) {
+  if (a.sequence > Sequence::List || b.sequence > Sequence::List) {
     reject(builder,
            "in Python this need not be a list or a tuple here; compare `tuple(...)` of it");
   }
-  if (a.is_list != b.is_list) {
+  if (a.sequence != b.sequence) {
     builder.warn(builder.place(),
                  "in Python a list never equals a tuple or a shape; write `(...)`");
     return builder.boolean(false);
@@ -147,6 +164,9 @@ Value repeat(Builder& builder, const Value& sequence, const Value& times) {
 }
 
 Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
+  if (a.sequence > Sequence::List || b.sequence > Sequence::List) {
+    reject(builder, "in Python this need not be a list or a tuple here: write `tuple(...)` of it");
+  }
   if (op == Operator::Mul && a.is(Kind::Tuple)) return repeat(builder, a, b);
   if (op == Operator::Mul && b.is(Kind::Tuple)) return repeat(builder, b, a);
   if (op >= Operator::Lt && op <= Operator::Ge && is_shape(a) && is_shape(b)) {
@@ -155,6 +175,9 @@ Value on_tuples(Builder& builder, Operator op, const Value& a, const Value& b) {
   if (op != Operator::Add || !a.is(Kind::Tuple))
     reject(builder, "a number or a tensor", a.is(Kind::Scalar) ? b : a);
   if (!b.is(Kind::Tuple)) reject(builder, "a tuple to add to a tuple", b);
+  if (a.sequence != b.sequence) {
+    builder.refuse({"a list and a tuple or a shape do not add: write `list(...)` or `tuple(...)`"});
+  }
   check_item_count(builder, a.items.weight() + b.items.weight());
   std::vector<Value> items;
   items.reserve(a.items.size() + b.items.size());
@@ -175,93 +198,32 @@ NodeId exponent(Builder& builder, NodeId base, const Value& value) {
   if (*power < 0 && !holds_floats(base)) {
     reject(builder, "only a float has a negative power: write the exponent as one, as in `-1.0`");
   }
-  return builder.add_scalar(builder.integer(*power));
+  Value folded = value;
+  folded.term = builder.integer(*power);
+  return to_tensor(builder, folded);
 }
 
-Subscript to_subscript(Builder& builder, const Item& item) {
-  const auto bound = [&](const Value& value) {
-    return value.is(Kind::None) ? kNoTerm : to_integer(builder, value);
-  };
-  if (item.is_slice) {
-    return {Subscript::Kind::Slice, bound(item.start), bound(item.stop), bound(item.step)};
+/// `value` as one operand of `op`. Its class counts only where it can change the result's dtype.
+Value as_operand(Builder& builder, Operator op, Value value, const Value& other) {
+  const std::optional<Element> element =
+      other.is(Kind::Tensor) ? builder[other.node].type.element : std::nullopt;
+  const DType dtype = element.value_or(Element{DType::Bool}).dtype;
+  if (dtype != DType::Bool || op == Operator::TrueDiv) value.number.may_be_bool = false;
+  if (value.number.may_be_pythons &&
+      (element == Element{DType::I64} || element == Element{DType::F64})) {
+    value.number.may_be_numpys = false;
   }
-  if (item.start.is(Kind::None)) return {Subscript::Kind::NewAxis};
-  if (item.start.is(Kind::Ellipsis)) return {Subscript::Kind::Ellipsis};
-  const Value& index = item.start;
-  if (index.is(Kind::Tuple) || (index.is(Kind::Scalar) && builder.terms()[index.term].is_bool) ||
-      (index.is(Kind::Tensor) && (builder[index.node].type.shape != Extents{} ||
-                                  builder[index.node].type.element == Element{DType::Bool}))) {
-    reject(builder, "advanced indexing is not supported here: write `take` or `where`");
-  }
-  return {Subscript::Kind::At, to_integer(builder, index)};
-}
-
-Value index_tensor(Builder& builder, NodeId base, std::span<const Item> items) {
-  const Value& first = items[0].start;
-  const bool alone = items.size() == 1 && !items[0].is_slice;
-  if (alone && (first.is(Kind::Tensor) || first.is_list)) {
-    const NodeId indices = to_tensor(builder, first);
-    if (builder[indices].type.element.value_or(Element{DType::Bool}).dtype == DType::Bool) {
-      reject(builder, "an index must be known to hold integers; for a mask, write `where`");
+  const bool compares = op >= Operator::Lt && op <= Operator::Ne;
+  if (is_float(dtype) || op == Operator::TrueDiv || compares) value.is_unsigned = false;
+  if (value.is(Kind::Tuple) && other.is(Kind::Tensor)) {
+    const TensorType& type = builder[other.node].type;
+    if (may_be_number(type) || (op == Operator::Mul && type.shape == Extents{})) {
+      reject(builder,
+             "Python repeats a sequence, or fails, here: write `int(...)` for a count, or "
+             "`array(...)` around the sequence");
     }
-    return tensor(
-        builder.build({.op = TensorOp::Take, .operands = {base, indices}, .axes = {{0}}}));
   }
-  Node node{.op = TensorOp::Index, .operands = {base}};
-  if (alone && first.is(Kind::Tuple)) {
-    builder.spend(first.items.size());
-    for (const Value& part : first.items) {
-      node.subscripts.push_back(to_subscript(builder, {.start = part}));
-    }
-  } else {
-    for (const Item& item : items) node.subscripts.push_back(to_subscript(builder, item));
-  }
-  if (std::ranges::count(node.subscripts, Subscript::Kind::Ellipsis, &Subscript::kind) > 1) {
-    reject(builder, "an index can have only one `...`");
-  }
-  return tensor(builder.build(std::move(node)));
-}
-
-Value slice_tuple(Builder& builder, const Value& base, const Item& item) {
-  const auto fixed = [&](const Value& value) {
-    return value.is(Kind::None) ? kNoTerm : builder.integer(to_constant(builder, value));
-  };
-  const std::array slice{
-      Subscript{Subscript::Kind::Slice, fixed(item.start), fixed(item.stop), fixed(item.step)}};
-  const Extents shape{builder.integer(std::ssize(base.items))};
-  const std::int64_t count = to_constant(builder, scalar(index_shape(builder, shape, slice)[0]));
-  const std::int64_t first =
-      to_constant(builder, scalar(first_positions(builder, shape, slice)[0]));
-  const std::int64_t step = item.step.is(Kind::None) ? 1 : to_constant(builder, item.step);
-  std::vector<Value> items;
-  for (std::int64_t i = 0; i < count; ++i) {
-    items.push_back(base.items[static_cast<std::size_t>(first + i * step)]);
-  }
-  return tuple_like(builder, std::move(items), base);
-}
-
-Value index_tuple(Builder& builder, const Value& base, const Value& index) {
-  const std::array at{Subscript{Subscript::Kind::At, to_integer(builder, index)}};
-  const std::int64_t count = std::ssize(base.items);
-  const Extents shape{builder.integer(count)};
-  if (count == 0) builder.refuse({"an empty tuple or shape has no items"});
-  builder.require(builder.both(builder.compare(at[0].start, Op::Ge, -count),
-                               builder.compare(at[0].start, Op::Lt, count)),
-                  {fmt::format("the index must lie within the {} items", count)});
-  const TermId position = first_positions(builder, shape, at)[0];
-  if (const auto known = builder.constant(position); known && *known >= 0 && *known < count) {
-    return base.items[static_cast<std::size_t>(*known)];
-  }
-  builder.spend(base.items.size());
-  TermId chosen = kNoTerm;
-  for (std::int64_t i = count; i-- > 0;) {
-    const Value& item = base.items[static_cast<std::size_t>(i)];
-    if (!item.is(Kind::Scalar)) reject(builder, "this index must be known before the program runs");
-    chosen = chosen == kNoTerm
-                 ? item.term
-                 : builder.choose(builder.compare(position, Op::Eq, i), item.term, chosen);
-  }
-  return scalar(chosen);
+  return value;
 }
 
 }  // namespace
@@ -269,11 +231,15 @@ Value index_tuple(Builder& builder, const Value& base, const Value& index) {
 Value unary_operation(Builder& builder, Operator op, const Value& a) {
   if (op == Operator::Not) return scalar(builder.negate(to_condition(builder, a)));
   if (!a.is(Kind::Tensor)) reject(builder, "a number or a tensor", a);
+  const NodeId node = to_tensor(builder, a);
   const std::optional<TensorOp> found = find_operator(op, Notation::Prefix);
+  if (!found && builder[node].type.element.value_or(Element{DType::Bool}).dtype == DType::Bool) {
+    reject(builder, "unary `+` does not take what may be bools: drop it");
+  }
   if (op == Operator::Neg && builder[a.node].op == TensorOp::Real) {
     return tensor(builder.add_real(-builder[a.node].real));
   }
-  return found ? tensor(builder.build({.op = *found, .operands = {a.node}})) : a;
+  return found ? tensor(builder.build({.op = *found, .operands = {node}})) : tensor(node);
 }
 
 Value binary_operation(Builder& builder, Operator op, const Value& a, const Value& b) {
@@ -284,44 +250,61 @@ Value binary_operation(Builder& builder, Operator op, const Value& a, const Valu
     const bool negated = op == Operator::Ne || op == Operator::IsNot || op == Operator::NotIn;
     return scalar(negated ? builder.negate(related) : related);
   }
-  if (!on_tensors) return on_tuples(builder, op, a, b);
+  if (!on_tensors && !(a.is(Kind::Scalar) && b.is(Kind::Scalar)))
+    return on_tuples(builder, op, a, b);
   const std::optional<TensorOp> found = find_operator(op, Notation::Infix);
   if (!found)
     reject(builder,
            fmt::format("`{}` on tensors is not supported: write `*` or `//` and a power of two",
                        symbol(op)));
-  const NodeId left = to_tensor(builder, a);
-  const NodeId right = op == Operator::Pow ? exponent(builder, left, b) : to_tensor(builder, b);
-  return tensor(builder.build({.op = *found, .operands = {left, right}}));
+  const NodeId left = to_tensor(builder, as_operand(builder, op, a, b));
+  const Value second = as_operand(builder, op, b, a);
+  const NodeId right =
+      op == Operator::Pow ? exponent(builder, left, second) : to_tensor(builder, second);
+  const NodeId result = builder.build({.op = *found, .operands = {left, right}});
+  const bool is_pythons_bool = builder[result].type.element == Element{DType::Bool, true};
+  return is_pythons_bool ? scalar(to_item(builder, result, DType::Bool)) : tensor(result);
+}
+
+NumberClass class_of_result(const NumberClass& a, const NumberClass& b, bool may_wrap) {
+  const bool may_be_numpys = a.may_be_numpys || b.may_be_numpys;
+  return {.may_be_pythons = a.may_be_pythons && b.may_be_pythons,
+          .may_be_numpys = may_be_numpys,
+          .may_wrap = may_be_numpys && may_wrap};
+}
+
+Value fold_items(Builder& builder, Operator op, const Value& items, Value start) {
+  if (items.is(Kind::OpenShape) && op == Operator::Mul) {
+    return scalar(builder.query(items.node, Probe::Kind::Size));
+  }
+  if (!items.is(Kind::Tuple)) reject(builder, "a tuple or a shape", items);
+  builder.spend(items.items.size());
+  for (const Value& item : items.items) {
+    if (!start.is(Kind::Scalar) || !item.is(Kind::Scalar)) {
+      start = binary_operation(builder, op, start, item);
+      continue;
+    }
+    start.number = class_of_result(start.number, item.number, true);
+    start.term = builder.apply(op == Operator::Mul ? Op::Mul : Op::Add, start.term,
+                               to_integer(builder, item));
+  }
+  return start;
 }
 
 Value to_float(Builder& builder, const Value& number) {
   if (is_python_float(builder, number)) return number;
+  if (number.is(Kind::Tensor)) {
+    return tensor(builder, {.op = TensorOp::Cast,
+                            .operands = {to_number(builder, number.node)},
+                            .dtype = DType::F64,
+                            .is_pythons = true});
+  }
+  require_exact(builder, number);
   const TermId value = to_integer(builder, number);
   if (const auto known = builder.literal(value)) {
     return tensor(builder.add_real(static_cast<double>(*known)));
   }
   return binary_operation(builder, Operator::Mul, scalar(value), tensor(builder.add_real(1)));
-}
-
-Value update_in_place(Builder& builder, const Value& a, const Value& result) {
-  if (!a.is(Kind::Tensor)) return result;
-  const TensorType kept = builder[a.node].type;
-  const std::optional<Element> found = builder[result.node].type.element;
-  // What has rank 0 is mostly a NumPy scalar, which is replaced and not updated.
-  if (kept.shape == Extents{}) return result;
-  if (!kept.element || !kept.shape || !found) {
-    reject(builder, "an update needs the tensor's rank and dtype: write `x = x + y`");
-  }
-  const auto kind = [](DType dtype) {
-    return dtype == DType::I64 ? DType::I32 : std::min(dtype, DType::F16);
-  };
-  if (kind(found->dtype) > kind(kept.element->dtype)) {
-    builder.refuse({"an update cannot change the kind of dtype: write `x = x + y`"});
-  }
-  const NodeId same = builder.build(
-      {.op = TensorOp::SpecifyShape, .operands = {result.node}, .sizes = *kept.shape});
-  return tensor(to_array(builder, tensor(same), kept.element->dtype));
 }
 
 Value shape_value(Builder& builder, NodeId node, bool opts_out) {
@@ -335,6 +318,7 @@ Value shape_value(Builder& builder, NodeId node, bool opts_out) {
 }
 
 TermId length(Builder& builder, const Value& value) {
+  refuse_iterator(builder, value);
   if (value.is(Kind::Tuple)) return builder.integer(std::ssize(value.items));
   if (value.is(Kind::OpenShape)) {
     return builder.query(value.node, Probe::Kind::Rank, 0, value.opts_out);
@@ -358,7 +342,7 @@ Value list_range(Builder& builder, TermId start, TermId step, std::int64_t count
   for (std::int64_t i = 0; i < count; ++i) {
     counters.push_back(scalar(builder.add(start, builder.mul(builder.integer(i), step))));
   }
-  return tuple_like(builder, std::move(counters), {.is_list = true, .is_vague = true});
+  return tuple(builder, std::move(counters), Sequence::Range);
 }
 
 bool is_attribute(std::string_view name) { return std::ranges::count(kAttributes, name) > 0; }
@@ -370,7 +354,11 @@ Value attribute(Builder& builder, const Value& base, std::string_view name) {
   if (name == "ndim") return scalar(builder.query(node, Probe::Kind::Rank));
   if (name == "size") return scalar(builder.query(node, Probe::Kind::Size));
   if (name == "is_cuda") return scalar(builder.query(node, Probe::Kind::OnGpu, -1));
-  if (name == "T") return tensor(builder.build({.op = TensorOp::Transpose, .operands = {node}}));
+  // These would show that a sum is unsigned.
+  static_cast<void>(to_tensor(builder, base));
+  if (name == "T") {
+    return as_view(builder, tensor(builder, {.op = TensorOp::Transpose, .operands = {node}}), base);
+  }
   const TensorType& type = builder[node].type;
   const bool folds = builder.scope().folds();
   if (name == "dtype") {
@@ -383,8 +371,9 @@ Value attribute(Builder& builder, const Value& base, std::string_view name) {
     return {.kind = Kind::Device, .node = node};
   }
   if (name == "mT") {
-    return call(builder, "swapaxes",
-                {base, scalar(builder.integer(-1)), scalar(builder.integer(-2))});
+    const Value last = scalar(builder.integer(-1));
+    return as_view(builder, call(builder, "swapaxes", {base, last, scalar(builder.integer(-2))}),
+                   base);
   }
   if (name == "itemsize" || name == "nbytes") {
     const DType dtype = *to_dtype(builder, {.kind = Kind::DType, .node = node});
@@ -397,20 +386,6 @@ Value attribute(Builder& builder, const Value& base, std::string_view name) {
   }
   reject(builder,
          fmt::format("unknown attribute `{}`{}", name, rules::suggestion(name, kAttributes)));
-}
-
-Value subscript(Builder& builder, const Value& base, std::span<const Item> items) {
-  if (base.is(Kind::Tensor)) return index_tensor(builder, base.node, items);
-  if (!is_shape(base)) reject(builder, "a tensor or a tuple to index", base);
-  if (items.size() > 1) reject(builder, "a tuple or a shape takes one index");
-  if (base.is(Kind::Tuple)) {
-    return items[0].is_slice ? slice_tuple(builder, base, items[0])
-                             : index_tuple(builder, base, items[0].start);
-  }
-  if (items[0].is_slice)
-    reject(builder, "a shape of unknown rank cannot be sliced: declare a rank");
-  const std::int64_t axis = to_constant(builder, items[0].start);
-  return scalar(builder.query(base.node, Probe::Kind::Extent, axis, base.opts_out));
 }
 
 }  // namespace shapesat::frontend

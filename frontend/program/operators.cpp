@@ -23,7 +23,8 @@ Typing given(const Node& node, Elements /*operands*/) {
 
 /// The requested dtype, or else the last operand's.
 Typing requested(const Node& node, Elements operands) {
-  return of(node.dtype ? *node.dtype : operands.back().dtype);
+  const DType dtype = node.dtype.value_or(operands.back().dtype);
+  return {{dtype, node.is_pythons}, dtype};
 }
 
 Typing first(const Node& /*node*/, Elements operands) { return of(operands[0].dtype); }
@@ -35,8 +36,11 @@ Typing joined(const Node& /*node*/, Elements operands) {
   return of(promote(strong).dtype);
 }
 
-Typing promoted(const Node& /*node*/, Elements operands) {
-  const Element result = promote(operands);
+/// Python's bools count as integers, but for `&`, `|` and `^`.
+Typing promoted(const Node& node, Elements operands) {
+  Element result = promote(operands);
+  const bool is_logical = node.op >= TensorOp::BitAnd && node.op <= TensorOp::BitXor;
+  if (result == Element{DType::Bool, true} && !is_logical) result.dtype = DType::I64;
   return {result, result.dtype};
 }
 
@@ -52,7 +56,7 @@ Typing numeric(const Node& node, Elements operands) {
 }
 
 Typing power(const Node& node, Elements operands) {
-  const bool gives_int8 = operands[0].dtype == DType::Bool && !is_float(operands[1].dtype);
+  const bool gives_int8 = operands[0] == Element{DType::Bool} && !is_float(operands[1].dtype);
   return numeric(node, gives_int8 ? operands.first(1) : operands);
 }
 
@@ -68,7 +72,8 @@ Typing quotient(const Node& /*node*/, Elements operands) {
   return {result, result.dtype};
 }
 
-Typing real(const Node& /*node*/, Elements operands) {
+Typing real(const Node& node, Elements operands) {
+  if (node.is_pythons) return {{DType::F64, true}, DType::F64};
   return of(promote(std::array{Element{operands[0].dtype}, Element{DType::F16}}).dtype);
 }
 

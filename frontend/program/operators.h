@@ -70,6 +70,9 @@ struct TensorOperator {
 /// Whether the operator refuses a Python integer that its dtype cannot hold. Others wrap it.
 [[nodiscard]] bool refuses_overflow(TensorOp op);
 
+inline constexpr std::string_view kUnsignedSum =
+    "NumPy sums u8 as uint64, which is no dtype here: write `x.sum(dtype=i64)`";
+
 /// The extents that a `Reduce` or `Gather` node ranges over besides its own.
 [[nodiscard]] Extents inner_extents(const Program& program, const Node& node);
 

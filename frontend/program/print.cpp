@@ -6,12 +6,14 @@
 #include <array>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "frontend/program/arithmetic.h"
-#include "frontend/program/numbers.h"
 #include "frontend/program/read.h"
+#include "frontend/program/shadowing.h"
 #include "frontend/program/shape_rules.h"
 #include "frontend/program/spelling.h"
+#include "frontend/program/value.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -159,8 +161,7 @@ class Writer {
         options_(options),
         layout_(program, options.types),
         printer_(terms_),
-        names_(program.nodes.size()),
-        numbers_(possible_numbers(program)) {}
+        names_(program.nodes.size()) {}
 
   std::string write() && {
     choose_names();
@@ -172,12 +173,15 @@ class Writer {
       if (output.value.scalar != kNoTerm) printer_.expect(copies_[output.value.scalar]);
     }
     if (!options_.bare) write_declarations();
+    const std::string declarations = std::exchange(text_, {});
     write_rank_checks();
     for (const rules::Check& check : program_.checks) {
       if (shows(check)) write(check);
     }
     write(program_.body);
     if (program_.returns_at.source) write_outputs();
+    text_ = declarations + unshadow(std::move(text_), inputs_,
+                                    [&](const std::string& name) { return unique(name); });
     if (!text_.empty()) text_.pop_back();
     return std::move(text_);
   }
@@ -209,17 +213,18 @@ class Writer {
   }
 
   [[nodiscard]] std::string as_array(NodeId id, const std::string& text) const {
-    return numbers_[id] ? fmt::format("array({})", text) : text;
+    return may_be_number(program_.nodes[id].type) ? fmt::format("array({})", text) : text;
   }
 
   void choose_names() {
     for (const Input& input : program_.inputs) {
-      unique(input.name);
+      inputs_.insert(unique(input.name));
       if (input.value.tensor != kNoNode) names_[input.value.tensor] = input.name;
     }
     // The printed program may call these where the source did not.
     for (const std::string_view name : function_names()) taken_.emplace(name);
-    for (const char* name : {"f16", "f32", "f64", "u8", "i32", "i64"}) taken_.emplace(name);
+    for (const char* name : {"f16", "f32", "f64", "u8", "i32", "i64", "np", "numpy", "math"})
+      taken_.emplace(name);
     std::vector<NodeId> anonymous;
     for_each_step(program_.body, [&](const Step& step) {
       if (const auto* id = std::get_if<NodeId>(&step.action); id && layout_.is_bound(*id)) {
@@ -237,6 +242,8 @@ class Writer {
     for (const Probe& probe : program_.probes) {
       const std::string tensor = as_array(probe.node, names_[probe.node]);
       std::string& text = variables_[probe.variable] = to_string(probe, tensor);
+      const std::optional<Element>& element = program_.nodes[probe.node].type.element;
+      if (probe.kind == Probe::Kind::Item && element && element->weak) text = names_[probe.node];
       // Simplifying and sharing may move it out from under the test that made it safe.
       if (doubtful.contains(probe.variable)) {
         text = fmt::format("({} if {}.ndim >= {} else 0)", text, tensor, rank_needed(probe));
@@ -293,7 +300,7 @@ class Writer {
   Printed spell_node(NodeId id, const std::function<Printed(TermId)>& term, bool defines = false) {
     if (!defines && !names_[id].empty()) return {names_[id]};
     return spell(program_, program_.nodes[id],
-                 {[&](NodeId operand) { return spell_node(operand, term); }, term, numbers_});
+                 {[&](NodeId operand) { return spell_node(operand, term); }, term});
   }
 
   /// The text of each value, after the bindings that their terms need. With `defines`, a tensor is
@@ -350,6 +357,10 @@ class Writer {
       const Output& output = program_.outputs[i];
       if (!output.text.empty() && output.value.tensor != kNoNode) {
         texts[i] = as_array(output.value.tensor, texts[i]);
+      }
+      if (backend::find_dtype(output.text) && inputs_.contains(output.text)) {
+        texts[i] = fmt::format("np.{}", numpy_name(*backend::find_dtype(output.text)));
+        continue;
       }
       const bool brackets =
           !output.text.empty() && texts[i].find_first_of(" -~") != std::string::npos;
@@ -453,7 +464,7 @@ class Writer {
   rules::Printer printer_;
   /// By node; empty for one that is written where it is used.
   std::vector<std::string> names_;
-  std::vector<bool> numbers_;
+  std::unordered_set<std::string> inputs_;
   std::unordered_set<std::string> taken_;
   std::unordered_map<std::string, std::size_t> tried_;
   std::string text_;

@@ -30,8 +30,8 @@ inline constexpr NodeId kNoNode = egraph::kNoId;
 
 /// Each has one entry in the operator table. The comments name the fields of `Node` that it uses.
 enum class TensorOp : std::uint8_t {
-  /// These four have no step: an input, the target of a `Transfer`, the Python int or bool
-  /// `sizes[0]`, and the Python float `real`.
+  /// These four have no step: an input, the target of a `Transfer`, the integer or bool `sizes[0]`,
+  /// which is Python's or NumPy's, and the Python float `real`.
   Input,
   Joined,
   Scalar,
@@ -102,6 +102,10 @@ struct Node {
   std::vector<Subscript> subscripts{};
   std::optional<DType> dtype{};
   bool keepdims = false;
+  /// It is Python's form of the operator. `Cast` is then `int(x)` or `float(x)`, and `Exp` to
+  /// `Tanh` are those of `math`: all give a Python number. `Index` is `x[...]`, which fails on a
+  /// number. `Take` is `x[:, i]`, which checks the indices even if it reads nothing.
+  bool is_pythons = false;
   double real = 0;
   std::shared_ptr<const backend::Tensor> constant{};
   rules::Place place{};
@@ -186,6 +190,8 @@ struct Loop {
   TermId condition = kNoTerm;
   Block body;
   std::vector<Transfer> transfers{};
+  /// It is not proved to end, so it runs even if nothing uses it.
+  bool may_not_end = false;
 };
 
 struct Step {

@@ -133,6 +133,7 @@ class Liveness {
         survey(branch->when_true, &step);
         survey(branch->when_false, &step);
       } else {
+        if (std::get<Loop>(step.action).may_not_end) roots_.push_back(&step);
         survey(std::get<Loop>(step.action).body, &step);
       }
       if (transfers_of(step) == nullptr) continue;

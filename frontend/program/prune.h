@@ -5,7 +5,7 @@
 
 namespace shapesat::frontend {
 
-/// Keeps what the outputs and checks depend on, and the nodes that may fail. With `keep_named`, it
+/// Keeps what the outputs and checks depend on, and what may fail or not end. With `keep_named`, it
 /// also keeps each tensor that has a name, and leaves the rest of the program as it was written.
 void prune(Program& program, bool keep_named = false);
 

@@ -1,9 +1,12 @@
-// Python's own functions, on scalars and tuples.
+// Python's builtins.
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "frontend/program/calls.h"
+#include "frontend/program/flow.h"
 #include "frontend/program/operations.h"
 #include "rules/text/literal.h"
 
@@ -13,31 +16,68 @@ namespace {
 using Kind = Value::Kind;
 
 const Items& to_items(Builder& builder, const Value& value) {
+  if (value.is(Kind::Tensor)) {
+    reject(builder, "this takes no tensor: write `for i in range(len(x))`, with `x[i]`");
+  }
   if (!value.is(Kind::Tuple)) reject(builder, "a tuple", value);
   return value.items;
 }
 
 Value len(Builder& builder, Values args) { return scalar(length(builder, args[0])); }
 
-Value prod(Builder& builder, Values args) {
-  if (args[0].is(Kind::OpenShape)) return scalar(builder.query(args[0].node, Probe::Kind::Size));
-  if (args[0].is(Kind::Tensor)) reject(builder, "`prod` takes a tuple or a shape, not a tensor");
-  return scalar(builder.product(to_integers(builder, args[0])));
-}
-
 Value as_int(Builder& builder, Values args) {
+  require_exact(builder, args[0]);
   if (!args[0].is(Kind::Tensor)) return scalar(to_integer(builder, args[0]));
   refuse_python_float(builder, args[0]);
-  return scalar(to_item(builder, args[0].node, DType::I64));
+  return scalar(to_item(builder, to_number(builder, args[0].node), DType::I64));
 }
 
 Value as_bool(Builder& builder, Values args) { return scalar(to_condition(builder, args[0])); }
 
-Value item(Builder& builder, Values args) {
-  const DType dtype =
-      *to_dtype(builder, {.kind = Kind::DType, .node = to_tensor(builder, args[0])});
-  if (is_float(dtype)) reject(builder, "`item` takes integers and bools; use the tensor itself");
-  return dtype == DType::Bool ? as_bool(builder, args) : as_int(builder, args);
+Value abs(Builder& builder, Values args) {
+  if (args[0].is(Kind::Scalar) && !args[0].number.may_be_pythons)
+    return call(builder, "abs", {args[0]});
+  if (!args[0].is(Kind::Scalar) && !args[0].is(Kind::Tensor)) reject(builder, "a number", args[0]);
+  return tensor(builder, {.op = TensorOp::Abs, .operands = {to_tensor(builder, args[0])}});
+}
+
+/// `max`, or else `min`, where not all are integers. It gives one of its arguments.
+template <bool kMax>
+Value extreme(Builder& builder, Values args) {
+  const Value& items = args[0].items.size() == 1 ? args[0].items[0] : args[0];
+  const auto is_number = [&](const Value& item) {
+    return item.is(Kind::Scalar) ||
+           (item.is(Kind::Tensor) && builder[item.node].type.shape == Extents{});
+  };
+  if (items.items.empty() || !std::ranges::all_of(items.items, is_number)) {
+    reject(builder,
+           fmt::format("`{0}` takes numbers; for a tensor write `x.{0}()` or `{0}imum(x, y)`",
+                       kMax ? "max" : "min"));
+  }
+  Value best = items.items[0];
+  for (const Value& item : Values(items.items).subspan(1)) {
+    const auto beats = kMax ? rules::Operator::Gt : rules::Operator::Lt;
+    const TermId wins = to_condition(builder, binary_operation(builder, beats, item, best));
+    best = choose(builder, wins, [&] { return item; }, [&] { return best; });
+  }
+  return best;
+}
+
+Value sum(Builder& builder, Values args) {
+  const Value zero = scalar(builder.integer(0));
+  if (!args[0].is(Kind::Tensor)) {
+    return fold_items(builder, rules::Operator::Add, args[0],
+                      args[1].is(Kind::None) ? zero : args[1]);
+  }
+  const std::optional<Element> element = builder[args[0].node].type.element;
+  if (!args[1].is(Kind::None) || !element) {
+    reject(builder, "Python's `sum` takes no axis and needs a dtype here: write `x.sum(axis=...)`");
+  }
+  builder.require(builder.compare(length(builder, args[0]), rules::Op::Gt, 0),
+                  {"Python's `sum` of no rows is the number 0: write `x.sum(axis=0)`"});
+  const Value own{.kind = Kind::DType,
+                  .dtype = element->dtype == DType::Bool ? DType::I64 : element->dtype};
+  return call(builder, "sum", {args[0], zero, own});
 }
 
 Value as_float(Builder& builder, Values args) {
@@ -48,13 +88,16 @@ Value as_float(Builder& builder, Values args) {
   return to_float(builder, args[0]);
 }
 
-template <bool kIsList>
+template <Sequence kSequence>
 Value sequence(Builder& builder, Values args) {
-  return {.kind = Kind::Tuple, .items = to_items(builder, args[0]), .is_list = kIsList};
+  return {.kind = Kind::Tuple, .items = to_items(builder, args[0]), .sequence = kSequence};
 }
 
 Value divmod(Builder& builder, Values args) {
-  if (args[0].is(Kind::Tensor) || args[1].is(Kind::Tensor)) {
+  const auto is_pythons = [](const Value& each) {
+    return each.is(Kind::Scalar) && !each.number.may_be_numpys;
+  };
+  if (!std::ranges::all_of(args, is_pythons)) {
     return tuple(builder, {binary_operation(builder, rules::Operator::FloorDiv, args[0], args[1]),
                            binary_operation(builder, rules::Operator::Mod, args[0], args[1])});
   }
@@ -65,9 +108,12 @@ Value divmod(Builder& builder, Values args) {
   return tuple(builder, {scalar(quotient), scalar(builder.terms().apply(rules::Op::Mod, a, b))});
 }
 
-Value iterator(Builder& builder, std::vector<Value> items) {
-  Value result = tuple_like(builder, std::move(items), {.is_list = true, .is_vague = true});
-  result.is_iterator = true;
+/// It has the memory of the lists that it goes through, so that a loop notices their updates.
+Value iterator(Builder& builder, std::vector<Value> items, Values sources) {
+  Value result = tuple(builder, std::move(items), Sequence::Iterator);
+  for (const Value& source : sources) {
+    result.memory = builder.aliases().join(result.memory, source.memory);
+  }
   return result;
 }
 
@@ -88,9 +134,10 @@ Value range(Builder& builder, Values args) {
 }
 
 Value reversed(Builder& builder, Values args) {
+  refuse_iterator(builder, args[0]);
   const Items& items = to_items(builder, args[0]);
   return iterator(builder,
-                  {std::reverse_iterator(items.end()), std::reverse_iterator(items.begin())});
+                  {std::reverse_iterator(items.end()), std::reverse_iterator(items.begin())}, args);
 }
 
 Value zip(Builder& builder, Values args) {
@@ -103,7 +150,7 @@ Value zip(Builder& builder, Values args) {
     for (const Value& column : args[0].items) row.push_back(column.items[i]);
     rows.push_back(tuple(builder, std::move(row)));
   }
-  return iterator(builder, std::move(rows));
+  return iterator(builder, std::move(rows), args[0].items);
 }
 
 Value enumerate(Builder& builder, Values args) {
@@ -113,29 +160,27 @@ Value enumerate(Builder& builder, Values args) {
   return zip(builder, std::array{tuple(builder, {counters, args[0]})});
 }
 
-/// `all`, or else `any`. On a tensor it is NumPy's.
+/// `all`, or else `any`.
 template <bool kAll>
 Value quantify(Builder& builder, Values args) {
-  const auto is_scalar = [](const Value& item) { return item.is(Kind::Scalar); };
-  builder.spend(args[0].items.size());
-  if (args[0].is(Kind::Tuple) && args[1].is(Kind::None) && args[2].is(Kind::None) &&
-      std::ranges::all_of(args[0].items, is_scalar)) {
-    TermId result = builder.boolean(kAll);
-    for (const Value& item : args[0].items) {
-      const TermId test = to_condition(builder, item);
-      result = kAll ? builder.both(result, test) : builder.either(result, test);
-    }
-    return scalar(result);
+  const char* const name = kAll ? "all" : "any";
+  const bool is_vector = args[0].is(Kind::Tensor) && builder[args[0].node].type.shape &&
+                         shape_of(builder[args[0].node]).size() == 1;
+  if ((!is_vector && !args[0].is(Kind::Tuple)) || args[1] != Value{} || args[2] != Value{}) {
+    reject(builder, fmt::format("Python's `{0}` takes a tuple or one axis: write `np.{0}`", name));
   }
-  const Value as_bools{.kind = Kind::DType, .dtype = DType::Bool};
-  const auto flip = [&](const Value& bools) {
-    return kAll ? unary_operation(builder, rules::Operator::Invert, bools) : bools;
-  };
-  const Value witnesses = flip(call(builder, "astype", {args[0], as_bools}));
-  return flip(call(builder, "sum", {witnesses, args[1], as_bools, args[2]}));
+  if (is_vector) return scalar(to_condition(builder, call(builder, name, {args[0]})));
+  builder.spend(args[0].items.size());
+  TermId result = builder.boolean(kAll);
+  for (const Value& item : args[0].items) {
+    const TermId test = to_condition(builder, item);
+    result = kAll ? builder.both(result, test) : builder.either(result, test);
+  }
+  return scalar(result);
 }
 
 constexpr auto kFunctions = std::to_array<Function>({
+    {"abs", "x", 1, abs},
     {"all", "x axis keepdims", 1, quantify<true>},
     {"any", "x axis keepdims", 1, quantify<false>},
     {"bool", "x", 1, as_bool},
@@ -143,13 +188,14 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"enumerate", "iterable start", 1, enumerate},
     {"float", "x", 1, as_float},
     {"int", "x", 1, as_int},
-    {"item", "a", 1, item},
     {"len", "a", 1, len},
-    {"list", "x", 1, sequence<true>},
-    {"prod", "x", 1, prod},
+    {"list", "x", 1, sequence<Sequence::List>},
+    {"max", "+items", 1, extreme<true>},
+    {"min", "+items", 1, extreme<false>},
     {"range", "+bounds", 1, range},
     {"reversed", "sequence", 1, reversed},
-    {"tuple", "x", 1, sequence<false>},
+    {"sum", "a start", 1, sum},
+    {"tuple", "x", 1, sequence<Sequence::Tuple>},
     {"zip", "+iterables", 1, zip},
 });
 

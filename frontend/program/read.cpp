@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <new>
 #include <type_traits>
 #include <unordered_map>
@@ -14,7 +15,10 @@
 #include "frontend/program/operations.h"
 #include "frontend/program/operators.h"
 #include "frontend/program/prune.h"
+#include "frontend/program/pytorch.h"
 #include "frontend/program/statement.h"
+#include "frontend/program/subscripts.h"
+#include "frontend/program/updates.h"
 #include "rules/text/source.h"
 #include "rules/text/stack.h"
 
@@ -44,6 +48,26 @@ constexpr std::size_t kShortLoop = 64;
 constexpr std::size_t kLoopsReadAfresh = 4;
 /// Inside more loops than this, the facts about what they carry make each question slow.
 constexpr std::size_t kCheapLoops = 12;
+
+/// What `from ... import *` binds, of the names that mean something else or nothing without it.
+constexpr auto kStarredMembers = std::to_array<std::pair<std::string_view, const char*>>({
+    // clang-format off
+    {"numpy", "abs"}, {"numpy", "all"}, {"numpy", "any"}, {"numpy", "bool"}, {"numpy", "divmod"},
+    {"numpy", "max"}, {"numpy", "min"}, {"numpy", "sum"}, {"numpy", "newaxis"}, {"numpy", "half"},
+    {"numpy", "single"}, {"numpy", "double"}, {"numpy", "intp"}, {"numpy", "int_"},
+    {"numpy", "e"}, {"numpy", "inf"}, {"numpy", "nan"}, {"numpy", "pi"}, {"numpy", "exp"},
+    {"numpy", "log"}, {"numpy", "prod"}, {"numpy", "sqrt"}, {"numpy", "tanh"},
+    {"math", "e"}, {"math", "inf"}, {"math", "nan"}, {"math", "pi"}, {"math", "exp"},
+    {"math", "log"}, {"math", "prod"}, {"math", "sqrt"}, {"math", "tanh"},
+    // clang-format on
+});
+
+constexpr std::string_view kUpdatedInLoop =
+    "this loop updates in place what it has yet to go through: write `x = x + y`";
+
+/// Start, stop and step.
+using Bounds = std::array<TermId, 3>;
+using ItemAt = std::function<Value(const Value& counter)>;
 
 /// What is left to read when a block ends without returning.
 struct Rest {
@@ -93,7 +117,8 @@ class Reader {
       : program_(program),
         reached_(reached),
         builder_(program, simplifier,
-                 options.definitions ? *options.definitions : simplifier.rules()),
+                 options.definitions ? *options.definitions : simplifier.rules(),
+                 find_pytorch_spelling(statements)),
         inputs_(builder_, names_, statements, options.arguments),
         max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
         readings_left_(max_readings_) {
@@ -103,7 +128,11 @@ class Reader {
   void read(Statements statements) {
     if (const std::optional<Value> result = read_block(statements, nullptr)) {
       builder_.blame(program_.returns_at);
-      const bool several = result->is(Value::Kind::Tuple) && !result->is_list;
+      if (result->sequence == Sequence::Either) {
+        reject(builder_,
+               "a list is one output and a tuple several: write `list(...)` or `tuple(...)`");
+      }
+      const bool several = result->is(Value::Kind::Tuple) && result->sequence == Sequence::Tuple;
       for (const Value& value : several ? Values(result->items) : Values(&*result, 1)) {
         program_.outputs.push_back(to_output(value));
       }
@@ -166,8 +195,7 @@ class Reader {
         return;
       }
       case Kind::Import:
-        return names_.assign(statement.targets[0].text,
-                             {{.kind = Value::Kind::Imported, .text = statement.value.text}});
+        return read_import(statement);
       case Kind::Assume:
       case Kind::Require:
         return read_check(statement);
@@ -212,18 +240,52 @@ class Reader {
     }
   }
 
+  void read_import(const Statement& statement) {
+    const auto bind = [&](const std::string& name, std::string_view full_name) {
+      names_.assign(name, {{.kind = Value::Kind::Imported, .text = full_name}});
+    };
+    const std::string& from = statement.value.text;
+    if (statement.targets[0].text != "*") return bind(statement.targets[0].text, from);
+    for (const auto& [module, member] : kStarredMembers) {
+      if (module != from || inputs_.is_declared(member)) continue;
+      bind(member, builder_.keep(fmt::format("{}:{}", module, member)));
+    }
+  }
+
   void read_binding(const Statement& statement) {
     ExpressionReader expressions = reader(statement);
-    const bool updates = statement.kind == Kind::Update;
-    const Value before = updates ? expressions.read(statement.targets[0]) : Value{};
-    Value value = expressions.read(statement.value);
-    if (updates) {
-      const bool is_plain = accumulates(statement, before, value);
-      value = expressions.binary({statement.op, statement.place.offset}, before, value);
-      if (!is_plain) value = update_in_place(builder_, before, value);
-    }
+    const Value value =
+        statement.kind == Kind::Update ? read_update(statement) : expressions.read(statement.value);
     expressions.evaluate(value, statement.value.offset);
     for (const Expr& target : statement.targets) assign(target, value, statement);
+  }
+
+  /// The new value of the name.
+  Value read_update(const Statement& update) {
+    ExpressionReader expressions = reader(update);
+    const Value before = expressions.read(update.targets[0]);
+    Value operand = expressions.read(update.value);
+    builder_.blame(update.place);
+    if (before.is(Value::Kind::Tuple) && before.sequence == Sequence::List) {
+      if (operand.is(Value::Kind::Tensor)) {
+        reject(builder_, "Python would extend the list by the tensor's rows: write `parts += [x]`");
+      }
+      if (operand.is(Value::Kind::Tuple)) operand.sequence = Sequence::List;
+    }
+    const bool keeps_floats = before.memory.holds_floats && (operand == scalar(operand.term) ||
+                                                             is_python_float(builder_, operand));
+    const bool is_plain = keeps_floats || accumulates(update, before, operand);
+    Value value = expressions.binary({update.op, update.place.offset}, before, operand);
+    if (before.memory.id == 0) return value;
+    if (before.is(Value::Kind::Tensor) && !is_plain) value = keep_type(builder_, before, value);
+    give_memory(builder_, value, /*at_any_rank=*/true);
+    const bool holds_floats =
+        keeps_floats || (before.memory.holds_floats && value.memory.holds_floats);
+    value.memory = before.memory;
+    value.memory.holds_floats = holds_floats;
+    builder_.blame(update.place);
+    mark_aliases(builder_, names_, update.targets[0].text, before);
+    return value;
   }
 
   /// Whether this is the one update, in some loop, of what was a Python number before it, and by a
@@ -262,19 +324,21 @@ class Reader {
     return read_loop(builder_, names_, entered, only_for_tensors, memory, read_pass);
   }
 
-  void assign(const Expr& target, const Value& value, const Statement& statement) {
+  void assign(const Expr& target, Value value, const Statement& statement) {
     // Going by the memory that the names' journal takes.
     constexpr std::size_t kStepsPerAssignment = 4;
     builder_.spend(kStepsPerAssignment, statement.place.source, target.offset);
     if (target.kind == Expr::Kind::Name) {
-      if (value.is_iterator) {
+      if (value.sequence == Sequence::Iterator) {
         throw rules::Error({statement.place.source, target.offset},
                            "in Python one use would empty this iterator; assign `list(...)` of it");
       }
       if (value.is(Value::Kind::Tensor) && builder_[value.node].name.empty()) {
         builder_[value.node].name = target.text;
       }
-      names_.assign(target.text, {value});
+      give_memory(builder_, value);
+      note_name(builder_, target.text, value);
+      names_.assign(target.text, {std::move(value)});
       return;
     }
     builder_.blame({statement.place.source, target.offset});
@@ -290,7 +354,7 @@ class Reader {
     const Value* item = value.items.begin();
     for (const Expr& part : parts) {
       if (part.kind == Expr::Kind::Starred) {
-        assign(part.operands[0], tuple(builder_, {item, item + spare}, true), statement);
+        assign(part.operands[0], tuple(builder_, {item, item + spare}, Sequence::List), statement);
         item += spare;
       } else {
         assign(part, *item++, statement);
@@ -304,7 +368,7 @@ class Reader {
         (arguments.size() == 2 && arguments[1].kind != Expr::Kind::String)) {
       throw rules::Error(statement.place, "a check takes a condition, and a string if you like");
     }
-    const Value value = reader(statement).read(arguments[0]);
+    const Value value = reader(statement).read_test(arguments[0]);
     builder_.blame(statement.place);
     if (value.is(Value::Kind::Tuple) && arguments[0].kind == Expr::Kind::Tuple &&
         !value.items.empty()) {
@@ -393,34 +457,59 @@ class Reader {
 
   void read_for(const Statement& statement) {
     const Expr& range = statement.value;
-    if (range.kind != Expr::Kind::Call || range.text != "range") {
+    if (!reader(statement).is_range(range)) {
       const Value sequence = reader(statement).read(range);
       builder_.blame({statement.place.source, range.offset});
-      if (sequence.is(Value::Kind::Tensor)) {
-        reject(builder_, "a loop over a tensor is written `for i in range(len(x))`, with `x[i]`");
-      }
+      if (sequence.is(Value::Kind::Tensor)) return read_rows(statement, sequence);
       if (!sequence.is(Value::Kind::Tuple)) reject(builder_, "`range(...)` or a tuple", sequence);
-      return unroll(statement, sequence.items);
+      return unroll(statement, sequence);
     }
     const Value arguments = tuple(builder_, reader(statement).read_items(range.operands));
     builder_.blame({statement.place.source, range.offset}, "range");
-    const auto [start, stop, step] = range_bounds(builder_, arguments);
-    const std::optional<Items> counters = list_counters(start, stop, step);
+    read_counted(statement, range_bounds(builder_, arguments),
+                 [](const Value& counter) { return counter; });
+  }
+
+  void read_rows(const Statement& statement, const Value& rows) {
+    const std::size_t before = builder_.aliases().mark();
+    const rules::Place place = builder_.place();
+    const TermId count = length(builder_, rows);
+    read_counted(statement, {builder_.integer(0), count, builder_.integer(1)},
+                 [&](const Value& counter) {
+                   builder_.blame(place);
+                   return subscript(builder_, rows, std::array{Item{.start = counter}});
+                 });
+    builder_.blame(place);
+    if (was_updated(builder_, rows, before)) reject(builder_, std::string(kUpdatedInLoop));
+  }
+
+  /// A loop over `range(*bounds)`, whose target gets `item_at(counter)`.
+  void read_counted(const Statement& statement, const Bounds& bounds, const ItemAt& item_at) {
+    const std::optional<Items> counters = list_counters(bounds);
     const bool is_short = counters && builder_.scope().folds() && readings_left_ > kReadings / 2 &&
                           counters->size() * count_statements(statement.body) <= kShortLoop;
     try {
-      if (read_range(statement, start, stop, step, is_short)) return;
+      if (read_range(statement, bounds, item_at, is_short)) return;
     } catch (const CertainFailure&) {
       throw;
     } catch (const rules::Error&) {
       if (!counters) throw;
     }
-    unroll(statement, counters.value_or(Items{}));
+    const Scoped open(unrolled_, &statement);
+    for (const Value& counter : counters.value_or(Items{})) read_pass(statement, item_at(counter));
+  }
+
+  void read_pass(const Statement& loop, const Value& item) {
+    assign(loop.targets[0], item, loop);
+    read_block(loop.body, nullptr);
   }
 
   /// False if it should be written out instead.
-  bool read_range(const Statement& statement, TermId start, TermId stop, TermId step,
+  bool read_range(const Statement& statement, const Bounds& bounds, const ItemAt& item_at,
                   bool is_short) {
+    const TermId start = bounds[0];
+    const TermId stop = bounds[1];
+    const TermId step = bounds[2];
     const TermId forward = builder_.compare(step, Op::Gt, 0);
     const auto precedes = [&](TermId a, TermId b) {
       return builder_.choose(forward, builder_.less(a, b), builder_.less(b, a));
@@ -429,28 +518,34 @@ class Reader {
     if (builder_.holds(builder_.negate(entered))) return true;
     return read_passes(statement, entered, is_short, [&](Loop& loop) {
       const bool natural = builder_.is_natural(start) && builder_.is_natural(step);
+      const bool is_target = reader(statement).is_range(statement.value);
       const TermId counter = builder_.scope().variable(
-          statement.targets[0].text, natural ? rules::Sort::Dim : rules::Sort::Int,
-          builder_.scope().tick());
+          is_target ? statement.targets[0].text : "i",
+          natural ? rules::Sort::Dim : rules::Sort::Int, builder_.scope().tick());
       loop = {counter, start, stop, step, kNoTerm, {}};
       builder_.scope().narrow_loop(
           builder_.both(builder_.negate(precedes(counter, start)), precedes(counter, stop)));
-      assign(statement.targets[0], scalar(counter), statement);
-      read_block(statement.body, nullptr);
+      read_pass(statement, item_at(scalar(counter)));
     });
   }
 
-  std::optional<Items> list_counters(TermId start, TermId stop, TermId step) {
+  std::optional<Items> list_counters(const Bounds& bounds) {
+    const auto [start, stop, step] = bounds;
     const auto count = builder_.constant(range_length(builder_, start, stop, step));
     if (!count || *count > kMaxUnrolledPasses) return std::nullopt;
     return list_range(builder_, start, step, *count).items;
   }
 
-  void unroll(const Statement& statement, const Items& items) {
+  void unroll(const Statement& statement, const Value& sequence) {
     const Scoped open(unrolled_, &statement);
-    for (const Value& item : items) {
-      assign(statement.targets[0], item, statement);
-      read_block(statement.body, nullptr);
+    const std::size_t before = builder_.aliases().mark();
+    const auto refuse_if = [&](bool is_updated) {
+      if (is_updated) throw rules::Error(statement.place, std::string(kUpdatedInLoop));
+    };
+    for (const Value& item : sequence.items) {
+      refuse_if(was_updated(builder_, item, before));
+      read_pass(statement, item);
+      refuse_if(builder_.aliases().was_updated(sequence.memory.id, before));
     }
   }
 

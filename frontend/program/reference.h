@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "backend/tensor.h"
@@ -26,7 +27,7 @@ struct Item {
 };
 
 /// Throws `message` unless `condition` holds.
-void expect(bool condition, const char* message);
+void expect(bool condition, std::string_view message);
 [[nodiscard]] std::size_t resolve(std::int64_t axis, std::size_t rank);
 [[nodiscard]] Shape common_shape(const Shape& a, const Shape& b);
 
@@ -41,7 +42,8 @@ void expect(bool condition, const char* message);
 [[nodiscard]] Tensor roll(const Tensor& x, const Numbers& shifts,
                           const std::optional<Numbers>& axes);
 [[nodiscard]] Tensor tile(const Tensor& x, Numbers repeats);
-[[nodiscard]] Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis);
+[[nodiscard]] Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis,
+                          bool always_checks);
 
 // These compute. Their operands already have the dtype to compute in, but for a condition.
 [[nodiscard]] Tensor arange(std::int64_t start, std::int64_t stop, std::int64_t step, DType dtype);

@@ -94,8 +94,8 @@ std::pair<std::int64_t, std::int64_t> slice_indices(const Item& slice, std::int6
 
 }  // namespace
 
-void expect(bool condition, const char* message) {
-  if (!condition) throw rules::Error({}, message);
+void expect(bool condition, std::string_view message) {
+  if (!condition) throw rules::Error({}, std::string(message));
 }
 
 std::size_t resolve(std::int64_t axis, std::size_t rank) {
@@ -253,13 +253,13 @@ Tensor tile(const Tensor& x, Numbers repeats) {
                   [&](std::size_t axis, std::int64_t i) { return i % from[axis]; });
 }
 
-Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis) {
+Tensor take(const Tensor& x, const Tensor& indices, std::int64_t axis, bool always_checks) {
   const std::size_t along = resolve(axis, x.rank());
   const std::span<const std::int64_t> from = x.shape();
   const std::int64_t rows = product(from.first(along));
   const std::int64_t inner = product(from.subspan(along + 1));
   Numbers positions(indices.size());
-  for (std::size_t i = 0; i < positions.size() && rows > 0; ++i) {
+  for (std::size_t i = 0; i < positions.size() && (rows > 0 || always_checks); ++i) {
     positions[i] = wrap_index(integer_at(indices, i), from[along]);
   }
   const Tensor taken = rearrange(x, {rows, std::ssize(positions), inner}, [&](const Numbers& at) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -56,6 +57,8 @@ std::string spell_elements(const backend::Tensor& tensor, std::size_t axis, std:
       .text;
 }
 
+bool is_ellipsis(const Subscript& item) { return item.kind == Subscript::Kind::Ellipsis; }
+
 class Speller {
  public:
   Speller(const Program& program, const Node& node, const Spellers& spellers)
@@ -64,7 +67,9 @@ class Speller {
   [[nodiscard]] Printed spell() const {
     switch (node_.op) {
       case TensorOp::Scalar:
-        return spellers_.term(node_.sizes[0]);
+        if (may_be_number(node_.type)) return spellers_.term(node_.sizes[0]);
+        return call(node_.computes_in == DType::Bool ? "np.bool_" : "i64",
+                    {spellers_.term(node_.sizes[0]).text});
       case TensorOp::Real:
         return spell_real(node_.real);
       case TensorOp::Constant: {
@@ -76,10 +81,14 @@ class Speller {
       case TensorOp::FullLike:
         return fill();
       case TensorOp::Index:
+        if (node_.is_pythons) return {operand(0).at(Precedence::Atom) + "[...]"};
+        if (is_number(0) && std::ranges::all_of(node_.subscripts, is_ellipsis)) return {receiver()};
         return {fmt::format("{}[{}]", receiver(), subscripts())};
       default:
         break;
     }
+    if (node_.is_pythons) return as_python();
+    if (is_lone_quotient()) return call("float", {infix().text});
     if (entry_.notation == Notation::Infix) return infix();
     if (entry_.notation == Notation::Prefix) {
       return {std::string(entry_.name) + operand(0).at(Precedence::Unary), Precedence::Unary};
@@ -107,10 +116,33 @@ class Speller {
 
   [[nodiscard]] Printed operand(std::size_t i) const { return spellers_.node(node_.operands[i]); }
 
+  [[nodiscard]] bool is_number(std::size_t i) const {
+    return may_be_number(program_.nodes[node_.operands[i]].type);
+  }
+
+  [[nodiscard]] Printed as_python() const {
+    if (node_.op == TensorOp::Take) {
+      Words items(axes_of(node_, 0)[0], ":");
+      items.push_back(operand(1).text);
+      return {fmt::format("{}[{}]", receiver(), commas(items))};
+    }
+    if (node_.op != TensorOp::Cast)
+      return call(fmt::format("math.{}", entry_.name), {operand(0).text});
+    return call(node_.dtype == DType::I64 ? "int" : "float", {operand(0).text});
+  }
+
+  /// Whether it is `a / b` on integers, which a text without tensors can have only in `float(...)`.
+  [[nodiscard]] bool is_lone_quotient() const {
+    const auto is_scalar = [&](NodeId id) { return program_.nodes[id].op == TensorOp::Scalar; };
+    const auto is_tensor = [](const Input& input) { return input.value.tensor != kNoNode; };
+    return node_.op == TensorOp::TrueDiv && may_be_number(node_.type) &&
+           std::ranges::all_of(node_.operands, is_scalar) &&
+           std::ranges::none_of(program_.inputs, is_tensor);
+  }
+
   /// The first operand, before a dot or a bracket. A Python number has no methods.
   [[nodiscard]] std::string receiver() const {
-    return spellers_.numbers[node_.operands[0]] ? call("array", {operand(0).text}).text
-                                                : operand(0).at(Precedence::Atom);
+    return is_number(0) ? call("array", {operand(0).text}).text : operand(0).at(Precedence::Atom);
   }
 
   /// The value of operand `i`, if it is an integer literal.
@@ -215,7 +247,8 @@ class Speller {
       case TensorOp::Reshape:
         return node_.sizes.empty() ? Words{"()"} : sizes();
       case TensorOp::Transpose:
-        return axes();
+        // PyTorch would exchange two axes that are given one by one.
+        return axes().size() == 2 && axes_of(node_, 2)[0] == 0 ? Words{as_tuple(axes())} : axes();
       case TensorOp::Cast:
         return {std::string(name(node_.computes_in))};
       case TensorOp::BroadcastTo:

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <vector>
 
 #include "frontend/program/program.h"
 #include "rules/text/printer.h"
@@ -12,8 +11,6 @@ namespace shapesat::frontend {
 struct Spellers {
   std::function<rules::Printed(NodeId)> node;
   std::function<rules::Printed(TermId)> term;
-  /// What `possible_numbers` gives.
-  const std::vector<bool>& numbers;
 };
 
 /// `node` is not an input or the target of a transfer.

@@ -282,12 +282,17 @@ class StatementParser {
   void from_import(Statements& statements) {
     const std::string from = module();
     parser_.expect("import");
-    if (parser_.peek().is("*") && !from.starts_with("numpy") && from != "math" &&
-        from != "typing") {
+    if (parser_.peek().is("*") && from != "numpy" && from != "math" && from != "typing" &&
+        from != "numpy.typing") {
       fail(fmt::format("the functions of `{}` are not supported: drop this line, and write NumPy's",
                        from));
     }
-    if (parser_.accept("*")) return;
+    if (parser_.peek().is("*")) {
+      Statement statement = start(Kind::Import);
+      statement.targets.push_back(name_of(parser_.next()));
+      statement.value = {.kind = Expr::Kind::String, .text = from};
+      return statements.push_back(std::move(statement));
+    }
     const bool bracketed = parser_.accept("(");
     imports(statements, from);
     if (bracketed) parser_.expect(")");
@@ -301,9 +306,12 @@ class StatementParser {
       statement.value.kind = Expr::Kind::String;
       statement.value.text =
           from.empty() ? module() : fmt::format("{}:{}", from, parser_.expect_name().text);
-      if (parser_.accept("as")) name = parser_.expect_name();
-      if ((name.text == "np" || name.text == "numpy") &&
-          !statement.value.text.starts_with("numpy")) {
+      if (parser_.accept("as")) {
+        name = parser_.expect_name();
+      } else if (from.empty()) {
+        statement.value.text = name.text;
+      }
+      if ((name.text == "np" || name.text == "numpy") && statement.value.text != "numpy") {
         parser_.fail(
             name.offset,
             fmt::format("`{}` is always NumPy here, with its dtypes and promotion: drop this line",
@@ -435,6 +443,19 @@ Statement parse_assumption(const std::shared_ptr<const rules::Source>& source) {
   parser.expect_newline();
   if (!parser.at_end()) parser.fail_expected("one condition");
   return statement;
+}
+
+bool ends_with_comma(const rules::Place& bracket) {
+  rules::Lexer lexer(std::make_shared<const rules::Source>(
+      rules::Source{"", bracket.source->text.substr(bracket.offset)}));
+  bool after_comma = false;
+  std::size_t depth = 0;
+  for (Token token = lexer.next(); token.kind != Token::Kind::End; token = lexer.next()) {
+    if (token.is("[")) ++depth;
+    if (token.is("]") && --depth == 0) break;
+    after_comma = token.is(",");
+  }
+  return after_comma;
 }
 
 bool is_unfinished(std::string_view text) {

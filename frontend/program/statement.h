@@ -28,6 +28,7 @@ struct Statement {
     /// `targets[0] op= value`
     Update,
     /// `targets[0]` now stands for the module or member whose full name is the string `value`.
+    /// For all the members of a module, it is `*`.
     Import,
     /// `value` alone.
     Evaluate,
@@ -66,6 +67,9 @@ void for_each_name(const rules::Expr& expr, const std::function<void(const std::
 /// Each counts through all blocks: the statements, and the nodes of their expressions.
 [[nodiscard]] std::size_t count_statements(std::span<const Statement> statements);
 [[nodiscard]] std::size_t count_parts(std::span<const Statement> statements);
+
+/// Whether a comma comes last in the subscript that opens at `bracket`.
+[[nodiscard]] bool ends_with_comma(const rules::Place& bracket);
 
 /// An `AssumeOfInputs`, where the condition is all of `source`.
 [[nodiscard]] Statement parse_assumption(const std::shared_ptr<const rules::Source>& source);

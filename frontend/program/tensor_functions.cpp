@@ -58,7 +58,7 @@ Value arange(Builder& builder, Values args) {
     reject(builder,
            "no float computes a size, so `arange` takes integers: write `arange(n) * 0.5`");
   }
-  const TermId first = to_integer(builder, args[0]);
+  const TermId first = to_integer(builder, from_zero ? args[0] : or_number(builder, args[0], 0));
   const TermId stop = from_zero ? first : to_integer(builder, args[1]);
   const TermId start = from_zero ? builder.integer(0) : first;
   const TermId step = to_integer(builder, or_number(builder, args[2], 1));
@@ -84,7 +84,7 @@ Value full(Builder& builder, Values args) {
   if (!args[0].is(Kind::OpenShape)) {
     return tensor(builder, {.op = TensorOp::Full,
                             .operands = {fill},
-                            .sizes = to_integers(builder, args[0]),
+                            .sizes = to_sizes(builder, args[0]),
                             .dtype = dtype});
   }
   if (!dtype) dtype = to_dtype(builder, {.kind = Kind::DType, .node = fill});
@@ -128,7 +128,8 @@ template <TensorOp kOp>
 Value sized(Builder& builder, Values args) {
   return tensor(builder, {.op = kOp,
                           .operands = {to_tensor(builder, args[0])},
-                          .sizes = to_integers(builder, args[1])});
+                          .sizes = kOp == TensorOp::Tile ? to_integers(builder, args[1])
+                                                         : to_sizes(builder, args[1])});
 }
 
 Value specify_shape(Builder& builder, Values args) {
@@ -151,9 +152,10 @@ Value transpose(Builder& builder, Values args) {
 }
 
 Value astype(Builder& builder, Values args) {
-  return tensor(builder, {.op = TensorOp::Cast,
-                          .operands = {to_tensor(builder, args[0])},
-                          .dtype = to_dtype(builder, args[1]).value_or(DType::F64)});
+  return tensor(builder,
+                {.op = TensorOp::Cast,
+                 .operands = {args[0].is_unsigned ? args[0].node : to_tensor(builder, args[0])},
+                 .dtype = to_dtype(builder, args[1]).value_or(DType::F64)});
 }
 
 template <TensorOp kOp>
@@ -163,8 +165,59 @@ Value elementwise(Builder& builder, Values args) {
   return tensor(builder, std::move(node));
 }
 
+Value abs(Builder& builder, Values args) {
+  if (!args[0].is(Kind::Scalar) || may_be_bool(builder, args[0])) {
+    const NodeId node = to_tensor(builder, args[0]);
+    const bool is_number = may_be_number(builder[node].type);
+    return tensor(builder,
+                  {.op = TensorOp::Abs,
+                   .operands = {is_number ? to_array(builder, args[0], std::nullopt) : node}});
+  }
+  require_exact(builder, args[0]);
+  Value size = scalar(builder.apply(Op::Abs, to_integer(builder, args[0])));
+  size.number = kNumpys;
+  size.number.may_wrap = !builder.is_natural(args[0].term);
+  return size;
+}
+
+/// Of one integer or a tuple of them, which stays a scalar. Nothing for any other `operand`.
+std::optional<Value> reduce_integers(Builder& builder, TensorOp op, const Value& operand) {
+  const Values items = operand.is(Kind::Tuple) ? Values(operand.items) : Values(&operand, 1);
+  const auto is_integer = [&](const Value& item) {
+    return item.is(Kind::Scalar) && (op == TensorOp::Sum || !may_be_bool(builder, item));
+  };
+  builder.spend(items.size());
+  if (op == TensorOp::Mean || items.empty() || !std::ranges::all_of(items, is_integer)) return {};
+  const Op combine = op == TensorOp::Max ? Op::Max : Op::Min;
+  Value result = scalar(kNoTerm);
+  for (const Value& item : items) {
+    require_exact(builder, item);
+    const TermId term = to_integer(builder, item);
+    result.term = result.term == kNoTerm
+                      ? term
+                      : builder.apply(op == TensorOp::Sum ? Op::Add : combine, result.term, term);
+  }
+  result.number = kNumpys;
+  result.number.may_wrap = op == TensorOp::Sum && items.size() > 1;
+  return result;
+}
+
 template <TensorOp kOp>
 Value reduce(Builder& builder, Values args) {
+  if (args[1].is(Kind::None) && args[2].is(Kind::None)) {
+    if (std::optional<Value> result = reduce_integers(builder, kOp, args[0])) return *result;
+  } else if (args[0].is(Kind::Scalar) && args[1].is(Kind::Scalar)) {
+    reject(builder,
+           "NumPy takes an array and an axis here; for two numbers write `max(a, b)`, "
+           "`min(a, b)` or `a + b`");
+  }
+  if (builder.is_pytorch() && args[1].is(Kind::Tuple) && args[1].items.empty()) {
+    reject(builder,
+           "PyTorch takes no axes as all, and NumPy as none: write `x.sum()`, or `x` alone");
+  }
+  if (!builder.is_pytorch() && args[1].sequence != Sequence::Tuple) {
+    reject(builder, "NumPy takes several axes only as a tuple: write `axis=(0, 1)`");
+  }
   return tensor(builder, {.op = kOp,
                           .operands = {to_tensor(builder, args[0])},
                           .axes = to_axes(builder, args[1]),
@@ -174,23 +227,27 @@ Value reduce(Builder& builder, Values args) {
 /// A sum or a mean. A `dtype` is that of the items as they are added, and of the result.
 template <TensorOp kOp>
 Value accumulate(Builder& builder, Values args) {
-  const Value operand = tensor(to_tensor(builder, args[0]));
   const std::optional<DType> dtype = to_dtype(builder, args[2]);
-  if (!dtype) {
-    if (kOp == TensorOp::Sum && builder[operand.node].type.element == Element{DType::U8}) {
-      builder.warn(builder.place(), "this sum is i64, where NumPy gives uint64; give a `dtype`");
-    }
-    return reduce<kOp>(builder, std::array{operand, args[1], args[3]});
+  if (kOp == TensorOp::Mean && dtype && !is_float(*dtype)) {
+    reject(builder, "a mean needs a float `dtype`");
   }
-  if (kOp == TensorOp::Mean && !is_float(*dtype)) reject(builder, "a mean needs a float `dtype`");
-  const Value items = astype(builder, std::array{operand, args[2]});
-  const Value total = reduce<kOp>(builder, std::array{items, args[1], args[3]});
-  return astype(builder, std::array{total, args[2]});
+  Value items = dtype ? astype(builder, std::array{args[0], args[2]}) : args[0];
+  const auto is_tensor = [](const Value& item) {
+    return item.is(Kind::Tensor) || item.is(Kind::Tuple);
+  };
+  if (std::ranges::any_of(items.items, is_tensor)) items = tensor(to_tensor(builder, items));
+  const bool adds_bytes = kOp == TensorOp::Sum && items.is(Kind::Tensor) &&
+                          builder[items.node].type.element == Element{DType::U8};
+  if (adds_bytes) items = tensor(to_array(builder, items, DType::I64));
+  Value total = reduce<kOp>(builder, std::array{items, args[1], args[3]});
+  if (dtype) return astype(builder, std::array{total, args[2]});
+  total.is_unsigned = adds_bytes && !builder.is_pytorch();
+  return total;
 }
 
 template <TensorOp kOp>
 Value join_parts(Builder& builder, Values args) {
-  if (!args[0].is(Kind::Tuple)) reject(builder, "a list of tensors", args[0]);
+  if (!args[0].is(Kind::Tuple)) reject(builder, "a list of tensors, as in `[x, y]`", args[0]);
   if (args[0].items.empty()) builder.refuse({"it needs at least one tensor"});
   Node node{.op = kOp, .axes = {{to_constant(builder, or_number(builder, args[1], 0))}}};
   node.operands = to_tensors(builder, args[0].items);
@@ -221,16 +278,31 @@ Value split(Builder& builder, Values args) {
     parts.push_back(
         along(builder, whole, {axis}, {.start = std::exchange(start, stop), .stop = stop}));
   }
-  return tuple(builder, std::move(parts), true);
+  return tuple(builder, std::move(parts), Sequence::List);
+}
+
+/// What `source` is padded with. NumPy wraps it into a `u8`, but it must fit a signed dtype.
+NodeId padding_value(Builder& builder, NodeId source, const Value& value) {
+  if (value.is(Kind::Tuple)) reject(builder, "`pad` takes one value: pad each side by itself");
+  const NodeId node = to_tensor(builder, value);
+  const DType dtype = builder[source].type.element.value_or(Element{}).dtype;
+  const DType own = builder[node].type.element.value_or(Element{}).dtype;
+  if ((dtype != DType::I32 && dtype != DType::I64) || own <= dtype) return node;
+  const TermId whole = to_item(builder, node, DType::I64);
+  const auto [low, high] = integer_range(dtype);
+  builder.require(
+      builder.both(builder.compare(whole, Op::Ge, low), builder.compare(whole, Op::Le, high)),
+      {"the number must fit the dtype"});
+  return node;
 }
 
 Value pad(Builder& builder, Values args) {
+  const NodeId source = to_tensor(builder, args[0]);
   Node node{.op = TensorOp::Pad,
-            .operands = {to_tensor(builder, args[0]),
-                         to_tensor(builder, or_number(builder, args[3], 0))}};
+            .operands = {source, padding_value(builder, source, or_number(builder, args[3], 0))}};
   const bool nested = !args[1].items.empty() && args[1].items[0].is(Kind::Tuple);
   for (const Value& pair : nested ? Values(args[1].items) : args.subspan(1, 1)) {
-    const std::vector<TermId> widths = to_integers(builder, pair);
+    const std::vector<TermId> widths = to_sizes(builder, pair);
     if (widths.empty() || widths.size() > 2) builder.refuse({"widths come in pairs"});
     node.sizes.insert(node.sizes.end(), {widths.front(), widths.back()});
   }
@@ -336,8 +408,8 @@ Value cuda(Builder& builder, Values args) {
 using enum TensorOp;
 
 constexpr auto kFunctions = std::to_array<Function>({
-    {"abs", "x", 1, elementwise<Abs>},
-    {"arange", "start stop step dtype", 1, arange},
+    {"abs", "x", 1, abs},
+    {"arange", "start stop step dtype", 0, arange},
     {"array", "object dtype", 1, array},
     {"astype", "a dtype", 2, astype},
     {"broadcast_to", "a shape", 2, sized<BroadcastTo>},
@@ -347,15 +419,15 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"exp", "x", 1, elementwise<Exp>},
     {"expand_dims", "a axis", 2, expand_dims},
     {"flatten", "a", 1, flatten},
-    {"flip", "a axis", 1, flip},
+    {"flip", "a *axis", 1, flip},
     {"full", "shape fill_value dtype", 2, full},
     {"full_like", "a fill_value dtype", 2, full_like},
     {"log", "x", 1, elementwise<Log>},
     {"matmul", "a b", 2, elementwise<MatMul>},
-    {"max", "x axis keepdims", 1, reduce<Max>},
+    {"max", "x axis =keepdims", 1, reduce<Max>},
     {"maximum", "x y", 2, elementwise<Maximum>},
-    {"mean", "a axis dtype keepdims", 1, accumulate<Mean>},
-    {"min", "x axis keepdims", 1, reduce<Min>},
+    {"mean", "a axis dtype =keepdims", 1, accumulate<Mean>},
+    {"min", "x axis =keepdims", 1, reduce<Min>},
     {"minimum", "x y", 2, elementwise<Minimum>},
     {"ndim", "a optimize", 1, rank},
     {"ones", "shape dtype", 1, filled<1>},
@@ -371,10 +443,10 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"sqrt", "x", 1, elementwise<Sqrt>},
     {"squeeze", "a axis", 1, squeeze},
     {"stack", "arrays axis", 1, join_parts<Stack>},
-    {"sum", "a axis dtype keepdims", 1, accumulate<Sum>},
+    {"sum", "a axis dtype =keepdims", 1, accumulate<Sum>},
     {"take", "a indices axis", 2, take},
     {"tanh", "x", 1, elementwise<Tanh>},
-    {"tile", "a reps", 2, sized<Tile>},
+    {"tile", "a *reps", 2, sized<Tile>},
     {"transpose", "a *axes", 1, transpose},
     {"where", "condition x y", 3, elementwise<Where>},
     {"zeros", "shape dtype", 1, filled<0>},

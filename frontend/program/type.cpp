@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "rules/text/printer.h"
 
@@ -46,6 +47,17 @@ Element promote(std::span<const Element> elements) {
   return {category(weak) > category(*strong) ? weak : *strong};
 }
 
+DType promote_as_pytorch(std::span<const Element> with_axes,
+                         std::span<const Element> without_axes) {
+  std::array<DType, 3> widest{};
+  for (const Element& element : with_axes) widest[0] = std::max(widest[0], element.dtype);
+  for (const Element& element : without_axes) {
+    DType& own = widest[element.weak ? 2 : 1];
+    own = std::max(own, element.weak ? std::min(element.dtype, DType::F32) : element.dtype);
+  }
+  return std::ranges::max(widest, {}, category);
+}
+
 std::string to_string(const Device& device) {
   if (device.index) return fmt::format("cuda({})", *device.index);
   if (device.kind == Device::Kind::Unknown) return {};
@@ -64,6 +76,7 @@ bool is_super(const TensorType& a, const TensorType& b) { return join(a, b) == a
 TensorType join(const TensorType& a, const TensorType& b, const CombineExtents& combine) {
   TensorType result{.element = a.element == b.element ? a.element : std::nullopt,
                     .device = join(a.device, b.device)};
+  result.is_number_on_some_path = !result.element && (may_be_number(a) || may_be_number(b));
   if (!a.shape || !b.shape || a.shape->size() != b.shape->size()) return result;
   std::ranges::transform(*a.shape, *b.shape, std::back_inserter(result.shape.emplace()),
                          [&](TermId first, TermId second) {
@@ -79,6 +92,7 @@ std::optional<TensorType> meet(const TensorType& a, const TensorType& b,
   const std::optional<Device> device = meet(a.device, b.device);
   if (!device || (a.element && b.element && a.element != b.element)) return std::nullopt;
   TensorType result{a.element ? a.element : b.element, *device, a.shape ? a.shape : b.shape};
+  result.is_number_on_some_path = a.is_number_on_some_path && b.is_number_on_some_path;
   if (!a.shape || !b.shape || !result.shape) return result;
   if (a.shape->size() != b.shape->size()) return std::nullopt;
   for (std::size_t axis = 0; axis < b.shape->size(); ++axis) {

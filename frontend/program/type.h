@@ -32,6 +32,11 @@ struct Element {
 /// NumPy 2's `result_type`. The result is weak only if all of `elements` are.
 [[nodiscard]] Element promote(std::span<const Element> elements);
 
+/// PyTorch's `result_type`, in which tensors of rank 0 yield to the others as numbers yield to
+/// them.
+[[nodiscard]] DType promote_as_pytorch(std::span<const Element> with_axes,
+                                       std::span<const Element> without_axes);
+
 struct Device {
   enum class Kind : std::uint8_t { Unknown, Cpu, Cuda };
 
@@ -46,16 +51,22 @@ struct Device {
 [[nodiscard]] std::string to_string(const Device& device);
 [[nodiscard]] std::optional<Device> meet(const Device& a, const Device& b);
 
-/// The default knows nothing, and is above every other type.
+/// The default knows nothing, and is above the type of every array.
 struct TensorType {
   std::optional<Element> element{};
   Device device{};
   /// Nothing if the rank is unknown. An unknown extent is `kNoTerm`; but in a `Program` each has a
   /// variable that stands for it.
   std::optional<Extents> shape{};
+  /// Without an `element`: on some path it is a Python number.
+  bool is_number_on_some_path = false;
 
   friend bool operator==(const TensorType&, const TensorType&) = default;
 };
+
+[[nodiscard]] inline bool may_be_number(const TensorType& type) {
+  return type.element ? type.element->weak : type.is_number_on_some_path;
+}
 
 /// Given two known extents that are different terms, gives one for both, or `kNoTerm`.
 using CombineExtents = std::function<TermId(TermId, TermId)>;

@@ -1,6 +1,8 @@
 #include "rules/text/lexer.h"
 
 #include <fmt/format.h>
+#include <unicode/bytestream.h>
+#include <unicode/normalizer2.h>
 
 #include <algorithm>
 #include <array>
@@ -150,6 +152,16 @@ std::string unexpected(std::string_view text) {
 
 }  // namespace
 
+std::string normalized(std::string_view name) {
+  UErrorCode status = U_ZERO_ERROR;
+  std::string text;
+  icu::StringByteSink sink(&text);
+  const icu::Normalizer2* nfkc = icu::Normalizer2::getNFKCInstance(status);
+  if (nfkc != nullptr) nfkc->normalizeUTF8(0, name, sink, nullptr, status);
+  if (U_FAILURE(status) != 0) throw Error({}, fmt::format("ICU: {}", u_errorName(status)));
+  return text;
+}
+
 Lexer::Lexer(std::shared_ptr<const Source> source)
     : source_(std::move(source)), text_(source_->text) {
   std::string_view first = without_blanks(text_);
@@ -247,7 +259,11 @@ Token Lexer::name() {
       std::ranges::count(kStringPrefixes, text.substr(0, length)) > 0) {
     return string(length);
   }
-  return take(Token::Kind::Name, length);
+  Token token = take(Token::Kind::Name, length);
+  if (std::ranges::any_of(token.text, [](unsigned char c) { return c >= 0x80; })) {
+    token.text = *names_.insert(normalized(token.text)).first;
+  }
+  return token;
 }
 
 /// Takes all that could belong to the number; the parser judges its digits.

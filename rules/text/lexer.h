@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,7 +19,8 @@ struct Token {
   enum class Kind : std::uint8_t { Name, Integer, Float, String, Symbol, Newline, End };
 
   Kind kind = Kind::End;
-  /// A view of the source, without a string's quotes. A typographic symbol has its ASCII text.
+  /// A view of the source, without a string's quotes. A typographic symbol has its ASCII text,
+  /// and a name its `normalized` one, which lasts as long as the lexer.
   std::string_view text;
   /// Where it starts and ends in the source.
   std::size_t offset = 0;
@@ -37,6 +39,9 @@ class UnfinishedError : public Error {
  public:
   using Error::Error;
 };
+
+/// The form, NFKC, in which Python compares names.
+[[nodiscard]] std::string normalized(std::string_view name);
 
 class Lexer {
  public:
@@ -67,6 +72,8 @@ class Lexer {
   bool has_prompts_ = false;
   /// Where each open bracket is.
   std::vector<std::size_t> brackets_;
+  /// The text of the tokens for names that are not ASCII.
+  std::set<std::string> names_;
 };
 
 }  // namespace shapesat::rules

@@ -139,7 +139,7 @@ ADVICE = {
     "x: f32[n]; x[: int(n / 2)]": "write `//` to round down",
     "print(n)": "write `return a, b`",
     "len(range(n))": "`range_len`",
-    "x: f32[n]\nfor row in x: pass": "`for i in range(len(x))`",
+    "x: f32[n]\nfor i, row in enumerate(x): pass": "`for i in range(len(x))`",
     "np.zeros(n, m)": "write `zeros((n, m), f32)`",
     "np.dot(x, y)": "write `x @ y`",
     "np.sin(x)": "it is not supported",
@@ -199,13 +199,7 @@ def test_a_slip_in_a_rule_file_gets_advice(shapesat, source):
 
 
 DOUBTS = {
-    "x: f32[n, m]; x.transpose(0, 1)": "write `swapaxes`",
-    "x: f32[n]; x.split(2)[0]": "not PyTorch's sizes",
-    "x: f32[n]; x.astype('u8')": "the number counts bytes",
     "x: f32[n]; x.shape == [n]": "a list never equals a tuple",
-    "x: f32[n]; x * math.log(n)": "not a Python float",
-    "x: f64[()]; math.sqrt(x)": "not a Python float",
-    "np.max(n, 0)": "takes an array and an axis",
     "assert (n > 0, 'small')\nn": "a tuple is always true",
     "n + true": "write `True`",
 }

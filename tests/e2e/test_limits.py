@@ -227,6 +227,6 @@ def test_deeply_nested_loops_are_not_read_exponentially_often(shapesat, tmp_path
 
 
 def test_warnings_are_few(read):
-    code, output = read("x: u8[n]\n" + "y = x.sum()\n" * 1_000 + "for i in (1, 2): y = x.sum()")
+    code, output = read("n: dim\n" + "y = (n,) == [n]\n" * 1_000)
     assert (code, output.count("warning:")) == (0, 20)
-    assert read("x: u8[n]\nfor i in (1, 2): y = x.sum()")[1].count("warning:") == 1
+    assert read("n: dim\nfor i in (1, 2): y = (n,) == [n]")[1].count("warning:") == 1

@@ -114,7 +114,7 @@ def test_an_assumption_cannot_name_a_shared_term():
 
 
 @pytest.mark.parametrize(
-    "name", ["t0", "np", "ceildiv", "range", "len", "dim", "f32", "_", "名", "µ"]
+    "name", ["t0", "np", "ceildiv", "range", "len", "dim", "f32", "_", "名", "μ"]
 )
 def test_a_name_means_nothing_else(name):
     size = shapesat.dim(name)
@@ -123,11 +123,11 @@ def test_a_name_means_nothing_else(name):
     assert prove(size != 3).counterexample == {name: 3}
 
 
-def test_names_that_look_alike_are_told_apart_as_in_text():
+def test_names_that_look_alike_are_one_as_in_python():
     micro, mu = shapesat.dim("\u00b5"), shapesat.dim("\u03bc")
-    assert not prove(micro == mu)
+    assert prove(micro == mu)
     assert shapesat.dim("\uff4e") == n
-    assert simplify([micro // 8, mu // 8], assume="\u00b5 < 8") == (0, mu // 8)
+    assert simplify([micro // 8, mu // 8], assume="\u00b5 < 8") == (0, 0)
     assert shapesat.compile(micro + 1, device="interpreter")(**{"\u03bc": 1}) == 2
 
 

@@ -39,6 +39,10 @@ CHECKED = "-O0 -fsanitize=signed-integer-overflow,shift -fsanitize-undefined-tra
 ULPS = 4
 #: How shapesat says that it needs to know more about a value than it does at this effort.
 UNDECIDED = re.compile("not known|needs the tensor's rank|known (rank|dtype)|may have no value")
+#: How it refuses what Python can run.
+REFUSED = re.compile(
+    r"may share its|is read-only|keeps its type|uint64|beyond 2\*\*53|takes no bool"
+)
 #: An exit code that no crash gives.
 FOUND_WRONG = 3
 
@@ -132,7 +136,7 @@ def compare(
         return None
     wanted = ways[0](inputs)
     # Where the program can be read only once it is folded, NumPy is the reference.
-    needs_folding = bool(UNDECIDED.search(wanted.error))
+    needs_folding = bool(UNDECIDED.search(wanted.error) or REFUSED.search(wanted.error))
     if needs_folding and not verdicts:
         return None
     wanted = verdicts[0] if needs_folding else wanted
@@ -140,6 +144,8 @@ def compare(
     results = [("NumPy", verdict) for verdict in verdicts]
     for kind, got in results + [(way.kind, way(inputs)) for way in ways[1:]]:
         if (needs_folding or kind in COMPILED) and UNDECIDED.search(got.error):
+            continue
+        if REFUSED.search(got.error):
             continue
         # Its host function computes in int64, and says so when that is not enough.
         if kind == "emitted" and "overflows int64" in got.error:

@@ -1,6 +1,8 @@
 """Runs the text of a tensor program in Python with NumPy, which shares no code with shapesat."""
 
 import ast
+import copy
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from types import CodeType
@@ -13,10 +15,11 @@ DTYPES = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "u8": np.uint
 MAX_ELEMENTS = 60_000
 MAX_RANK = 6
 SUPPORTED = {np.dtype(dtype) for dtype in DTYPES.values()}
-FUNCTIONS = """arange array broadcast_to concatenate exp expand_dims flip full full_like log matmul
-    maximum minimum ones ones_like pad roll split sqrt squeeze stack take tanh tile where zeros
-    zeros_like"""
-REJECTIONS = (ArithmeticError, AssertionError, IndexError, NameError, TypeError, ValueError)
+FUNCTIONS = """arange array broadcast_to clip concatenate exp expand_dims flip full full_like log
+    matmul maximum minimum ones ones_like pad roll split sqrt squeeze stack take tanh tile where
+    zeros zeros_like"""
+REJECTIONS = (ArithmeticError, AssertionError, AttributeError, IndexError, NameError, TypeError,
+              ValueError)  # fmt: skip
 
 Values = Mapping[str, Any]
 #: The outputs, or None if the inputs are rejected.
@@ -66,7 +69,7 @@ def castable(value: Any, dtype: Any) -> Any:
 
 
 def with_axes(value: Any) -> Any:
-    """At rank 0, some functions take an axis 0, and `+=` tells NumPy's scalars from arrays."""
+    """At rank 0, some functions take an axis 0, which shapesat refuses."""
     if np.ndim(value) == 0:
         raise NoVerdict
     return value
@@ -84,6 +87,7 @@ def specify_shape(x: Any, shape: tuple[int | None, ...]) -> Any:
 
 NAMES: dict[str, Any] = {name: getattr(np, name) for name in FUNCTIONS.split()} | DTYPES
 NAMES |= {"bool": bool, "watched": watched, "addends": addends, "with_axes": with_axes}
+NAMES |= {"np": np, "math": math}
 NAMES |= {"Return": Return, "castable": castable, "specify_shape": specify_shape}
 NAMES |= {"assume": require, "require": require, "size": lambda x, optimize: x.size}
 NAMES |= {"shape": lambda x, optimize: x.shape, "rank": lambda x, optimize: x.ndim}
@@ -98,7 +102,7 @@ class Watcher(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute):
+        if isinstance(node.func, ast.Attribute) and ast.unparse(node.func.value) != "np":
             if node.func.attr in ("sum", "mean"):
                 node.func.value = call("addends", node.func.value, ast.Constant(node.func.attr))
             for dtype in (each.value for each in node.keywords if each.arg == "dtype"):
@@ -116,12 +120,6 @@ class Watcher(ast.NodeTransformer):
             node.right = call("addends", node.right, ast.Constant("@"))
         return call("watched", node)
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.AST]:
-        """Tensors are values, so no other name may see the change."""
-        name = ast.unparse(node.target)
-        copy = ast.parse(f"{name} = array(with_axes({name}))")
-        return [copy.body[0], self.generic_visit(node)]
-
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         return None
 
@@ -136,7 +134,7 @@ def translate(text: str) -> CodeType:
 
 def execute(code: CodeType, values: Values) -> dict[str, Any] | None:
     """The names afterwards, or None if Python raises."""
-    names = NAMES | dict(values)
+    names = NAMES | {name: copy.copy(value) for name, value in values.items() if name not in NAMES}
     with warnings.catch_warnings(), np.errstate(all="ignore", invalid="warn"):
         warnings.simplefilter("ignore")
         warnings.filterwarnings("error", "invalid value encountered in cast")
@@ -144,8 +142,8 @@ def execute(code: CodeType, values: Values) -> dict[str, Any] | None:
             exec(code, names)
         except Return as returned:
             names["outputs"] = returned.args[0]
-        except (AttributeError, RuntimeWarning):
-            # A Python number has no tensor's attributes, and some casts are undefined.
+        except RuntimeWarning:
+            # What these casts give depends on the processor.
             raise NoVerdict from None
         except MemoryError:
             raise TooLarge from None

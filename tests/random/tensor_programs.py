@@ -34,6 +34,7 @@ GRAMMAR = {
         "for i in range($Int % 4):\n  $Keep\n  $Keep",
         "for i in range($Int, $Int % 5, $Step):\n  if i > $Int:\n    $t = $t[i:]\n  s = len($t)",
         "for i in range(2):\n  for c in range(i, j):\n    $t = roll($t, c + i)",
+        "for u in $V[:2]:\n  s = s + u.ndim",
         "c = 0\nwhile c < 3 and $Cond:\n  $Keep\n  c = c + 1",
     ],
     # After these a dtype or rank may be unknown, so that only the interpreter can go on.
@@ -49,7 +50,8 @@ GRAMMAR = {
         "if $Cond:\n  u = $Expr\nelse:\n  u = s\nw = w + u",
     ],
     "Update": [*["$t = $Expr"] * 6, "v = $Expr", "w = $Expr", "v, w = w, $Expr",
-               "$t = $Chain$Index", "s = ($Int + $Int) % 7 - 2", "$t $Assigning $Operand"],
+               "$t = $Chain$Index", "s = ($Int + $Int) % 7 - 2", "$t $Assigning $Operand",
+               "$t = array($t); $t $Assigning $Operand"],
     # These keep the dtype and the rank.
     "Keep": ["$t = $t[$Slice]", "$t = $t[..., $Slice]", "$t = roll($t, $Int)", "$t = pad($t, 1)",
              "$t = concatenate([$t, $t[$Slice]])", "$t = maximum($t, flip($t, $Axis))",
@@ -81,6 +83,7 @@ GRAMMAR = {
         "flip($t, $Axis)", "tile($t, ($Size, 2))", "tile($t, $Size)",
         "take($t, ids, axis=$Axis)", "take($t, arange($Size), axis=$Axis)", "take($t, [0, -2])",
         "take($t, ids[:, None] % $t.shape[$a], axis=$a)", "$t[ids % len($t)]",
+        "$t[$Slice, ids]", "$t[..., (0, -1), None]", "clip($t, $Int, 300)",
         "broadcast_to($t, ($Size, $Size))", "broadcast_to($t, ($Size,) + $t.shape)",
         "expand_dims($t, $Axis)", "squeeze($t, $Axis)", "specify_shape($t, (None, $Size))",
     ],
@@ -92,7 +95,12 @@ GRAMMAR = {
     ],
     "Operand": ["$V", "$V", "flip($t, $Axis)", "$t[$Slice]", "$t[..., :1]", "$V.T", "$V[:, None]",
                 "arange($t.shape[-1])", "$Number", "$Number", "$Number"],
-    "Number": ["$Int", "$Int", "0", "1", "1.0", "0.5", "-2.5", "300", "True", "flag", "$Huge"],
+    "Number": ["$Int", "$Int", "0", "1", "1.0", "0.5", "-2.5", "300", "True", "flag", "$Huge",
+               "$Python", "$Python"],
+    # Python's floats fail where NumPy's do not, and NumPy's scalars promote where Python's do not.
+    "Python": ["(2 / $Int)", "(1.0 // ($Int - 1.0))", "(k > 0.5)", "math.sqrt($Int * j)",
+               "max(flag, k > 0)", "float($V.max())", "np.abs($Int)", "(np.prod((n, 2)) // $Int)",
+               "np.any([flag])", "(k or 2)"],
     "Infix": [*"+-*+-*/%&|^<>", "//", "<=", ">=", "==", "!="],
     "Assigning": ["+=", "-=", "*="],
     "Reducing": [

@@ -1,10 +1,12 @@
-#include "frontend/program/habits.h"
+#include "frontend/program/advice.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
+
+#include "frontend/program/calls.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -65,58 +67,17 @@ constexpr std::string_view kUnsupported =
 
 constexpr auto kOtherLibraries = std::to_array<std::string_view>({"torch", "jnp", "jax"});
 
-bool lists(std::string_view words, std::string_view name) {
-  return words.find(fmt::format(" {} ", name)) != std::string_view::npos;
-}
-
-bool has_dim(std::span<const Argument> arguments) {
-  return std::ranges::count(arguments, "dim", &Argument::name) > 0;
-}
-
-bool is_literal(Builder& builder, const Argument& argument, std::int64_t one, std::int64_t other) {
-  if (!argument.value.is(Value::Kind::Scalar)) return false;
-  const std::optional<std::int64_t> value = builder.literal(argument.value.term);
-  return value == one || value == other;
-}
-
 }  // namespace
+
+bool is_among(std::string_view name, std::string_view words) {
+  return !name.empty() && words.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
 
 std::string advice_for_function(std::string_view name) {
   for (const auto& [names, advice] : kMissing) {
-    if (lists(names, name)) return fmt::format("; write {}", advice);
+    if (is_among(name, names)) return fmt::format("; write {}", advice);
   }
-  return lists(kUnsupported, name) ? "; it is not supported, so make its result an input" : "";
-}
-
-void check_function_habits(Builder& builder, std::string_view name,
-                           std::span<const Argument> arguments) {
-  if (name == "split" && has_dim(arguments)) {
-    reject(builder, "PyTorch's `split` takes sizes; write `split(x, count, axis=...)`");
-  }
-}
-
-void check_method_habits(Builder& builder, std::string_view name,
-                         std::span<const Argument> arguments) {
-  if (has_dim(arguments) && (name == "max" || name == "min")) {
-    reject(builder, fmt::format("PyTorch's `{0}(dim=...)` gives indices too; for the values write "
-                                "`x.{0}(axis=...)`",
-                                name));
-  }
-  if (name == "split" && !arguments.empty()) {
-    builder.warn(builder.place(),
-                 "this takes a count or positions, as NumPy's does, and not PyTorch's sizes; write "
-                 "`split(x, ...)`");
-  }
-  if (name == "transpose" && arguments.size() == 2 && is_literal(builder, arguments[0], 0, -2) &&
-      is_literal(builder, arguments[1], 1, -1)) {
-    builder.warn(builder.place(),
-                 "this order changes nothing, as in NumPy; to exchange two axes, as PyTorch does, "
-                 "write `swapaxes`");
-  }
-  if (name == "shape" && !arguments.empty() && arguments[0].name.empty()) {
-    reject(builder, "a shape is indexed: write `x.shape[0]`");
-  }
-  if (name == "cuda") reject(builder, "a device is declared, as in `x: f32[n] @ cuda`");
+  return is_among(name, kUnsupported) ? "; it is not supported, so make its result an input" : "";
 }
 
 bool is_other_library(std::string_view name) {
