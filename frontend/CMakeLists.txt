@@ -4,7 +4,8 @@ find_package(Threads REQUIRED)
 find_path(EDIT_INCLUDE_DIR histedit.h REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS program/*.cpp lower/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+  tensor/*.cpp passes/*.cpp read/*.cpp print/*.cpp interpret/*.cpp lower/*.cpp)
 add_library(shapesat_frontend STATIC ${sources})
 target_link_libraries(shapesat_frontend PUBLIC shapesat_backend)
 

@@ -8,8 +8,8 @@
 
 #include "backend/tensor.h"
 #include "egraph/budget.h"
-#include "frontend/program/program.h"
-#include "frontend/program/read.h"
+#include "frontend/read/read.h"
+#include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 #include "shapesat/shapesat.h"
 

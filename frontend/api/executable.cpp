@@ -2,9 +2,9 @@
 #include <tuple>
 
 #include "frontend/api/access.h"
+#include "frontend/interpret/interpreter.h"
 #include "frontend/lower/execute.h"
-#include "frontend/program/interpreter.h"
-#include "frontend/program/optimize.h"
+#include "frontend/passes/optimize.h"
 #include "rules/text/lexer.h"
 
 namespace shapesat {

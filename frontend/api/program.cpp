@@ -1,6 +1,6 @@
 #include "frontend/api/access.h"
-#include "frontend/program/optimize.h"
-#include "frontend/program/print.h"
+#include "frontend/passes/optimize.h"
+#include "frontend/print/print.h"
 #include "rules/text/formats.h"
 #include "rules/text/source.h"
 #include "rules/z3/smtlib.h"

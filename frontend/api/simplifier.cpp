@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "frontend/api/access.h"
-#include "frontend/program/optimize.h"
+#include "frontend/passes/optimize.h"
 #include "rules/limits.h"
 #include "rules/load/loader.h"
 #include "rules/term/evaluate.h"

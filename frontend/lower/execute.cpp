@@ -12,9 +12,9 @@
 #include "backend/codegen/standalone.h"
 #include "backend/runtime/nvrtc.h"
 #include "backend/runtime/runner.h"
+#include "frontend/interpret/interpreter.h"
 #include "frontend/lower/lower.h"
-#include "frontend/program/elements.h"
-#include "frontend/program/interpreter.h"
+#include "frontend/tensor/elements.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "backend/tensor.h"
-#include "frontend/program/bind.h"
-#include "frontend/program/program.h"
+#include "frontend/interpret/bind.h"
+#include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "frontend/lower/lower.h"
-#include "frontend/program/elements.h"
+#include "frontend/tensor/elements.h"
 
 namespace shapesat::frontend {
 namespace {

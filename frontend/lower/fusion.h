@@ -7,7 +7,7 @@
 
 #include "backend/module.h"
 #include "frontend/lower/storage.h"
-#include "frontend/program/operators.h"
+#include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "frontend/lower/fusion.h"
-#include "frontend/program/numbers.h"
+#include "frontend/tensor/numbers.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "backend/module.h"
-#include "frontend/program/program.h"
+#include "frontend/tensor/program.h"
 
 namespace shapesat::frontend {
 

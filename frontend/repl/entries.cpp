@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "frontend/program/read.h"
+#include "frontend/read/read.h"
 #include "shapesat/error.h"
 
 namespace shapesat::cli {

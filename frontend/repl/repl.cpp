@@ -13,7 +13,7 @@
 #include "frontend/cli/console.h"
 #include "frontend/cli/input.h"
 #include "frontend/cli/usage.h"
-#include "frontend/program/print.h"
+#include "frontend/print/print.h"
 #include "frontend/repl/entries.h"
 #include "frontend/repl/terminal.h"
 

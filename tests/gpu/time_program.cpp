@@ -19,8 +19,8 @@
 #include "backend/runtime/device.h"
 #include "backend/runtime/driver.h"
 #include "frontend/lower/execute.h"
-#include "frontend/program/optimize.h"
-#include "frontend/program/read.h"
+#include "frontend/passes/optimize.h"
+#include "frontend/read/read.h"
 #include "rules/load/loader.h"
 
 namespace shapesat {

@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
-#include "frontend/program/elements.h"
-#include "frontend/program/interpreter.h"
-#include "frontend/program/optimize.h"
-#include "frontend/program/print.h"
-#include "frontend/program/read.h"
+#include "frontend/interpret/interpreter.h"
+#include "frontend/passes/optimize.h"
+#include "frontend/print/print.h"
+#include "frontend/read/read.h"
+#include "frontend/tensor/elements.h"
 #include "rules/load/loader.h"
 #include "rules/term/evaluate.h"
 #include "rules/text/source.h"

@@ -8,7 +8,7 @@
 
 #include "backend/kernel.h"
 #include "frontend/lower/execute.h"
-#include "frontend/program/operators.h"
+#include "frontend/tensor/operators.h"
 #include "tests/unit/frontend/program_support.h"
 
 namespace shapesat::frontend {

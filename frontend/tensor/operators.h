@@ -1,0 +1,82 @@
+// The operator table. One entry defines a tensor operator: how it is written, its dtype, its shape
+// and checks, and how an element of its result reads its operands.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "frontend/tensor/arithmetic.h"
+#include "frontend/tensor/program.h"
+#include "frontend/tensor/shape_rules.h"
+
+namespace shapesat::frontend {
+
+/// How an element of the result comes from what it reads.
+enum class Pattern : std::uint8_t {
+  /// It reads no operand.
+  Source,
+  /// It is the first read whose `when` holds, converted to the result's dtype.
+  Move,
+  /// It is the operator applied to one read of each operand.
+  Elementwise,
+  /// It combines the reads at every inner index. `MatMul` sums the products of its two.
+  Reduce,
+  /// The second read gives a position `p`, and the run fails unless `-n <= p < n`, where `n` is
+  /// the one inner extent. The element is the first read, with `p % n` as the inner index.
+  Gather,
+};
+
+enum class Notation : std::uint8_t { Special, Prefix, Infix, Function, Method };
+
+struct Typing {
+  Element result;
+  DType computes_in = DType::F32;
+  /// Why the operands' dtypes are refused, if they are.
+  std::string_view problem{};
+};
+
+struct Read {
+  NodeId operand = kNoNode;
+  /// In range wherever the result's index is, `when` holds, and no earlier `when` does.
+  std::vector<TermId> index{};
+  /// `kNoTerm` for always.
+  TermId when = kNoTerm;
+};
+
+/// One element of a node whose rank is known, as are its operands'.
+struct Site {
+  const Program& program;
+  const Node& node;
+  /// One term for each of its axes.
+  std::span<const TermId> index;
+  /// One term for each of its `inner_extents`.
+  std::span<const TermId> inner{};
+};
+
+struct TensorOperator {
+  std::string_view name;
+  Notation notation = Notation::Special;
+  Pattern pattern = Pattern::Source;
+  Typing (*typing)(const Node& node, std::span<const Element> operands) = nullptr;
+  /// Makes the checks, and gives the shape. Null if even the rank depends on the extents.
+  Extents (*shape)(Sizes& sizes, Node& node, std::span<const Extents> operands) = nullptr;
+  std::vector<Read> (*reads)(Arithmetic& math, const Site& site) = nullptr;
+};
+
+[[nodiscard]] const TensorOperator& operator_of(TensorOp op);
+
+/// Whether the operator refuses a Python integer that its dtype cannot hold. Others wrap it.
+[[nodiscard]] bool refuses_overflow(TensorOp op);
+
+inline constexpr std::string_view kUnsignedSum =
+    "NumPy sums u8 as uint64, which is no dtype here: write `x.sum(dtype=i64)`";
+
+/// The extents that a `Reduce` or `Gather` node ranges over besides its own.
+[[nodiscard]] Extents inner_extents(const Program& program, const Node& node);
+
+/// The integer at `site` of an `Arange` or a `Scalar`, before it is converted to the node's dtype.
+[[nodiscard]] TermId source_term(Arithmetic& math, const Site& site);
+
+}  // namespace shapesat::frontend
