@@ -2,20 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <optional>
 #include <span>
-#include <string>
 
 #include "backend/tensor.h"
 #include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
-
-/// A scalar is a host tensor of rank 0, with an integer or bool dtype.
-using Arguments = std::map<std::string, backend::Tensor, std::less<>>;
 
 /// The value of every variable of the inputs, with dims solved from the tensors' shapes; other
 /// variables are 0. `gpu` is where the program will run. What the program never uses may be left

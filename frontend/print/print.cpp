@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "frontend/print/shadowing.h"
-#include "frontend/read/read.h"
+#include "frontend/read/calls.h"
 #include "frontend/read/value.h"
 #include "frontend/tensor/arithmetic.h"
 #include "frontend/tensor/shape_rules.h"

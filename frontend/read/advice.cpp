@@ -6,8 +6,6 @@
 #include <array>
 #include <utility>
 
-#include "frontend/read/calls.h"
-
 namespace shapesat::frontend {
 namespace {
 
@@ -82,21 +80,6 @@ std::string advice_for_function(std::string_view name) {
 
 bool is_other_library(std::string_view name) {
   return std::ranges::count(kOtherLibraries, name) > 0;
-}
-
-std::string other_library_message(std::string_view library, std::string_view member) {
-  std::string advice = advice_for_function(member);
-  if (const Function* function = find_function(member)) {
-    advice = fmt::format("; write `np.{}`", function->name);
-  } else if (find_numpy_dtype(member)) {
-    advice = fmt::format("; write `np.{}`", member);
-  } else if (find_method(member) != nullptr) {
-    advice = fmt::format("; write `x.{}(...)`", member);
-  }
-  return fmt::format(
-      "`{}` is not supported: programs have only `numpy`, with its dtypes and promotion, and "
-      "`math`{}",
-      library, advice);
 }
 
 }  // namespace shapesat::frontend

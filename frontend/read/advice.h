@@ -14,7 +14,5 @@ namespace shapesat::frontend {
 
 /// Whether it is the usual name of a library, such as `torch`, whose functions are not NumPy's.
 [[nodiscard]] bool is_other_library(std::string_view name);
-/// The message for `library.member`.
-[[nodiscard]] std::string other_library_message(std::string_view library, std::string_view member);
 
 }  // namespace shapesat::frontend

@@ -8,7 +8,6 @@
 
 #include "frontend/read/advice.h"
 #include "frontend/read/operations.h"
-#include "frontend/read/read.h"
 #include "frontend/read/updates.h"
 #include "rules/text/advice.h"
 
@@ -40,6 +39,9 @@ constexpr auto kKeywordSynonyms = std::to_array<Synonym>({{"dim", "axis"},
                                                           {"a", "x"},
                                                           {"a_min", "min"},
                                                           {"a_max", "max"}});
+
+constexpr auto kAttributes = std::to_array<std::string_view>(
+    {"shape", "ndim", "size", "is_cuda", "T", "mT", "dtype", "device", "itemsize", "nbytes"});
 
 using MathFunction = std::pair<std::string_view, TensorOp>;
 constexpr auto kMath = std::to_array<MathFunction>({{"exp", TensorOp::Exp},
@@ -218,6 +220,49 @@ Value call_method(Builder& builder, const Value& base, std::string_view name,
   // `x.reshape(a, b)` means `x.reshape((a, b))`.
   if (function->parameters.find('*') != std::string_view::npos) gather(builder, arguments, 1, 2);
   return call_function(builder, *function, name, std::move(arguments));
+}
+
+bool is_attribute(std::string_view name) { return std::ranges::count(kAttributes, name) > 0; }
+
+Value attribute(Builder& builder, const Value& base, std::string_view name) {
+  if (!base.is(Kind::Tensor)) reject(builder, fmt::format("a tensor before `.{}`", name), base);
+  const NodeId node = base.node;
+  if (name == "shape") return shape_value(builder, node, false);
+  if (name == "ndim") return scalar(builder.query(node, Probe::Kind::Rank));
+  if (name == "size") return scalar(builder.query(node, Probe::Kind::Size));
+  if (name == "is_cuda") return scalar(builder.query(node, Probe::Kind::OnGpu, -1));
+  // These would show that a sum is unsigned.
+  static_cast<void>(to_tensor(builder, base));
+  if (name == "T") {
+    return as_view(builder, tensor(builder, {.op = TensorOp::Transpose, .operands = {node}}), base);
+  }
+  const TensorType& type = builder[node].type;
+  const bool folds = builder.scope().folds();
+  if (name == "dtype") {
+    if (folds && type.element) return {.kind = Kind::DType, .dtype = type.element->dtype};
+    return {.kind = Kind::DType, .node = node};
+  }
+  if (name == "device") {
+    const bool known = type.device.kind == Device::Kind::Cpu || type.device.index;
+    if (folds && known) return {.kind = Kind::Device, .device = type.device};
+    return {.kind = Kind::Device, .node = node};
+  }
+  if (name == "mT") {
+    const Value last = scalar(builder.integer(-1));
+    return as_view(builder, call(builder, "swapaxes", {base, last, scalar(builder.integer(-2))}),
+                   base);
+  }
+  if (name == "itemsize" || name == "nbytes") {
+    const DType dtype = *to_dtype(builder, {.kind = Kind::DType, .node = node});
+    const TermId bytes = builder.integer(static_cast<std::int64_t>(backend::width(dtype)));
+    return scalar(name == "itemsize" ? bytes
+                                     : builder.mul(bytes, builder.query(node, Probe::Kind::Size)));
+  }
+  if (find_method(name) != nullptr) {
+    reject(builder, fmt::format("`{0}` is a method: write `.{0}()`", name));
+  }
+  reject(builder,
+         fmt::format("unknown attribute `{}`{}", name, rules::suggestion(name, kAttributes)));
 }
 
 Value call_math(Builder& builder, std::string_view name, std::span<const Argument> arguments) {

@@ -21,6 +21,8 @@ struct Argument {
 [[nodiscard]] const Function* find_function(std::string_view name);
 /// Every function is a method too.
 [[nodiscard]] const Function* find_method(std::string_view name);
+/// The functions that a printed program can call.
+[[nodiscard]] std::vector<std::string_view> function_names();
 /// Every name that `find_function` knows.
 [[nodiscard]] std::vector<std::string_view> callable_names();
 
@@ -30,6 +32,8 @@ struct Argument {
 /// Throws `rules::Error` if `base` has no such method.
 [[nodiscard]] Value call_method(Builder& builder, const Value& base, std::string_view name,
                                 std::vector<Argument> arguments);
+[[nodiscard]] bool is_attribute(std::string_view name);
+[[nodiscard]] Value attribute(Builder& builder, const Value& base, std::string_view name);
 /// `math.name(...)`, which gives a Python number.
 [[nodiscard]] Value call_math(Builder& builder, std::string_view name,
                               std::span<const Argument> arguments);

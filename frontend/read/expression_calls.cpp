@@ -44,6 +44,21 @@ std::pair<std::string_view, std::string_view> split_import(std::string_view name
   return {name.substr(0, colon), colon == std::string_view::npos ? "" : name.substr(colon + 1)};
 }
 
+std::string other_library_message(std::string_view library, std::string_view member) {
+  std::string advice = advice_for_function(member);
+  if (const Function* function = find_function(member)) {
+    advice = fmt::format("; write `np.{}`", function->name);
+  } else if (find_numpy_dtype(member)) {
+    advice = fmt::format("; write `np.{}`", member);
+  } else if (find_method(member) != nullptr) {
+    advice = fmt::format("; write `x.{}(...)`", member);
+  }
+  return fmt::format(
+      "`{}` is not supported: programs have only `numpy`, with its dtypes and promotion, and "
+      "`math`{}",
+      library, advice);
+}
+
 void check_module(const Builder& builder, std::string_view module, std::string_view member) {
   if (module != "numpy" && module != "math" && module != "builtins")
     reject(builder, other_library_message(module, member));

@@ -6,7 +6,6 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "frontend/interpret/bind.h"
 #include "frontend/read/expression.h"
 #include "frontend/read/statement.h"
 

@@ -6,10 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "frontend/read/calls.h"
-#include "frontend/read/updates.h"
 #include "frontend/tensor/operators.h"
-#include "rules/text/advice.h"
 
 namespace shapesat::frontend {
 namespace {
@@ -17,9 +14,6 @@ namespace {
 using Kind = Value::Kind;
 using rules::Op;
 using rules::Operator;
-
-constexpr auto kAttributes = std::to_array<std::string_view>(
-    {"shape", "ndim", "size", "is_cuda", "T", "mT", "dtype", "device", "itemsize", "nbytes"});
 
 std::optional<TensorOp> find_operator(Operator op, Notation notation) {
   for (int i = 0; i <= static_cast<int>(TensorOp::MatMul); ++i) {
@@ -343,49 +337,6 @@ Value list_range(Builder& builder, TermId start, TermId step, std::int64_t count
     counters.push_back(scalar(builder.add(start, builder.mul(builder.integer(i), step))));
   }
   return tuple(builder, std::move(counters), Sequence::Range);
-}
-
-bool is_attribute(std::string_view name) { return std::ranges::count(kAttributes, name) > 0; }
-
-Value attribute(Builder& builder, const Value& base, std::string_view name) {
-  if (!base.is(Kind::Tensor)) reject(builder, fmt::format("a tensor before `.{}`", name), base);
-  const NodeId node = base.node;
-  if (name == "shape") return shape_value(builder, node, false);
-  if (name == "ndim") return scalar(builder.query(node, Probe::Kind::Rank));
-  if (name == "size") return scalar(builder.query(node, Probe::Kind::Size));
-  if (name == "is_cuda") return scalar(builder.query(node, Probe::Kind::OnGpu, -1));
-  // These would show that a sum is unsigned.
-  static_cast<void>(to_tensor(builder, base));
-  if (name == "T") {
-    return as_view(builder, tensor(builder, {.op = TensorOp::Transpose, .operands = {node}}), base);
-  }
-  const TensorType& type = builder[node].type;
-  const bool folds = builder.scope().folds();
-  if (name == "dtype") {
-    if (folds && type.element) return {.kind = Kind::DType, .dtype = type.element->dtype};
-    return {.kind = Kind::DType, .node = node};
-  }
-  if (name == "device") {
-    const bool known = type.device.kind == Device::Kind::Cpu || type.device.index;
-    if (folds && known) return {.kind = Kind::Device, .device = type.device};
-    return {.kind = Kind::Device, .node = node};
-  }
-  if (name == "mT") {
-    const Value last = scalar(builder.integer(-1));
-    return as_view(builder, call(builder, "swapaxes", {base, last, scalar(builder.integer(-2))}),
-                   base);
-  }
-  if (name == "itemsize" || name == "nbytes") {
-    const DType dtype = *to_dtype(builder, {.kind = Kind::DType, .node = node});
-    const TermId bytes = builder.integer(static_cast<std::int64_t>(backend::width(dtype)));
-    return scalar(name == "itemsize" ? bytes
-                                     : builder.mul(bytes, builder.query(node, Probe::Kind::Size)));
-  }
-  if (find_method(name) != nullptr) {
-    reject(builder, fmt::format("`{0}` is a method: write `.{0}()`", name));
-  }
-  reject(builder,
-         fmt::format("unknown attribute `{}`{}", name, rules::suggestion(name, kAttributes)));
 }
 
 }  // namespace shapesat::frontend

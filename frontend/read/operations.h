@@ -1,10 +1,9 @@
-// Python's operators and attributes on values other than plain scalars. Errors are put
+// Python's operators on values other than plain scalars. Errors are put
 // down to the builder's place.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <string_view>
 
 #include "frontend/read/value.h"
 #include "rules/text/ast.h"
@@ -24,8 +23,6 @@ namespace shapesat::frontend {
 [[nodiscard]] NumberClass class_of_result(const NumberClass& a, const NumberClass& b,
                                           bool may_wrap);
 
-[[nodiscard]] bool is_attribute(std::string_view name);
-[[nodiscard]] Value attribute(Builder& builder, const Value& base, std::string_view name);
 [[nodiscard]] Value shape_value(Builder& builder, NodeId node, bool opts_out);
 [[nodiscard]] TermId length(Builder& builder, const Value& value);
 

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 #include <vector>
 
-#include "frontend/interpret/bind.h"
 #include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 
@@ -31,12 +29,5 @@ struct ReadOptions {
 [[nodiscard]] Program read_program(const std::shared_ptr<const rules::Source>& source,
                                    const rules::Simplifier& simplifier,
                                    const ReadOptions& options = {});
-
-/// Whether a REPL should wait for more lines: a bracket is open, or a block has started and no
-/// blank line has followed it. Lines in `text` are separated by `\n`, with none after the last.
-[[nodiscard]] bool is_unfinished(std::string_view text);
-
-/// The functions that a program can call, besides the `def`s of rule files.
-[[nodiscard]] std::vector<std::string_view> function_names();
 
 }  // namespace shapesat::frontend

@@ -9,7 +9,6 @@
 #include <set>
 #include <utility>
 
-#include "frontend/read/read.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
 #include "rules/text/stack.h"

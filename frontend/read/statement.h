@@ -7,6 +7,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rules/term/diagnostic.h"
@@ -67,6 +68,10 @@ void for_each_name(const rules::Expr& expr, const std::function<void(const std::
 /// Each counts through all blocks: the statements, and the nodes of their expressions.
 [[nodiscard]] std::size_t count_statements(std::span<const Statement> statements);
 [[nodiscard]] std::size_t count_parts(std::span<const Statement> statements);
+
+/// Whether a REPL should wait for more lines: a bracket is open, or a block has started and no
+/// blank line has followed it. Lines in `text` are separated by `\n`, with none after the last.
+[[nodiscard]] bool is_unfinished(std::string_view text);
 
 /// Whether a comma comes last in the subscript that opens at `bracket`.
 [[nodiscard]] bool ends_with_comma(const rules::Place& bracket);

@@ -5,7 +5,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include "frontend/read/read.h"
+#include "frontend/read/statement.h"
 #include "shapesat/error.h"
 
 namespace shapesat::cli {

@@ -14,6 +14,7 @@
 #include "frontend/cli/input.h"
 #include "frontend/cli/usage.h"
 #include "frontend/print/print.h"
+#include "frontend/read/calls.h"
 #include "frontend/repl/entries.h"
 #include "frontend/repl/terminal.h"
 

@@ -8,6 +8,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -248,6 +250,10 @@ struct Program {
   /// Filled only for an explanation.
   rules::EarlyWork early_work{};
 };
+
+/// The values of the inputs, by name. A scalar is a host tensor of rank 0, with an integer or bool
+/// dtype.
+using Arguments = std::map<std::string, backend::Tensor, std::less<>>;
 
 /// Whether it computes no tensor and gives only scalars. It may still take tensors' shapes.
 [[nodiscard]] bool is_scalar(const Program& program);

@@ -8,6 +8,7 @@
 
 #include "backend/kernel.h"
 #include "frontend/lower/execute.h"
+#include "frontend/read/statement.h"
 #include "frontend/tensor/operators.h"
 #include "tests/unit/frontend/program_support.h"
 
