@@ -19,7 +19,6 @@ namespace {
 
 using backend::Tensor;
 using reference::expect;
-using reference::Numbers;
 using rules::Error;
 
 struct Datum {
@@ -166,10 +165,8 @@ class Interpreter {
     Tensor result;
     try {
       expect(typing.problem.empty(), typing.problem);
-      expect(node.op != TensorOp::Sum || elements[0].dtype != DType::U8, kUnsignedSum);
-      expect(node.op != TensorOp::Index || !node.is_pythons || !elements[0].weak,
-             "on this path it is a Python number, not an array");
-      result = compute(node, converted(node, operands, elements, typing.computes_in), typing);
+      result = compute({node, typing.result.dtype, elements,
+                        converted(node, operands, elements, typing.computes_in)});
       if (typing.result.weak) check_python_number(node, operands, result);
     } catch (const Error& error) {
       if (error.place().source) throw;
@@ -199,10 +196,7 @@ class Interpreter {
     const bool may_wrap = node.op == TensorOp::Neg || node.op == TensorOp::Abs ||
                           (node.op >= TensorOp::Add && node.op <= TensorOp::Pow);
     if (!may_wrap || result.dtype() != DType::I64) return;
-    std::vector<Tensor> reals;
-    for (const Tensor& operand : operands) reals.push_back(convert(operand, DType::F64));
-    const Tensor rounded = reference::elementwise(node.op, std::move(reals), DType::F64);
-    expect(node.op == TensorOp::Mod || std::abs(real_at(rounded, 0)) < 0x1p63,
+    expect(node.op == TensorOp::Mod || std::abs(reference::compute(node.op, a, b)) < 0x1p63,
            "a value here does not fit int64");
   }
 
@@ -234,58 +228,11 @@ class Interpreter {
     return items;
   }
 
-  Tensor compute(const Node& node, std::vector<Tensor> operands, const Typing& typing) {
-    Numbers sizes;
-    for (const TermId size : node.sizes) sizes.push_back(size == kNoTerm ? 0 : evaluate(size));
-    Tensor x = operands.empty() ? Tensor{} : operands[0];
-    const std::int64_t axis = node.axes && !node.axes->empty() ? node.axes->front() : 0;
-    switch (node.op) {
-      case TensorOp::Constant:
-        return *node.constant;
-      case TensorOp::Arange:
-        return reference::arange(sizes[0], sizes[1], sizes[2], typing.result.dtype);
-      case TensorOp::Full:
-      case TensorOp::BroadcastTo:
-        return reference::broadcast_to(x, sizes);
-      case TensorOp::FullLike:
-        return reference::broadcast_to(x, operands[1].shape());
-      case TensorOp::Index:
-        return reference::index(x, items_of(node));
-      case TensorOp::Reshape:
-        return reference::reshape(x, sizes);
-      case TensorOp::Transpose:
-        return reference::transpose(x, node.axes);
-      case TensorOp::SpecifyShape:
-        expect(x.rank() == sizes.size(), "the rank is not the one specified");
-        for (std::size_t i = 0; i < sizes.size(); ++i) {
-          expect(node.sizes[i] == kNoTerm || sizes[i] == x.shape()[i], "extents must be equal");
-        }
-        return x;
-      case TensorOp::Squeeze:
-        sizes = x.shape();
-        std::erase(sizes, 1);
-        return reference::reshape(x, sizes);
-      case TensorOp::Concatenate:
-        return reference::concatenate(operands, axis);
-      case TensorOp::Stack:
-        return reference::stack(std::move(operands), axis);
-      case TensorOp::Pad:
-        return reference::pad(x, sizes, operands[1]);
-      case TensorOp::Roll:
-        return reference::roll(x, sizes, node.axes);
-      case TensorOp::Tile:
-        return reference::tile(x, sizes);
-      case TensorOp::Take:
-        return reference::take(x, operands[1], axis, node.is_pythons);
-      case TensorOp::Cast:
-        return x;
-      case TensorOp::MatMul:
-        return reference::matmul(x, operands[1]);
-      default:
-        return operator_of(node.op).pattern == Pattern::Reduce
-                   ? reference::reduce(node.op, x, node.axes, node.keepdims)
-                   : reference::elementwise(node.op, std::move(operands), typing.result.dtype);
-    }
+  Tensor compute(reference::Call call) {
+    for (const TermId size : call.node.sizes)
+      call.sizes.push_back(size == kNoTerm ? 0 : evaluate(size));
+    call.items = items_of(call.node);
+    return operator_of(call.node.op).reference(call);
   }
 
   const Program& program_;

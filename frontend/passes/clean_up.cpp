@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/expr.h"
+#include "frontend/tensor/families/indexing.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -12,13 +12,12 @@
 #include "frontend/read/calls.h"
 #include "frontend/read/value.h"
 #include "frontend/tensor/arithmetic.h"
-#include "frontend/tensor/shape_rules.h"
-#include "frontend/tensor/spelling.h"
+#include "frontend/tensor/families/indexing.h"
+#include "frontend/tensor/operators.h"
+#include "rules/text/printer.h"
 
 namespace shapesat::frontend {
 namespace {
-
-using rules::Printed;
 
 /// A tensor expression with more operators than this gets a binding.
 constexpr std::size_t kMaxInlinedOperators = 12;
@@ -299,8 +298,10 @@ class Writer {
 
   Printed spell_node(NodeId id, const std::function<Printed(TermId)>& term, bool defines = false) {
     if (!defines && !names_[id].empty()) return {names_[id]};
-    return spell(program_, program_.nodes[id],
-                 {[&](NodeId operand) { return spell_node(operand, term); }, term});
+    const Node& node = program_.nodes[id];
+    const TensorOperator& entry = operator_of(node.op);
+    return entry.text({program_, node, entry.name,
+                       [&](NodeId operand) { return spell_node(operand, term); }, term});
   }
 
   /// The text of each value, after the bindings that their terms need. With `defines`, a tensor is
@@ -332,12 +333,6 @@ class Writer {
   }
 
   std::string spell_term(TermId term) { return spell_all(std::array{Slot{term}})[0]; }
-
-  static std::string commas(const std::vector<std::string>& words) {
-    std::string text;
-    for (const std::string& word : words) (text += text.empty() ? "" : ", ") += word;
-    return text;
-  }
 
   /// With `--types`, a comment with the type of each tensor among `values`.
   [[nodiscard]] std::string comment(std::span<const Slot> values) const {

@@ -258,31 +258,6 @@ void Builder::check_numbers(Node& node) {
   }
 }
 
-/// The indices of a `take` are checked ahead of time only if they are written in the program.
-void Builder::check_indices(Node& node) {
-  const Node& indices = (*this)[node.operands[1]];
-  TermId least = kNoTerm;
-  TermId most = kNoTerm;
-  if (indices.op == TensorOp::Scalar) {
-    least = most = indices.sizes[0];
-  } else if (indices.op == TensorOp::Constant) {
-    for (std::size_t i = 0; i < indices.constant->size(); ++i) {
-      const TermId index = integer(integer_at(*indices.constant, i));
-      least = i == 0 ? index : apply(Op::Min, least, index);
-      most = i == 0 ? index : apply(Op::Max, most, index);
-    }
-  }
-  node.may_fail |= least == kNoTerm;
-  if (least == kNoTerm) return;
-  const Extents& shape = shape_of((*this)[node.operands[0]]);
-  const std::size_t axis = axes_of(node, shape.size())[0];
-  const TermId within = both(at_most(apply(Op::Neg, least), shape[axis]), less(most, shape[axis]));
-  // `take` looks at no index if the axes before this one hold nothing.
-  const TermId rows = product(std::span(shape).first(node.is_pythons ? 0 : axis));
-  require(either(compare(rows, Op::Eq, 0), within),
-          {"an index must lie within its axis", shape[axis]});
-}
-
 NodeId Builder::build(Node node) {
   const TensorOperator& entry = operator_of(node.op);
   if (subject_.empty()) subject_ = entry.name;
@@ -302,7 +277,6 @@ NodeId Builder::build(Node node) {
     open = infer_open_shape(node);
   } else if (entry.shape != nullptr) {
     node.type.shape = entry.shape(*this, node, shapes);
-    if (node.op == TensorOp::Take) check_indices(node);
   }
   if (node.type.shape && node.type.shape->size() > backend::kMaxRank) {
     refuse({fmt::format("the result has more than the limit of {} axes", backend::kMaxRank)});

@@ -32,7 +32,7 @@ class Builder : public Sizes {
   Builder(Program& program, const rules::Simplifier& simplifier, const rules::RuleSet& definitions,
           std::string pytorch_spelling);
 
-  [[nodiscard]] Program& program() const { return program_; }
+  [[nodiscard]] Program& program() const override { return program_; }
   [[nodiscard]] Scope& scope() { return scope_; }
   [[nodiscard]] const rules::RuleSet& rules() const { return rules_; }
   [[nodiscard]] AliasSets& aliases() { return aliases_; }
@@ -97,7 +97,6 @@ class Builder : public Sizes {
 
   void infer_element(Node& node);
   void check_numbers(Node& node);
-  void check_indices(Node& node);
   std::optional<OpenShape> infer_open_shape(Node& node);
   std::optional<OpenShape> index_open_shape(Node& node);
   NodeId push(Node node, Moment moment);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/read/builder.h"
+#include "frontend/tensor/families/indexing.h"
 #include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {
@@ -114,7 +115,8 @@ std::optional<Builder::OpenShape> Builder::infer_open_shape(Node& node) {
     return open_shape(shaped[0]);
   }
   if (node.op == TensorOp::Reshape) {
-    node.type.shape = reshape_shape(*this, property(first, Kind::Size), node.sizes);
+    const Extents flat{property(first, Kind::Size)};
+    node.type.shape = entry.shape(*this, node, {&flat, 1});
   } else if (node.op == TensorOp::SpecifyShape) {
     require(compare(property(first, Kind::Rank), Op::Eq, std::ssize(node.sizes)),
             {"the rank is not the one specified"});

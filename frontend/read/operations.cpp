@@ -15,10 +15,10 @@ using Kind = Value::Kind;
 using rules::Op;
 using rules::Operator;
 
-std::optional<TensorOp> find_operator(Operator op, Notation notation) {
-  for (int i = 0; i <= static_cast<int>(TensorOp::MatMul); ++i) {
-    const TensorOperator& entry = operator_of(static_cast<TensorOp>(i));
-    if (entry.notation == notation && entry.name == symbol(op)) return static_cast<TensorOp>(i);
+/// The one from `first` to `last` that is written as `op`.
+std::optional<TensorOp> find_operator(Operator op, TensorOp first, TensorOp last) {
+  for (auto i = static_cast<int>(first); i <= static_cast<int>(last); ++i) {
+    if (operator_of(static_cast<TensorOp>(i)).name == symbol(op)) return static_cast<TensorOp>(i);
   }
   return std::nullopt;
 }
@@ -226,7 +226,7 @@ Value unary_operation(Builder& builder, Operator op, const Value& a) {
   if (op == Operator::Not) return scalar(builder.negate(to_condition(builder, a)));
   if (!a.is(Kind::Tensor)) reject(builder, "a number or a tensor", a);
   const NodeId node = to_tensor(builder, a);
-  const std::optional<TensorOp> found = find_operator(op, Notation::Prefix);
+  const std::optional<TensorOp> found = find_operator(op, TensorOp::Neg, TensorOp::Invert);
   if (!found && builder[node].type.element.value_or(Element{DType::Bool}).dtype == DType::Bool) {
     reject(builder, "unary `+` does not take what may be bools: drop it");
   }
@@ -246,7 +246,7 @@ Value binary_operation(Builder& builder, Operator op, const Value& a, const Valu
   }
   if (!on_tensors && !(a.is(Kind::Scalar) && b.is(Kind::Scalar)))
     return on_tuples(builder, op, a, b);
-  const std::optional<TensorOp> found = find_operator(op, Notation::Infix);
+  const std::optional<TensorOp> found = find_operator(op, TensorOp::Add, TensorOp::MatMul);
   if (!found)
     reject(builder,
            fmt::format("`{}` on tensors is not supported: write `*` or `//` and a power of two",

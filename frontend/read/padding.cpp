@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "frontend/tensor/operators.h"
+
 namespace shapesat::frontend {
 namespace {
 
@@ -41,7 +43,9 @@ Value pad_with_own_items(Builder& builder, NodeId source, std::span<const TermId
   if (!builder[source].type.shape) reject(builder, "this mode needs a known rank: declare one");
   const Extents shape = shape_of(builder[source]);
   builder.blame_operand(source);
-  const Extents padded = pad_shape(builder, shape, widths);
+  Node constant{.op = TensorOp::Pad, .sizes = {widths.begin(), widths.end()}};
+  const Extents padded =
+      operator_of(constant.op).shape(builder, constant, std::array{shape, Extents{}});
   NodeId result = source;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     const TermId unchanged = builder.equal(padded[axis], shape[axis]);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/read/updates.h"
+#include "frontend/tensor/families/indexing.h"
 
 namespace shapesat::frontend {
 namespace {

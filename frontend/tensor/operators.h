@@ -1,5 +1,5 @@
-// The operator table. One entry defines a tensor operator: how it is written, its dtype, its shape
-// and checks, and how an element of its result reads its operands.
+// The operator table. One entry defines a tensor operator: its dtype, its shape and checks, its
+// index map, its reference and its spelling. The entries and their parts are in `families/`.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,9 @@
 
 #include "frontend/tensor/arithmetic.h"
 #include "frontend/tensor/program.h"
+#include "frontend/tensor/reference.h"
 #include "frontend/tensor/shape_rules.h"
+#include "frontend/tensor/spelling.h"
 
 namespace shapesat::frontend {
 
@@ -27,8 +29,6 @@ enum class Pattern : std::uint8_t {
   /// the one inner extent. The element is the first read, with `p % n` as the inner index.
   Gather,
 };
-
-enum class Notation : std::uint8_t { Special, Prefix, Infix, Function, Method };
 
 struct Typing {
   Element result;
@@ -53,19 +53,49 @@ struct Site {
   std::span<const TermId> index;
   /// One term for each of its `inner_extents`.
   std::span<const TermId> inner{};
+
+  [[nodiscard]] const Extents& operand_shape(std::size_t i = 0) const {
+    return shape_of(program.nodes[node.operands[i]]);
+  }
 };
 
+using Elements = std::span<const Element>;
+using Shapes = std::span<const Extents>;
+using Reads = std::vector<Read>;
+
 struct TensorOperator {
+  TensorOp op = TensorOp::Input;
   std::string_view name;
-  Notation notation = Notation::Special;
   Pattern pattern = Pattern::Source;
-  Typing (*typing)(const Node& node, std::span<const Element> operands) = nullptr;
+  Typing (*typing)(const Node& node, Elements operands) = nullptr;
   /// Makes the checks, and gives the shape. Null if even the rank depends on the extents.
-  Extents (*shape)(Sizes& sizes, Node& node, std::span<const Extents> operands) = nullptr;
-  std::vector<Read> (*reads)(Arithmetic& math, const Site& site) = nullptr;
+  Extents (*shape)(Sizes& sizes, Node& node, Shapes operands) = nullptr;
+  Reads (*reads)(Arithmetic& math, const Site& site) = nullptr;
+  /// Each is null where the node is never computed, or never written out.
+  backend::Tensor (*reference)(const reference::Call& call) = nullptr;
+  rules::Printed (*text)(const Speller& speller) = nullptr;
 };
 
 [[nodiscard]] const TensorOperator& operator_of(TensorOp op);
+
+[[nodiscard]] std::span<const TensorOperator> source_operators();
+[[nodiscard]] std::span<const TensorOperator> indexing_operators();
+[[nodiscard]] std::span<const TensorOperator> reshaping_operators();
+[[nodiscard]] std::span<const TensorOperator> joining_operators();
+[[nodiscard]] std::span<const TensorOperator> elementwise_operators();
+[[nodiscard]] std::span<const TensorOperator> reduction_operators();
+
+// Parts that several families share.
+
+[[nodiscard]] inline Typing typed(DType dtype) { return {{dtype}, dtype}; }
+[[nodiscard]] Typing like_first(const Node& node, Elements operands);
+/// Promoted, once Python numbers are made arrays.
+[[nodiscard]] Typing like_all(const Node& node, Elements operands);
+/// Where `index`, in `to`, falls in a shape `from` that was broadcast to it.
+[[nodiscard]] Extents stretch(Arithmetic& math, std::span<const TermId> index,
+                              std::span<const TermId> to, std::span<const TermId> from);
+/// The first operand alone, broadcast.
+[[nodiscard]] Reads fill_reads(Arithmetic& math, const Site& site);
 
 /// Whether the operator refuses a Python integer that its dtype cannot hold. Others wrap it.
 [[nodiscard]] bool refuses_overflow(TensorOp op);

@@ -130,6 +130,11 @@ struct Node {
 /// The node's `axes`, counted from the front of `rank`. Without any: all, in order.
 [[nodiscard]] std::vector<std::size_t> axes_of(const Node& node, std::size_t rank);
 
+/// The axis of a node that has one.
+[[nodiscard]] inline std::int64_t axis_of(const Node& node) {
+  return node.axes ? node.axes->front() : 0;
+}
+
 /// A variable that is set from a tensor whenever that tensor gets a value.
 struct Probe {
   enum class Kind : std::uint8_t {

@@ -1,4 +1,4 @@
-// NumPy's rules for shapes, as functions on vectors of terms. They know nothing of programs.
+// The rules for shapes that several operators share, as functions on vectors of terms.
 #pragma once
 
 #include <cstddef>
@@ -30,6 +30,7 @@ class Sizes : public Arithmetic {
   Sizes& operator=(const Sizes&) = delete;
   virtual ~Sizes() = default;
 
+  [[nodiscard]] virtual Program& program() const = 0;
   /// Whether `claim` is proved.
   virtual bool holds(TermId claim) = 0;
   virtual TermId simplify(TermId term) = 0;
@@ -47,34 +48,15 @@ using Axes = std::vector<std::size_t>;
 [[nodiscard]] Axes resolve_axes(Sizes& sizes, std::span<const std::int64_t> axes, std::size_t rank);
 [[nodiscard]] std::size_t resolve_axis(Sizes& sizes, std::int64_t axis, std::size_t rank);
 
+/// The node's `axes`, resolved, or without any all.
+[[nodiscard]] Axes checked_axes(Sizes& sizes, const Node& node, std::size_t rank);
+void require_natural(Sizes& sizes, std::span<const TermId> values, std::string_view text);
+
 /// Requires two extents to be equal, and gives the one that says more.
 TermId unify(Sizes& sizes, TermId a, TermId b);
 
 [[nodiscard]] Extents broadcast_shape(Sizes& sizes, const Extents& a, const Extents& b);
 [[nodiscard]] Extents broadcast_to_shape(Sizes& sizes, const Extents& from, const Extents& to);
-/// Of a tensor with `size` elements. One entry of `wanted` may be negative, and is then inferred.
-[[nodiscard]] Extents reshape_shape(Sizes& sizes, TermId size, const Extents& wanted);
-[[nodiscard]] Extents concatenate_shape(Sizes& sizes, std::span<const Extents> parts,
-                                        std::int64_t axis);
-[[nodiscard]] Extents stack_shape(Sizes& sizes, std::span<const Extents> parts, std::int64_t axis);
-[[nodiscard]] Extents matmul_shape(Sizes& sizes, const Extents& a, const Extents& b);
-[[nodiscard]] Extents reduce_shape(Sizes& sizes, const Extents& shape, const Axes& axes,
-                                   bool keepdims);
-/// `widths` go before and after each axis, or are one pair for all.
-[[nodiscard]] Extents pad_shape(Sizes& sizes, Extents shape, std::span<const TermId> widths);
-[[nodiscard]] Extents tile_shape(Sizes& sizes, Extents shape, std::span<const TermId> repeats);
 [[nodiscard]] TermId range_length(Sizes& sizes, TermId start, TermId stop, TermId step);
-
-/// How many of the operand's axes the items name.
-[[nodiscard]] std::size_t axes_indexed(std::span<const Subscript> items);
-/// The items with whole slices for the ellipsis and the axes left out. `rank` must suffice.
-[[nodiscard]] std::vector<Subscript> expand_subscripts(std::span<const Subscript> items,
-                                                       std::size_t rank);
-
-[[nodiscard]] Extents index_shape(Sizes& sizes, const Extents& shape,
-                                  std::span<const Subscript> items);
-/// The first position that valid `items` read on each axis. It is arbitrary for an empty slice.
-[[nodiscard]] std::vector<TermId> first_positions(Sizes& sizes, const Extents& shape,
-                                                  std::span<const Subscript> items);
 
 }  // namespace shapesat::frontend
