@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "frontend/limits.h"
 #include "frontend/tensor/elements.h"
 #include "rules/term/evaluate.h"
 #include "rules/term/interval.h"
@@ -239,7 +240,6 @@ class Binder {
 
 /// `n=3 (axis 0 of x)`, for each variable of `term`.
 std::string describe_values(const Program& program, TermId term, const Point& point) {
-  constexpr std::size_t kShownVariables = 12;
   std::string text;
   std::size_t shown = 0;
   for (const TermId id : program.terms.reached({&term, 1})) {

@@ -6,6 +6,7 @@
 #include <map>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/lower/fusion.h"
 #include "frontend/tensor/numbers.h"
 
@@ -15,9 +16,6 @@ namespace {
 using backend::Expr;
 using backend::Operation;
 using backend::ValueId;
-
-/// The most operands of a concatenation or a stack that one kernel reads.
-constexpr std::size_t kMaxParts = 24;
 
 class Lowering {
  public:
@@ -209,7 +207,7 @@ class Lowering {
     });
     if (is_number) check_exact_integers(self);
     if (self.may_fail && !is_number) check_indices(self);
-    while (node(id).operands.size() > kMaxParts) group_parts(id);
+    while (node(id).operands.size() > kMaxPartsPerKernel) group_parts(id);
     storage_.define(id);
     if (is_number && node(id).may_fail) check_python_number(id);
     measure(id);
@@ -274,11 +272,11 @@ class Lowering {
     const std::size_t axis = axes_of(whole, known_shape(whole).size())[0];
     const std::vector<NodeId> parts = std::exchange(whole.operands, {});
     std::vector<NodeId> groups;
-    for (std::size_t first = 0; first < parts.size(); first += kMaxParts) {
+    for (std::size_t first = 0; first < parts.size(); first += kMaxPartsPerKernel) {
       Node group = whole;
       Expr length = backend::integer(module_.terms, 0);
       for (const NodeId part :
-           std::span(parts).subspan(first, std::min(kMaxParts, parts.size() - first))) {
+           std::span(parts).subspan(first, std::min(kMaxPartsPerKernel, parts.size() - first))) {
         group.operands.push_back(part);
         length =
             whole.op == TensorOp::Stack ? length + 1 : length + expr(known_shape(node(part))[axis]);

@@ -3,17 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/lower/fusion.h"
 
 namespace shapesat::frontend {
 namespace {
 
 using backend::BufferId;
-
-/// The operations that one kernel may fuse, where a load counts as several. This bounds the time
-/// to compile it, and keeps its parameters within CUDA's 4 KiB.
-constexpr std::size_t kMaxFused = 160;
-constexpr std::size_t kLoadWeight = 5;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   const std::uint64_t product = (a ^ (a >> 29U)) * 0x9e3779b97f4a7c15;

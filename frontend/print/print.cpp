@@ -8,6 +8,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/print/shadowing.h"
 #include "frontend/read/calls.h"
 #include "frontend/read/value.h"
@@ -19,11 +20,7 @@
 namespace shapesat::frontend {
 namespace {
 
-/// A tensor expression with more operators than this gets a binding.
-constexpr std::size_t kMaxInlinedOperators = 12;
 constexpr std::size_t kIndent = 4;
-/// The operators of an extent that a declaration may have. It cannot use bindings.
-constexpr std::size_t kDeclaredOperators = 1'000;
 
 bool is_number(const Node& node) {
   return node.op == TensorOp::Scalar || node.op == TensorOp::Real;

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/passes/clean_up.h"
 #include "frontend/tensor/elements.h"
 #include "frontend/tensor/numbers.h"
@@ -16,15 +17,6 @@ namespace shapesat::frontend {
 namespace {
 
 using rules::Op;
-
-constexpr std::size_t kShownOperands = 4;
-constexpr std::size_t kShownOperators = 24;
-/// More would not be read.
-constexpr std::size_t kMaxWarnings = 20;
-/// What these cost in steps, going by the memory that they take.
-constexpr std::size_t kStepsPerTerm = 2;
-constexpr std::size_t kStepsPerNode = 24;
-constexpr std::size_t kBytesPerStep = 16;
 
 /// Drops the `#12` that sets apart the variables of one name.
 std::string without_serials(std::string text) {
@@ -143,7 +135,7 @@ void Builder::refuse(const Problem& problem) {
   if (problem.second != kNoTerm) {
     text += ", and " + origin(program_, {operands_.rbegin(), operands_.rend()}, problem.second);
   }
-  spend(text.size() / kBytesPerStep);
+  spend(text.size() / kMessageBytesPerStep);
   throw CertainFailure(place_, text);
 }
 
@@ -153,7 +145,7 @@ void Builder::require(TermId claim, const Problem& problem) {
   if (verdict == false) refuse(problem);
   if (verdict) return;
   std::string message = describe(problem);
-  spend(message.size() / kBytesPerStep);
+  spend(message.size() / kMessageBytesPerStep);
   scope_.check({rules::Check::Kind::Require, claim, place_, std::move(message)});
 }
 

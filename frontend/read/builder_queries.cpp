@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/read/builder.h"
 #include "frontend/tensor/families/indexing.h"
 #include "frontend/tensor/operators.h"
@@ -13,9 +14,6 @@ namespace {
 
 using Kind = Probe::Kind;
 using rules::Op;
-
-/// The ranks that `narrow` asks about.
-constexpr std::int64_t kCommonRanks = 9;
 
 bool is_ellipsis(const Subscript& item) { return item.kind == Subscript::Kind::Ellipsis; }
 

@@ -6,6 +6,7 @@
 #include <numbers>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/read/advice.h"
 #include "frontend/read/expression.h"
 #include "frontend/read/operations.h"
@@ -20,8 +21,6 @@ namespace {
 using Kind = Value::Kind;
 using rules::Expr;
 
-/// Of text that is copied.
-constexpr std::size_t kBytesPerStep = 1024;
 /// What asks only for the type of a tensor, which no update changes.
 constexpr std::string_view kTypeQuestions =
     " device dim dtype full_like is_cuda itemsize len nbytes ndim numel ones_like rank shape size "
@@ -193,7 +192,7 @@ Value ExpressionReader::read_step(const Value& base, const Expr& step, const Exp
     // The comma matters only after a tuple.
     const bool may_matter =
         items.size() == 1 && base.is(Kind::Tensor) && items[0].start.is(Kind::Tuple);
-    if (may_matter) builder_.spend((source_->text.size() - step.offset) / kBytesPerStep);
+    if (may_matter) builder_.spend((source_->text.size() - step.offset) / kCopiedBytesPerStep);
     return subscript(builder_, base, items, may_matter && ends_with_comma(builder_.place()));
   }
   std::vector<Argument> arguments = read_arguments(step);

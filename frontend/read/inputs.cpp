@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/read/updates.h"
 
 namespace shapesat::frontend {
@@ -12,11 +13,6 @@ namespace {
 
 using rules::Expr;
 using rules::Sort;
-
-/// Declarations may refer to one another this deep before they are reached.
-constexpr std::size_t kMaxForwardReferences = 8;
-/// More warnings of one kind would not be read.
-constexpr std::size_t kMaxWarnings = 20;
 
 std::optional<Sort> declared_sort(const Expr& annotation) {
   if (annotation.kind != Expr::Kind::Name) return std::nullopt;

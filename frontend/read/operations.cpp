@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/read/calls.h"
 #include "frontend/read/flow.h"
 #include "frontend/read/operations.h"
@@ -126,10 +127,8 @@ Value range(Builder& builder, Values args) {
            "outside a `for`, a `range` needs a known length: write `arange`, `range_len`, or "
            "`0 <= i < n`");
   }
-  // Each item is likely to become several terms.
-  constexpr std::size_t kStepsPerItem = 200;
   check_item_count(builder, static_cast<std::size_t>(*count));
-  builder.spend(static_cast<std::size_t>(*count) * kStepsPerItem);
+  builder.spend(static_cast<std::size_t>(*count) * kStepsPerRangeItem);
   return list_range(builder, start, step, *count);
 }
 

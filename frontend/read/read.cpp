@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/passes/prune.h"
 #include "frontend/read/backward_slice.h"
 #include "frontend/read/flow.h"
@@ -29,25 +30,6 @@ using Kind = Statement::Kind;
 using rules::Expr;
 using rules::Op;
 using Statements = std::span<const Statement>;
-
-/// Loops and early returns have statements read again: in all this often, and this often for each.
-constexpr std::size_t kReadings = 20'000;
-constexpr std::size_t kReadingsPerStatement = 32;
-/// The steps that reading may take: in all this many, and this many for each part of an expression.
-constexpr std::size_t kSteps = 10'000'000;
-constexpr std::size_t kStepsPerPart = 100;
-/// A loop that needs its counter to be a literal is written out, if it has at most this many
-/// passes.
-constexpr std::int64_t kMaxUnrolledPasses = 256;
-/// A loop on scalars alone is written out, so that it folds, if it runs this few statements.
-constexpr std::size_t kShortLoop = 64;
-
-/// A loop takes two passes to read, for each pass of the one around it. So that this does not
-/// double with every level, deeper ones than this start from what their last reading found to
-/// change.
-constexpr std::size_t kLoopsReadAfresh = 4;
-/// Inside more loops than this, the facts about what they carry make each question slow.
-constexpr std::size_t kCheapLoops = 12;
 
 /// What `from ... import *` binds, of the names that mean something else or nothing without it.
 constexpr auto kStarredMembers = std::to_array<std::pair<std::string_view, const char*>>({
@@ -122,7 +104,7 @@ class Reader {
         inputs_(builder_, names_, statements, options.arguments),
         max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
         readings_left_(max_readings_) {
-    builder_.allow(kSteps + kStepsPerPart * count_parts(statements));
+    builder_.allow(kReadingSteps + kStepsPerPart * count_parts(statements));
   }
 
   void read(Statements statements) {
@@ -164,8 +146,6 @@ class Reader {
               "loops and early returns have statements read more often than the limit of {} times",
               max_readings_));
     }
-    // A statement costs more the deeper it lies, as its path is part of each question about it.
-    constexpr std::size_t kLevelsPerReading = 4;
     readings_left_ -= std::min(readings_left_, 1 + blocks_.size() / kLevelsPerReading);
   }
 
@@ -325,8 +305,6 @@ class Reader {
   }
 
   void assign(const Expr& target, Value value, const Statement& statement) {
-    // Going by the memory that the names' journal takes.
-    constexpr std::size_t kStepsPerAssignment = 4;
     builder_.spend(kStepsPerAssignment, statement.place.source, target.offset);
     if (target.kind == Expr::Kind::Name) {
       if (value.sequence == Sequence::Iterator) {

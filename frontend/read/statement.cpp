@@ -9,6 +9,7 @@
 #include <set>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "rules/text/parser.h"
 #include "rules/text/source.h"
 #include "rules/text/stack.h"

@@ -15,9 +15,6 @@
 
 namespace shapesat::frontend {
 
-/// How deep blocks may nest. Each `elif`, and each `if` that may return, is one level more.
-inline constexpr std::size_t kMaxBlockDepth = 300;
-
 struct Statement {
   enum class Kind : std::uint8_t {
     /// `targets[0]: value`

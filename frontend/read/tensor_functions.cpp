@@ -6,6 +6,7 @@
 #include <limits>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/read/functions.h"
 #include "frontend/read/operations.h"
 #include "frontend/read/padding.h"
@@ -17,9 +18,6 @@ namespace {
 using Kind = Value::Kind;
 using Numbers = std::vector<std::int64_t>;
 using rules::Op;
-
-/// The most parts that `split` makes.
-constexpr std::int64_t kMaxParts = 10'000;
 
 Value or_number(Builder& builder, const Value& value, std::int64_t fallback) {
   return value.is(Kind::None) ? scalar(builder.integer(fallback)) : value;
@@ -264,8 +262,8 @@ Value split(Builder& builder, Values args) {
     cuts = to_integers(builder, args[1]);
   } else {
     const std::int64_t count = to_constant(builder, args[1]);
-    if (count < 1 || count > kMaxParts) {
-      reject(builder, fmt::format("`split` makes from 1 to the limit of {} parts", kMaxParts));
+    if (count < 1 || count > kMaxSplitParts) {
+      reject(builder, fmt::format("`split` makes from 1 to the limit of {} parts", kMaxSplitParts));
     }
     builder.require(builder.compare(builder.mod(extent, builder.integer(count)), Op::Eq, 0),
                     {"the parts must be equal", extent});

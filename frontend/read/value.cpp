@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "frontend/limits.h"
 #include "frontend/tensor/elements.h"
 #include "frontend/tensor/operators.h"
 #include "rules/text/advice.h"

@@ -13,9 +13,6 @@
 
 namespace shapesat::frontend {
 
-/// The most items that a tuple may hold, those of the tuples in it included.
-inline constexpr std::size_t kMaxItems = 1'000'000;
-
 struct Value;
 
 /// The items of a tuple. They never change, so copies share them.

@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include "frontend/limits.h"
 #include "rules/text/printer.h"
 
 namespace shapesat::frontend {
 namespace {
-
-/// An extent in a message is cut off after this many operators.
-constexpr std::size_t kShownOperators = 24;
 
 /// Bools, integers, floats.
 int category(DType dtype) {

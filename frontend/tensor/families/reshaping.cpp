@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/kernel.h"
+#include "frontend/limits.h"
 #include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {
@@ -51,7 +52,6 @@ Extents reshape_shape(Sizes& sizes, Node& node, Shapes operands) {
 
 /// The product of `extents` as a term that does not depend on how it is grouped.
 TermId sorted_product(Arithmetic& math, View extents) {
-  constexpr std::size_t kMaxFactors = 64;
   Extents factors(extents.begin(), extents.end());
   for (std::size_t i = 0; i < factors.size(); ++i) {
     while (math.terms()[factors[i]].op == Op::Mul && factors.size() < kMaxFactors) {
