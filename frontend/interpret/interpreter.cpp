@@ -216,22 +216,14 @@ class Interpreter {
     return operands;
   }
 
-  std::vector<reference::Item> items_of(const Node& node) {
+  Tensor compute(reference::Call call) {
     const auto bound = [&](TermId term) {
       return term == kNoTerm ? std::nullopt : std::optional(evaluate(term, true));
     };
-    std::vector<reference::Item> items;
-    items.reserve(node.subscripts.size());
-    for (const Subscript& item : node.subscripts) {
-      items.push_back({item.kind, bound(item.start), bound(item.stop), bound(item.step)});
+    for (const TermId id : call.node.sizes) call.sizes.push_back(id == kNoTerm ? 0 : evaluate(id));
+    for (const Subscript& item : call.node.subscripts) {
+      call.items.push_back({item.kind, bound(item.start), bound(item.stop), bound(item.step)});
     }
-    return items;
-  }
-
-  Tensor compute(reference::Call call) {
-    for (const TermId size : call.node.sizes)
-      call.sizes.push_back(size == kNoTerm ? 0 : evaluate(size));
-    call.items = items_of(call.node);
     return operator_of(call.node.op).reference(call);
   }
 

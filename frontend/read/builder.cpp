@@ -159,16 +159,11 @@ TermId Builder::call(std::string_view name, std::initializer_list<TermId> argume
 
 /// An unknown dtype is tried as each that it could be.
 void Builder::infer_element(Node& node) {
-  static constexpr auto kGuesses = std::to_array<Element>({{DType::Bool, true},
-                                                           {DType::I64, true},
-                                                           {DType::F64, true},
-                                                           {DType::Bool},
-                                                           {DType::U8},
-                                                           {DType::I32},
-                                                           {DType::I64},
-                                                           {DType::F16},
-                                                           {DType::F32},
-                                                           {DType::F64}});
+  using enum DType;
+  // clang-format off
+  static constexpr auto kGuesses = std::to_array<Element>(
+      {{Bool, true}, {I64, true}, {F64, true}, {Bool}, {U8}, {I32}, {I64}, {F16}, {F32}, {F64}});
+  // clang-format on
   std::optional<Typing> agreed;
   bool agree = true;
   bool may_be_weak = false;

@@ -8,7 +8,7 @@ namespace shapesat::frontend {
 const TensorOperator& operator_of(TensorOp op) {
   static const auto table = [] {
     std::array<TensorOperator, static_cast<std::size_t>(TensorOp::MatMul) + 1> all{};
-    for (const auto family :
+    for (const auto& family :
          {source_operators(), indexing_operators(), reshaping_operators(), joining_operators(),
           elementwise_operators(), reduction_operators()}) {
       for (const TensorOperator& entry : family) all[static_cast<std::size_t>(entry.op)] = entry;
@@ -26,8 +26,7 @@ Typing like_all(const Node& /*node*/, Elements operands) {
   return typed(promote(strong).dtype);
 }
 
-Extents stretch(Arithmetic& math, std::span<const TermId> index, std::span<const TermId> to,
-                std::span<const TermId> from) {
+Extents stretch(Arithmetic& math, View index, View to, View from) {
   Extents result;
   for (std::size_t axis = 0; axis < from.size(); ++axis) {
     const std::size_t outer = to.size() - from.size() + axis;
@@ -37,6 +36,14 @@ Extents stretch(Arithmetic& math, std::span<const TermId> index, std::span<const
                                         index[outer]));
   }
   return result;
+}
+
+Printed function_text(const Speller& speller) {
+  Words arguments = speller.operands();
+  const TensorOp op = speller.node.op;
+  const bool takes_shape = op == TensorOp::BroadcastTo || op == TensorOp::SpecifyShape;
+  if (takes_shape) arguments.push_back(as_tuple(speller.sizes()));
+  return call_text(speller.name, speller.with_axes(arguments));
 }
 
 Reads fill_reads(Arithmetic& math, const Site& site) {

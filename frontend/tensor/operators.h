@@ -61,6 +61,7 @@ struct Site {
 
 using Elements = std::span<const Element>;
 using Shapes = std::span<const Extents>;
+using View = std::span<const TermId>;
 using Reads = std::vector<Read>;
 
 struct TensorOperator {
@@ -68,7 +69,8 @@ struct TensorOperator {
   std::string_view name;
   Pattern pattern = Pattern::Source;
   Typing (*typing)(const Node& node, Elements operands) = nullptr;
-  /// Makes the checks, and gives the shape. Null if even the rank depends on the extents.
+  /// Makes the checks, and gives the shape. Null if the node comes with one, or if even the rank
+  /// depends on the extents.
   Extents (*shape)(Sizes& sizes, Node& node, Shapes operands) = nullptr;
   Reads (*reads)(Arithmetic& math, const Site& site) = nullptr;
   /// Each is null where the node is never computed, or never written out.
@@ -78,12 +80,12 @@ struct TensorOperator {
 
 [[nodiscard]] const TensorOperator& operator_of(TensorOp op);
 
-[[nodiscard]] std::span<const TensorOperator> source_operators();
-[[nodiscard]] std::span<const TensorOperator> indexing_operators();
-[[nodiscard]] std::span<const TensorOperator> reshaping_operators();
-[[nodiscard]] std::span<const TensorOperator> joining_operators();
-[[nodiscard]] std::span<const TensorOperator> elementwise_operators();
-[[nodiscard]] std::span<const TensorOperator> reduction_operators();
+[[nodiscard]] std::vector<TensorOperator> source_operators();
+[[nodiscard]] std::vector<TensorOperator> indexing_operators();
+[[nodiscard]] std::vector<TensorOperator> reshaping_operators();
+[[nodiscard]] std::vector<TensorOperator> joining_operators();
+[[nodiscard]] std::vector<TensorOperator> elementwise_operators();
+[[nodiscard]] std::vector<TensorOperator> reduction_operators();
 
 // Parts that several families share.
 
@@ -92,8 +94,9 @@ struct TensorOperator {
 /// Promoted, once Python numbers are made arrays.
 [[nodiscard]] Typing like_all(const Node& node, Elements operands);
 /// Where `index`, in `to`, falls in a shape `from` that was broadcast to it.
-[[nodiscard]] Extents stretch(Arithmetic& math, std::span<const TermId> index,
-                              std::span<const TermId> to, std::span<const TermId> from);
+[[nodiscard]] Extents stretch(Arithmetic& math, View index, View to, View from);
+/// A call with the operands, the shape if it takes one, and the axes.
+[[nodiscard]] Printed function_text(const Speller& speller);
 /// The first operand alone, broadcast.
 [[nodiscard]] Reads fill_reads(Arithmetic& math, const Site& site);
 

@@ -72,21 +72,14 @@ void expect(bool condition, std::string_view message);
 
 template <class Number>
 Number number_at(const Tensor& tensor, std::size_t i) {
-  if constexpr (std::is_same_v<Number, double>) {
-    return real_at(tensor, i);
-  } else {
-    return integer_at(tensor, i);
-  }
+  if constexpr (std::is_same_v<Number, double>) return real_at(tensor, i);
+  return static_cast<Number>(integer_at(tensor, i));
 }
 
 /// Calls `body` with a zero of the type that `dtype` is computed in.
 template <class Body>
 void with_number(DType dtype, const Body& body) {
-  if (is_float(dtype)) {
-    body(0.0);
-  } else {
-    body(std::int64_t{0});
-  }
+  return is_float(dtype) ? body(0.0) : body(std::int64_t{0});
 }
 
 }  // namespace shapesat::frontend::reference

@@ -12,8 +12,6 @@ namespace {
 using namespace reference;
 using enum TensorOp;
 
-// Dtypes
-
 Typing cast(const Node& node, Elements /*operands*/) {
   const DType dtype = node.dtype.value_or(DType::F64);
   return {{dtype, node.is_pythons}, dtype};
@@ -67,15 +65,13 @@ Typing compared(const Node& /*node*/, Elements operands) {
   return {{DType::Bool, common.weak}, widened ? DType::I64 : common.dtype};
 }
 
-// Shapes
-
-Extents elementwise_shape(Sizes& sizes, Node& /*node*/, Shapes operands) {
+Extents shape_of_all(Sizes& sizes, Node& /*node*/, Shapes operands) {
   Extents shape = operands[0];
   for (const Extents& other : operands.subspan(1)) shape = broadcast_shape(sizes, shape, other);
   return shape;
 }
 
-Reads elementwise_reads(Arithmetic& math, const Site& site) {
+Reads reads_of_all(Arithmetic& math, const Site& site) {
   std::vector<Read> reads;
   for (const NodeId operand : site.node.operands) {
     const Extents& from = shape_of(site.program.nodes[operand]);
@@ -83,8 +79,6 @@ Reads elementwise_reads(Arithmetic& math, const Site& site) {
   }
   return reads;
 }
-
-// Values
 
 template <class Number>
 Number compare(TensorOp op, Number a, Number b) {
@@ -116,7 +110,7 @@ std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
   return result;
 }
 
-Tensor elementwise_reference(const Call& call) {
+Tensor values_of(const Call& call) {
   if (call.node.op == Cast) return call.operands[0];
   std::vector<Tensor> operands = call.operands;
   Shape shape;
@@ -139,96 +133,56 @@ Tensor elementwise_reference(const Call& call) {
   return values;
 }
 
-// Spellings
-
-Printed cast_text(const Speller& speller) {
-  const DType dtype = speller.node.computes_in;
-  if (!speller.node.is_pythons) return speller.method({std::string(name(dtype))});
-  return call_text(dtype == DType::I64 ? "int" : "float", speller.operands());
-}
-
-Printed function_text(const Speller& speller) {
-  return {(speller.node.is_pythons ? "math." : "") + speller.function(speller.operands()).text};
-}
-
-Printed prefix_text(const Speller& speller) {
-  return {std::string(speller.name) + speller.operand(0).at(Precedence::Unary), Precedence::Unary};
-}
-
-Printed sum_text(const Speller& speller) {
-  return speller.infix(Precedence::Sum, Precedence::Sum, Precedence::Product);
-}
-
-Printed product_text(const Speller& speller) {
-  return speller.infix(Precedence::Product, Precedence::Product, Precedence::Unary);
-}
-
-/// A text without tensors can divide two integers only in `float(...)`.
-Printed quotient_text(const Speller& speller) {
-  const auto is_scalar = [&](NodeId id) { return speller.program.nodes[id].op == Scalar; };
+Printed text_of(const Speller& speller) {
+  using enum Precedence;
+  const Node& node = speller.node;
+  const TensorOp op = node.op;
+  if (op == Cast) {
+    if (!node.is_pythons) return speller.method({std::string(name(node.computes_in))});
+    return call_text(node.computes_in == DType::I64 ? "int" : "float", speller.operands());
+  }
+  if (op == Neg || op == Invert)
+    return {std::string(speller.name) + speller.operand(0).at(Unary), Unary};
+  if (op < Add || op == Maximum || op == Minimum || op == Where) {
+    return {(node.is_pythons ? "math." : "") + function_text(speller).text};
+  }
+  if (op <= Sub) return speller.infix(Precedence::Sum, Precedence::Sum, Product);
+  if (op == Pow) return speller.infix(Unary, Atom, Unary);
+  // `&`, `|` and `^` pass for comparisons, and their operands for sums, which errs toward brackets.
+  if (op > Pow) return speller.infix(Comparison, Precedence::Sum, Precedence::Sum);
+  const Printed text = speller.infix(Product, Product, Unary);
+  // A text without tensors can divide two integers only in `float(...)`.
   const auto is_tensor = [](const frontend::Input& input) { return input.value.tensor != kNoNode; };
-  const bool is_lone = may_be_number(speller.node.type) &&
-                       std::ranges::all_of(speller.node.operands, is_scalar) &&
+  const bool is_lone = op == TrueDiv && may_be_number(node.type) &&
+                       speller.source(0).op == Scalar && speller.source(1).op == Scalar &&
                        std::ranges::none_of(speller.program.inputs, is_tensor);
-  return is_lone ? call_text("float", {product_text(speller).text}) : product_text(speller);
+  return is_lone ? call_text("float", {text.text}) : text;
 }
 
-Printed power_text(const Speller& speller) {
-  return speller.infix(Precedence::Unary, Precedence::Atom, Precedence::Unary);
+TensorOperator entry(TensorOp op, std::string_view name, decltype(TensorOperator::typing) typing) {
+  return {op, name, Pattern::Elementwise, typing, shape_of_all, reads_of_all, values_of, text_of};
 }
-
-/// `&`, `|` and `^` have no `Precedence` of their own. They pass for comparisons, and their
-/// operands for sums, which errs toward brackets.
-Printed comparison_text(const Speller& speller) {
-  return speller.infix(Precedence::Comparison, Precedence::Sum, Precedence::Sum);
-}
-
-constexpr TensorOperator entry(TensorOp op, std::string_view name,
-                               decltype(TensorOperator::typing) typing,
-                               decltype(TensorOperator::text) text) {
-  return {op,
-          name,
-          Pattern::Elementwise,
-          typing,
-          elementwise_shape,
-          elementwise_reads,
-          elementwise_reference,
-          text};
-}
-
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    entry(Cast, "astype", cast, cast_text),
-    entry(Neg, "-", numeric, prefix_text),
-    entry(Abs, "abs", promoted, function_text),
-    entry(Invert, "~", bitwise, prefix_text),
-    entry(Exp, "exp", real, function_text),
-    entry(Log, "log", real, function_text),
-    entry(Sqrt, "sqrt", real, function_text),
-    entry(Tanh, "tanh", real, function_text),
-    entry(Add, "+", promoted, sum_text),
-    entry(Sub, "-", numeric, sum_text),
-    entry(Mul, "*", promoted, product_text),
-    entry(TrueDiv, "/", quotient, quotient_text),
-    entry(FloorDiv, "//", numeric, product_text),
-    entry(Mod, "%", numeric, product_text),
-    entry(Pow, "**", power, power_text),
-    entry(BitAnd, "&", bitwise, comparison_text),
-    entry(BitOr, "|", bitwise, comparison_text),
-    entry(BitXor, "^", bitwise, comparison_text),
-    entry(Maximum, "maximum", chosen, function_text),
-    entry(Minimum, "minimum", chosen, function_text),
-    entry(Where, "where", chosen, function_text),
-    entry(Lt, "<", compared, comparison_text),
-    entry(Le, "<=", compared, comparison_text),
-    entry(Gt, ">", compared, comparison_text),
-    entry(Ge, ">=", compared, comparison_text),
-    entry(Eq, "==", compared, comparison_text),
-    entry(Ne, "!=", compared, comparison_text),
-});
 
 }  // namespace
 
-std::span<const TensorOperator> elementwise_operators() { return kOperators; }
+std::vector<TensorOperator> elementwise_operators() {
+  return {
+      entry(Cast, "astype", cast),       entry(Neg, "-", numeric),
+      entry(Abs, "abs", promoted),       entry(Invert, "~", bitwise),
+      entry(Exp, "exp", real),           entry(Log, "log", real),
+      entry(Sqrt, "sqrt", real),         entry(Tanh, "tanh", real),
+      entry(Add, "+", promoted),         entry(Sub, "-", numeric),
+      entry(Mul, "*", promoted),         entry(TrueDiv, "/", quotient),
+      entry(FloorDiv, "//", numeric),    entry(Mod, "%", numeric),
+      entry(Pow, "**", power),           entry(BitAnd, "&", bitwise),
+      entry(BitOr, "|", bitwise),        entry(BitXor, "^", bitwise),
+      entry(Maximum, "maximum", chosen), entry(Minimum, "minimum", chosen),
+      entry(Where, "where", chosen),     entry(Lt, "<", compared),
+      entry(Le, "<=", compared),         entry(Gt, ">", compared),
+      entry(Ge, ">=", compared),         entry(Eq, "==", compared),
+      entry(Ne, "!=", compared),
+  };
+}
 
 double reference::compute(TensorOp op, double a, double b) {
   switch (op) {

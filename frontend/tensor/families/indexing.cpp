@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "frontend/tensor/families/indexing.h"
@@ -135,7 +134,8 @@ Printed subscript_text(const Speller& speller) {
   const std::vector<Subscript>& subscripts = speller.node.subscripts;
   if (speller.node.is_pythons) return {speller.operand(0).at(Precedence::Atom) + "[...]"};
   const auto ellipses = std::ranges::count(subscripts, Kind::Ellipsis, &Subscript::kind);
-  if (speller.is_number(0) && ellipses == std::ssize(subscripts)) return {speller.receiver()};
+  if (may_be_number(speller.source(0).type) && ellipses == std::ssize(subscripts))
+    return {speller.receiver()};
   const auto bound = [&](TermId term) { return term == kNoTerm ? "" : speller.term(term).text; };
   const std::string receiver = speller.receiver();
   Words items;
@@ -221,22 +221,22 @@ Tensor take_reference(const Call& call) {
 }
 
 Printed take_text(const Speller& speller) {
-  if (!speller.node.is_pythons) return speller.function(speller.with_axes(speller.operands()));
+  if (!speller.node.is_pythons) return function_text(speller);
   const std::string receiver = speller.receiver();
   Words items(static_cast<std::size_t>(axis_of(speller.node)), ":");
   items.push_back(speller.operand(1).text);
   return {fmt::format("{}[{}]", receiver, commas(items))};
 }
 
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    {Index, "[]", Pattern::Move, like_first, subscript_shape, subscript_reads, subscript_reference,
-     subscript_text},
-    {Take, "take", Pattern::Gather, taken, take_shape, take_reads, take_reference, take_text},
-});
-
 }  // namespace
 
-std::span<const TensorOperator> indexing_operators() { return kOperators; }
+std::vector<TensorOperator> indexing_operators() {
+  return {
+      {Index, "[]", Pattern::Move, like_first, subscript_shape, subscript_reads,
+       subscript_reference, subscript_text},
+      {Take, "take", Pattern::Gather, taken, take_shape, take_reads, take_reference, take_text},
+  };
+}
 
 std::size_t axes_indexed(std::span<const Subscript> items) {
   return static_cast<std::size_t>(std::ranges::count_if(items, [](const Subscript& item) {

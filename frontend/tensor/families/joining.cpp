@@ -1,6 +1,5 @@
 // The operators that put parts side by side: `concatenate`, `stack`, `pad`, `roll` and `tile`.
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "backend/kernel.h"
@@ -12,7 +11,6 @@ namespace {
 using namespace reference;
 using enum TensorOp;
 using rules::Op;
-using View = std::span<const TermId>;
 
 // concatenate and stack
 
@@ -50,7 +48,14 @@ Reads concatenate_reads(Arithmetic& math, const Site& site) {
   return reads;
 }
 
-Tensor concatenate(std::span<const Tensor> parts, std::int64_t axis) {
+Tensor parts_reference(const Call& call) {
+  const std::int64_t axis = axis_of(call.node);
+  std::vector<Tensor> parts = call.operands;
+  for (Tensor& part : call.node.op == Stack ? std::span(parts) : std::span<Tensor>()) {
+    Shape shape = part.shape();
+    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(resolve(axis, shape.size() + 1)), 1);
+    part = reshape(part, std::move(shape));
+  }
   Shape shape = parts[0].shape();
   const std::size_t along = resolve(axis, shape.size());
   Wide total = 0;
@@ -70,10 +75,6 @@ Tensor concatenate(std::span<const Tensor> parts, std::int64_t axis) {
     }
   }
   return result;
-}
-
-Tensor concatenate_reference(const Call& call) {
-  return concatenate(call.operands, axis_of(call.node));
 }
 
 Extents stack_shape(Sizes& sizes, Node& node, Shapes parts) {
@@ -96,19 +97,8 @@ Reads stack_reads(Arithmetic& math, const Site& site) {
   return reads;
 }
 
-Tensor stack_reference(const Call& call) {
-  const std::int64_t axis = axis_of(call.node);
-  std::vector<Tensor> parts = call.operands;
-  for (Tensor& part : parts) {
-    Shape shape = part.shape();
-    shape.insert(shape.begin() + static_cast<std::ptrdiff_t>(resolve(axis, shape.size() + 1)), 1);
-    part = reshape(part, std::move(shape));
-  }
-  return concatenate(parts, axis);
-}
-
 Printed parts_text(const Speller& speller) {
-  return speller.function(speller.with_axes({"[" + commas(speller.operands()) + "]"}));
+  return call_text(speller.name, speller.with_axes({"[" + commas(speller.operands()) + "]"}));
 }
 
 // pad
@@ -185,8 +175,8 @@ Printed pad_text(const Speller& speller) {
   for (std::size_t i = 0; i < widths.size(); i += 2)
     pairs.push_back(as_tuple({widths[i], widths[i + 1]}));
   words.push_back(one_or_tuple(pairs));
-  if (speller.literal(1) != 0) words.push_back("constant_values=" + speller.operand(1).text);
-  return speller.function(words);
+  if (!speller.is_literal(1, 0)) words.push_back("constant_values=" + speller.operand(1).text);
+  return call_text(speller.name, words);
 }
 
 // roll and tile
@@ -265,22 +255,22 @@ Tensor tile_reference(const Call& call) {
 }
 
 Printed sized_text(const Speller& speller) {
-  return speller.function(
-      speller.with_axes({speller.operand(0).text, one_or_tuple(speller.sizes())}));
+  return call_text(speller.name,
+                   speller.with_axes({speller.operand(0).text, one_or_tuple(speller.sizes())}));
 }
-
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    {Concatenate, "concatenate", Pattern::Move, like_all, concatenate_shape, concatenate_reads,
-     concatenate_reference, parts_text},
-    {Stack, "stack", Pattern::Move, like_all, stack_shape, stack_reads, stack_reference,
-     parts_text},
-    {Pad, "pad", Pattern::Move, like_first, pad_shape, pad_reads, pad_reference, pad_text},
-    {Roll, "roll", Pattern::Move, like_first, roll_shape, roll_reads, roll_reference, sized_text},
-    {Tile, "tile", Pattern::Move, like_first, tile_shape, tile_reads, tile_reference, sized_text},
-});
 
 }  // namespace
 
-std::span<const TensorOperator> joining_operators() { return kOperators; }
+std::vector<TensorOperator> joining_operators() {
+  return {
+      {Concatenate, "concatenate", Pattern::Move, like_all, concatenate_shape, concatenate_reads,
+       parts_reference, parts_text},
+      {Stack, "stack", Pattern::Move, like_all, stack_shape, stack_reads, parts_reference,
+       parts_text},
+      {Pad, "pad", Pattern::Move, like_first, pad_shape, pad_reads, pad_reference, pad_text},
+      {Roll, "roll", Pattern::Move, like_first, roll_shape, roll_reads, roll_reference, sized_text},
+      {Tile, "tile", Pattern::Move, like_first, tile_shape, tile_reads, tile_reference, sized_text},
+  };
+}
 
 }  // namespace shapesat::frontend

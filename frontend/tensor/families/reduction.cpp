@@ -1,6 +1,5 @@
 // The operators that combine the elements along some axes: `sum`, `mean`, `max`, `min` and `@`.
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "frontend/tensor/operators.h"
@@ -10,21 +9,21 @@ namespace {
 
 using namespace reference;
 using enum TensorOp;
-using View = std::span<const TermId>;
 
 // sum, mean, max and min
 
-Typing summed(const Node& /*node*/, Elements operands) {
-  return typed(is_float(operands[0].dtype) ? operands[0].dtype : DType::I64);
-}
-
-Typing averaged(const Node& /*node*/, Elements operands) {
-  return typed(is_float(operands[0].dtype) ? operands[0].dtype : DType::F64);
+Typing reduce_typing(const Node& node, Elements operands) {
+  if (is_float(operands[0].dtype) || node.op > Mean) return typed(operands[0].dtype);
+  return typed(node.op == Sum ? DType::I64 : DType::F64);
 }
 
 Extents reduce_shape(Sizes& sizes, Node& node, Shapes operands) {
   const Extents& shape = operands[0];
   const Axes axes = checked_axes(sizes, node, shape.size());
+  for (const std::size_t axis : node.op > Mean ? axes : Axes{}) {
+    sizes.require(sizes.compare(shape[axis], rules::Op::Gt, 0),
+                  {"the axis must not be empty", shape[axis]});
+  }
   Extents result;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (std::ranges::count(axes, axis) == 0) {
@@ -34,14 +33,6 @@ Extents reduce_shape(Sizes& sizes, Node& node, Shapes operands) {
     }
   }
   return result;
-}
-
-Extents extreme_shape(Sizes& sizes, Node& node, Shapes operands) {
-  for (const std::size_t axis : checked_axes(sizes, node, operands[0].size())) {
-    sizes.require(sizes.compare(operands[0][axis], rules::Op::Gt, 0),
-                  {"the axis must not be empty", operands[0][axis]});
-  }
-  return reduce_shape(sizes, node, operands);
 }
 
 Reads reduce_reads(Arithmetic& /*math*/, const Site& site) {
@@ -97,6 +88,11 @@ Tensor reduce_reference(const Call& call) {
 }
 
 Printed reduce_text(const Speller& speller) { return speller.method(speller.with_axes({})); }
+
+TensorOperator entry(TensorOp op, std::string_view name) {
+  return {op,           name,         Pattern::Reduce,  reduce_typing,
+          reduce_shape, reduce_reads, reduce_reference, reduce_text};
+}
 
 // @
 
@@ -183,21 +179,17 @@ Printed matmul_text(const Speller& speller) {
   return speller.infix(Precedence::Product, Precedence::Product, Precedence::Unary);
 }
 
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    {Sum, "sum", Pattern::Reduce, summed, reduce_shape, reduce_reads, reduce_reference,
-     reduce_text},
-    {Mean, "mean", Pattern::Reduce, averaged, reduce_shape, reduce_reads, reduce_reference,
-     reduce_text},
-    {Max, "max", Pattern::Reduce, like_first, extreme_shape, reduce_reads, reduce_reference,
-     reduce_text},
-    {Min, "min", Pattern::Reduce, like_first, extreme_shape, reduce_reads, reduce_reference,
-     reduce_text},
-    {MatMul, "@", Pattern::Reduce, like_all, matmul_shape, matmul_reads, matmul_reference,
-     matmul_text},
-});
-
 }  // namespace
 
-std::span<const TensorOperator> reduction_operators() { return kOperators; }
+std::vector<TensorOperator> reduction_operators() {
+  return {
+      entry(Sum, "sum"),
+      entry(Mean, "mean"),
+      entry(Max, "max"),
+      entry(Min, "min"),
+      {MatMul, "@", Pattern::Reduce, like_all, matmul_shape, matmul_reads, matmul_reference,
+       matmul_text},
+  };
+}
 
 }  // namespace shapesat::frontend

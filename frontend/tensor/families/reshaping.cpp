@@ -1,7 +1,5 @@
-// The operators that keep every element once: `reshape`, `transpose`, `specify_shape` and
-// `squeeze`.
+// The operators that keep each element once: `reshape`, `squeeze`, `transpose`, `specify_shape`.
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <utility>
 
@@ -15,15 +13,8 @@ namespace {
 using namespace reference;
 using enum TensorOp;
 using rules::Op;
-using View = std::span<const TermId>;
 
 // reshape and squeeze
-
-/// `claim` as a literal, if it is decided.
-TermId settle(Sizes& sizes, TermId claim) {
-  if (sizes.holds(sizes.negate(claim))) return sizes.boolean(false);
-  return sizes.holds(claim) ? sizes.boolean(true) : claim;
-}
 
 Extents reshape_shape(Sizes& sizes, Node& node, Shapes operands) {
   const TermId size = sizes.product(operands[0]);
@@ -32,7 +23,9 @@ Extents reshape_shape(Sizes& sizes, Node& node, Shapes operands) {
   Extents given;
   TermId infers = sizes.boolean(false);
   for (const TermId entry : wanted) {
-    const TermId negative = inferred.emplace_back(settle(sizes, sizes.compare(entry, Op::Lt, 0)));
+    TermId& negative = inferred.emplace_back(sizes.compare(entry, Op::Lt, 0));
+    if (sizes.holds(sizes.negate(negative))) negative = sizes.boolean(false);
+    if (sizes.holds(negative)) negative = sizes.boolean(true);
     sizes.require(sizes.negate(sizes.both(infers, negative)), {"only one extent can be inferred"});
     infers = sizes.either(infers, negative);
     given.push_back(sizes.choose(negative, sizes.integer(1), entry));
@@ -94,19 +87,15 @@ Reads reshape_reads(Arithmetic& math, const Site& site) {
   return {{site.node.operands[0], std::move(read)}};
 }
 
-Tensor reshape_reference(const Call& call) { return reshape(call.operands[0], call.sizes); }
+Tensor reshape_reference(const Call& call) {
+  Shape squeezed = call.operands[0].shape();
+  std::erase(squeezed, 1);
+  return reshape(call.operands[0], call.node.op == Squeeze ? squeezed : call.sizes);
+}
 
 Printed reshape_text(const Speller& speller) {
   return speller.method(speller.node.sizes.empty() ? Words{"()"} : speller.sizes());
 }
-
-Tensor squeeze_reference(const Call& call) {
-  Shape shape = call.operands[0].shape();
-  std::erase(shape, 1);
-  return reshape(call.operands[0], shape);
-}
-
-Printed squeeze_text(const Speller& speller) { return speller.function(speller.operands()); }
 
 // transpose
 
@@ -155,23 +144,19 @@ Tensor specify_reference(const Call& call) {
   return x;
 }
 
-Printed specify_text(const Speller& speller) {
-  return speller.function({speller.operand(0).text, as_tuple(speller.sizes())});
-}
-
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    {Reshape, "reshape", Pattern::Move, like_first, reshape_shape, reshape_reads, reshape_reference,
-     reshape_text},
-    {Squeeze, "squeeze", Pattern::Move, like_first, nullptr, reshape_reads, squeeze_reference,
-     squeeze_text},
-    {Transpose, "transpose", Pattern::Move, like_first, transpose_shape, transpose_reads,
-     transpose_reference, transpose_text},
-    {SpecifyShape, "specify_shape", Pattern::Move, like_first, specify_shape, fill_reads,
-     specify_reference, specify_text},
-});
-
 }  // namespace
 
-std::span<const TensorOperator> reshaping_operators() { return kOperators; }
+std::vector<TensorOperator> reshaping_operators() {
+  return {
+      {Reshape, "reshape", Pattern::Move, like_first, reshape_shape, reshape_reads,
+       reshape_reference, reshape_text},
+      {Squeeze, "squeeze", Pattern::Move, like_first, nullptr, reshape_reads, reshape_reference,
+       function_text},
+      {Transpose, "transpose", Pattern::Move, like_first, transpose_shape, transpose_reads,
+       transpose_reference, transpose_text},
+      {SpecifyShape, "specify_shape", Pattern::Move, like_first, specify_shape, fill_reads,
+       specify_reference, function_text},
+  };
+}
 
 }  // namespace shapesat::frontend

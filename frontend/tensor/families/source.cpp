@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "frontend/tensor/operators.h"
@@ -23,8 +22,6 @@ Typing requested(const Node& node, Elements operands) {
   return typed(node.dtype ? *node.dtype : operands.back().dtype);
 }
 
-Extents given_shape(Sizes& /*sizes*/, Node& node, Shapes /*operands*/) { return shape_of(node); }
-
 Reads no_reads(Arithmetic& /*math*/, const Site& /*site*/) { return {}; }
 
 std::string dtype_text(DType dtype) { return fmt::format("dtype={}", name(dtype)); }
@@ -44,8 +41,6 @@ Printed spell_real(Float value) {
 }
 
 Printed real_text(const Speller& speller) { return spell_real(speller.node.real); }
-
-// array
 
 Tensor array_reference(const Call& call) { return *call.node.constant; }
 
@@ -69,10 +64,8 @@ std::string spell_elements(const backend::Tensor& tensor, std::size_t axis, std:
 Printed array_text(const Speller& speller) {
   const Tensor& constant = *speller.node.constant;
   std::size_t next = 0;
-  return speller.function({spell_elements(constant, 0, next), dtype_text(constant.dtype())});
+  return call_text(speller.name, {spell_elements(constant, 0, next), dtype_text(constant.dtype())});
 }
-
-// arange
 
 Extents arange_shape(Sizes& sizes, Node& node, Shapes /*operands*/) {
   return {range_length(sizes, node.sizes[0], node.sizes[1], node.sizes[2])};
@@ -95,10 +88,8 @@ Printed arange_text(const Speller& speller) {
   if (words[2] == "1") words.pop_back();
   if (words.size() == 2 && words[0] == "0") words.erase(words.begin());
   if (speller.node.computes_in != DType::I64) words.push_back(dtype_text(speller.node.computes_in));
-  return speller.function(words);
+  return call_text(speller.name, words);
 }
-
-// full, full_like and broadcast_to
 
 Extents full_shape(Sizes& sizes, Node& node, Shapes operands) {
   return broadcast_to_shape(sizes, operands[0], operands.size() > 1 ? operands[1] : node.sizes);
@@ -112,39 +103,33 @@ Tensor full_reference(const Call& call) {
 Printed full_text(const Speller& speller) {
   const Node& node = speller.node;
   const bool like = node.op == FullLike;
-  const std::int64_t value = node.dtype || like ? speller.literal(0).value_or(-1) : -1;
   Words arguments{like ? speller.operand(1).text : one_or_tuple(speller.sizes())};
-  std::string function = value == 0 ? "zeros" : "ones";
-  if (value != 0 && value != 1) {
-    function = "full";
-    arguments.push_back(speller.operand(0).text);
-  }
+  std::string function = "full";
+  if ((node.dtype || like) && speller.is_literal(0, 0)) function = "zeros";
+  if ((node.dtype || like) && speller.is_literal(0, 1)) function = "ones";
+  if (function == "full") arguments.push_back(speller.operand(0).text);
   if (node.dtype) arguments.push_back(dtype_text(*node.dtype));
   return call_text(like ? function + "_like" : function, arguments);
 }
 
-Printed broadcast_text(const Speller& speller) {
-  return speller.function({speller.operand(0).text, as_tuple(speller.sizes())});
-}
-
-constexpr auto kOperators = std::to_array<TensorOperator>({
-    {TensorOp::Input, "input", Pattern::Source, given, given_shape, no_reads},
-    {Joined, "join", Pattern::Source, given, given_shape, no_reads},
-    {Scalar, "scalar", Pattern::Source, given, given_shape, no_reads, nullptr, scalar_text},
-    {Real, "float", Pattern::Source, given, given_shape, no_reads, nullptr, real_text},
-    {Constant, "array", Pattern::Source, given, given_shape, no_reads, array_reference, array_text},
-    {Arange, "arange", Pattern::Source, requested, arange_shape, no_reads, arange_reference,
-     arange_text},
-    {Full, "full", Pattern::Move, requested, full_shape, fill_reads, full_reference, full_text},
-    {FullLike, "full_like", Pattern::Move, requested, full_shape, fill_reads, full_reference,
-     full_text},
-    {BroadcastTo, "broadcast_to", Pattern::Move, like_first, full_shape, fill_reads, full_reference,
-     broadcast_text},
-});
-
 }  // namespace
 
-std::span<const TensorOperator> source_operators() { return kOperators; }
+std::vector<TensorOperator> source_operators() {
+  return {
+      {TensorOp::Input, "input", Pattern::Source, given, nullptr, no_reads},
+      {Joined, "join", Pattern::Source, given, nullptr, no_reads},
+      {Scalar, "scalar", Pattern::Source, given, nullptr, no_reads, nullptr, scalar_text},
+      {Real, "float", Pattern::Source, given, nullptr, no_reads, nullptr, real_text},
+      {Constant, "array", Pattern::Source, given, nullptr, no_reads, array_reference, array_text},
+      {Arange, "arange", Pattern::Source, requested, arange_shape, no_reads, arange_reference,
+       arange_text},
+      {Full, "full", Pattern::Move, requested, full_shape, fill_reads, full_reference, full_text},
+      {FullLike, "full_like", Pattern::Move, requested, full_shape, fill_reads, full_reference,
+       full_text},
+      {BroadcastTo, "broadcast_to", Pattern::Move, like_first, full_shape, fill_reads,
+       full_reference, function_text},
+  };
+}
 
 TermId source_term(Arithmetic& math, const Site& site) {
   const Extents& sizes = site.node.sizes;
