@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "frontend/limits.h"
@@ -13,6 +14,19 @@ namespace {
 
 using rules::Expr;
 using rules::Sort;
+
+/// What `from ... import *` binds, of the names that mean something else or nothing without it.
+constexpr auto kStarredMembers = std::to_array<std::pair<std::string_view, const char*>>({
+    // clang-format off
+    {"numpy", "abs"}, {"numpy", "all"}, {"numpy", "any"}, {"numpy", "bool"}, {"numpy", "divmod"},
+    {"numpy", "max"}, {"numpy", "min"}, {"numpy", "sum"}, {"numpy", "newaxis"}, {"numpy", "half"},
+    {"numpy", "single"}, {"numpy", "double"}, {"numpy", "intp"}, {"numpy", "int_"},
+    {"numpy", "e"}, {"numpy", "inf"}, {"numpy", "nan"}, {"numpy", "pi"}, {"numpy", "exp"},
+    {"numpy", "log"}, {"numpy", "prod"}, {"numpy", "sqrt"}, {"numpy", "tanh"},
+    {"math", "e"}, {"math", "inf"}, {"math", "nan"}, {"math", "pi"}, {"math", "exp"},
+    {"math", "log"}, {"math", "prod"}, {"math", "sqrt"}, {"math", "tanh"},
+    // clang-format on
+});
 
 std::optional<Sort> declared_sort(const Expr& annotation) {
   if (annotation.kind != Expr::Kind::Name) return std::nullopt;
@@ -72,8 +86,18 @@ void Inputs::note_declaration(const Statement& declaration) {
   known = &declaration;
 }
 
-bool Inputs::is_declared(const std::string& name) const {
-  return declarations_.contains(name) || dims_.contains(name) || parameters_.contains(name);
+void Inputs::import(const Statement& statement) {
+  const auto bind = [&](const std::string& name, std::string_view full_name) {
+    names_.assign(name, {{.kind = Value::Kind::Imported, .text = full_name}});
+  };
+  const std::string& from = statement.value.text;
+  if (statement.targets[0].text != "*") return bind(statement.targets[0].text, from);
+  for (const auto& [module, member] : kStarredMembers) {
+    const bool is_input =
+        declarations_.contains(member) || dims_.contains(member) || parameters_.contains(member);
+    if (module == from && !is_input)
+      bind(member, builder_.keep(fmt::format("{}:{}", module, member)));
+  }
 }
 
 void Inputs::note_assignments(const Statement& statement) {

@@ -21,7 +21,8 @@ class Inputs {
   /// The input of this name, made when it is first asked for.
   Value get(const std::string& name, const rules::Place& place);
   [[nodiscard]] ExpressionReader reader(const std::shared_ptr<const rules::Source>& source);
-  [[nodiscard]] bool is_declared(const std::string& name) const;
+  /// Binds the names of an import. A starred one hides no input.
+  void import(const Statement& statement);
   /// A name that this branch or loop assigns, in an arm that never runs, does not become an input.
   void note_assignments(const Statement& statement);
   /// Of each undeclared name, if the program declares others.

@@ -11,6 +11,7 @@
 
 #include "frontend/limits.h"
 #include "frontend/passes/prune.h"
+#include "frontend/read/assumptions.h"
 #include "frontend/read/backward_slice.h"
 #include "frontend/read/flow.h"
 #include "frontend/read/inputs.h"
@@ -30,19 +31,6 @@ using Kind = Statement::Kind;
 using rules::Expr;
 using rules::Op;
 using Statements = std::span<const Statement>;
-
-/// What `from ... import *` binds, of the names that mean something else or nothing without it.
-constexpr auto kStarredMembers = std::to_array<std::pair<std::string_view, const char*>>({
-    // clang-format off
-    {"numpy", "abs"}, {"numpy", "all"}, {"numpy", "any"}, {"numpy", "bool"}, {"numpy", "divmod"},
-    {"numpy", "max"}, {"numpy", "min"}, {"numpy", "sum"}, {"numpy", "newaxis"}, {"numpy", "half"},
-    {"numpy", "single"}, {"numpy", "double"}, {"numpy", "intp"}, {"numpy", "int_"},
-    {"numpy", "e"}, {"numpy", "inf"}, {"numpy", "nan"}, {"numpy", "pi"}, {"numpy", "exp"},
-    {"numpy", "log"}, {"numpy", "prod"}, {"numpy", "sqrt"}, {"numpy", "tanh"},
-    {"math", "e"}, {"math", "inf"}, {"math", "nan"}, {"math", "pi"}, {"math", "exp"},
-    {"math", "log"}, {"math", "prod"}, {"math", "sqrt"}, {"math", "tanh"},
-    // clang-format on
-});
 
 constexpr std::string_view kUpdatedInLoop =
     "this loop updates in place what it has yet to go through: write `x = x + y`";
@@ -175,7 +163,7 @@ class Reader {
         return;
       }
       case Kind::Import:
-        return read_import(statement);
+        return inputs_.import(statement);
       case Kind::Assume:
       case Kind::Require:
         return read_check(statement);
@@ -217,18 +205,6 @@ class Reader {
         return {{}, to_string(value.device)};
       default:
         return {{.tensor = to_tensor(builder_, value)}};
-    }
-  }
-
-  void read_import(const Statement& statement) {
-    const auto bind = [&](const std::string& name, std::string_view full_name) {
-      names_.assign(name, {{.kind = Value::Kind::Imported, .text = full_name}});
-    };
-    const std::string& from = statement.value.text;
-    if (statement.targets[0].text != "*") return bind(statement.targets[0].text, from);
-    for (const auto& [module, member] : kStarredMembers) {
-      if (module != from || inputs_.is_declared(member)) continue;
-      bind(member, builder_.keep(fmt::format("{}:{}", module, member)));
     }
   }
 
@@ -541,45 +517,6 @@ class Reader {
   std::vector<OpenLoop> loops_;
   std::unordered_map<const Statement*, Guesses> guesses_;
 };
-
-bool mentions(std::span<const Expr> exprs, const std::string& name) {
-  return std::ranges::any_of(exprs, [&](const Expr& expr) {
-    return (expr.kind == Expr::Kind::Name && expr.text == name) || mentions(expr.operands, name);
-  });
-}
-
-/// Whether the program gives `name` a value of its own before it can have read the input.
-bool is_overwritten(Statements statements, const std::string& name) {
-  const auto first = std::ranges::find_if(statements, [&](const Statement& statement) {
-    if (statement.kind == Kind::AssumeOfInputs) return false;
-    return mentions(statement.targets, name) || mentions({&statement.value, 1}, name) ||
-           statement.kind >= Kind::If;
-  });
-  return first != statements.end() && first->kind == Kind::Assign &&
-         !mentions({&first->value, 1}, name);
-}
-
-/// Puts it just after the last of the declarations and imports of its names.
-void insert_assumption(std::vector<Statement>& statements, Statement assumption,
-                       std::vector<rules::Error>& warnings) {
-  std::ptrdiff_t position = 0;
-  for_each_name(assumption.value, [&](const std::string& name) {
-    const auto declaring = std::ranges::find_if(statements, [&](const Statement& statement) {
-      return (statement.kind <= Kind::Parameter || statement.kind == Kind::Import) &&
-             statement.targets[0].text == name;
-    });
-    if (declaring != statements.end()) {
-      position = std::max(position, declaring + 1 - statements.begin());
-    } else if (warnings.empty() && is_overwritten(statements, name)) {
-      warnings.emplace_back(assumption.place,
-                            fmt::format("warning: this speaks of an input `{}`, which the program "
-                                        "never reads; for its own, write `assume(...)` in it",
-                                        name));
-    }
-  });
-  const auto returning = std::ranges::find_if(statements, &Statement::returns);
-  statements.insert(std::min(statements.begin() + position, returning), std::move(assumption));
-}
 
 }  // namespace
 
