@@ -232,7 +232,7 @@ void Builder::check_numbers(Node& node) {
   for (const NodeId id : node.operands) {
     const Node& operand = (*this)[id];
     if (dtype != DType::U8 && dtype != DType::I32) break;
-    if (operand.op != TensorOp::Scalar) {
+    if (operand.op != TensorOp::Scalar || !may_be_number(operand.type)) {
       // It may turn out to be a Python integer.
       node.may_fail |= operand.type.is_number_on_some_path;
       continue;

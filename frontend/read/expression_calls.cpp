@@ -189,10 +189,13 @@ Value ExpressionReader::read_step(const Value& base, const Expr& step, const Exp
       }
     }
     blame(step.offset, base.is(Kind::Tensor) ? "[]" : "");
-    // The comma matters only after a tuple.
+    // The comma matters only after a tuple, or in the index of one.
+    const std::string& text = source_->text;
     const bool may_matter =
-        items.size() == 1 && base.is(Kind::Tensor) && items[0].start.is(Kind::Tuple);
-    if (may_matter) builder_.spend((source_->text.size() - step.offset) / kCopiedBytesPerStep);
+        items.size() == 1 && (base.is(Kind::Tensor) ? items[0].start.is(Kind::Tuple)
+                                                    : text.find_first_of(",]", step.offset) !=
+                                                          text.find(']', step.offset));
+    if (may_matter) builder_.spend((text.size() - step.offset) / kCopiedBytesPerStep);
     return subscript(builder_, base, items, may_matter && ends_with_comma(builder_.place()));
   }
   std::vector<Argument> arguments = read_arguments(step);

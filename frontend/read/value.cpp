@@ -299,7 +299,8 @@ NodeId to_array(Builder& builder, const Value& value, std::optional<DType> dtype
   if (Literals literals(builder); literals.gather(value)) return literals.add(dtype);
   const bool is_integer = dtype && dtype != Bool && !is_float(*dtype);
   if (value.is(Kind::Scalar)) {
-    const NodeId source = to_tensor(builder, dtype ? scalar(value.term) : value);
+    const bool wraps = dtype == U8 && !value.number.may_be_pythons;
+    const NodeId source = to_tensor(builder, dtype && !wraps ? scalar(value.term) : value);
     if (!dtype) dtype = builder[source].type.element.value_or(Element{}).dtype;
     // Unlike a cast, `full` refuses a number that does not fit.
     return builder.build({.op = TensorOp::Full, .operands = {source}, .dtype = dtype});

@@ -106,6 +106,8 @@ return f32 == 'float32', l.dtype == int
 f32 = f64\nf = np.exp\nreturn f32(k), f(x)
 µ = 1\nμ = 2\nﬁ = 3\nreturn µ, fi
 return [n] + A.shape
+return A.shape[0,]
+return np.uint8(np.abs(k) * 100), full_like(u, np.abs(k * 100))
 i = 0\nwhile i < k: i += 1\nreturn n
 """)
 
