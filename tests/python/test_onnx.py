@@ -230,6 +230,12 @@ def test_arithmetic_on_a_long_axis_wraps_and_rounds_as_before(body):
         assert_same_at(model_of(body, output="int64[1] y"), {"x": (0, length, 8)})
 
 
+def test_the_runtimes_optimizer_gets_no_target_that_it_would_break():
+    body = """z = Slice(x, s, v0, v1) none = Shape<start=1, end=2>(z)
+        t = Concat<axis=0>(v4, none, b) y = Reshape(z, t)"""
+    assert_same_at(model_of(body), {"x": (2, 3, 8)})
+
+
 def test_a_loop_that_may_make_no_pass_keeps_its_empty_output():
     body = """n = Squeeze(b, v0) y = Loop(n, yes) <body = l (int64 i, bool c)
         => (bool d, float[?] e) { d = Identity(c) z = Sub(s, s) t = Add(z, v3)

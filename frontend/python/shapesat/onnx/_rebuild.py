@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
-from ._plan import OPERATORS, Planner
+from ._plan import OPERATORS, Plan, Planner
 from ._sizes import Size, Sizes, Term
 
 #: A formula with more terms is left to the model's own nodes.
@@ -50,6 +50,12 @@ def _weight(formula: Size) -> float:
         return 0
     is_plain = all(node[0] in OPERATORS or node[0] in ("int", "var") for node in formula.nodes)
     return len(formula.nodes) if is_plain and formula.is_exact else math.inf
+
+
+def _is_fused_wrongly(target: Plan) -> bool:
+    """ONNX Runtime's optimizer makes a lone computed entry -1, which fails beside an empty axis."""
+    is_alone = sum(isinstance(size, Term) or size == -1 for size in target.sizes) == 1
+    return target.op == "Concat" and is_alone and 0 in target.sizes
 
 
 def _reads(node: Node) -> Iterator[Node]:
@@ -193,6 +199,11 @@ class _Rebuilder:
         operand = present(request.user.inputs[request.index])
         assert operand.producer is not None
         plan = self._planner.plan(request.choices, operand.shape == (), request.user)
+        if plan is not None and request.user.op == "Reshape" and _is_fused_wrongly(plan):
+            choices = [
+                tuple(tuple(s for s in lane if s != 0) for lane in c) for c in request.choices
+            ]
+            plan = self._planner.plan(filter(all, choices), False, request.user)
         if plan is None or self._costs_less(operand.producer, len(plan.missing())):
             return self._need([operand.producer])
         request.user.inputs[request.index] = self._planner.commit(plan)

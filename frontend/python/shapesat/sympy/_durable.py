@@ -57,8 +57,11 @@ def _looks_divisible(reader: Reader, nodes: dict[int, _core.Node], top: int, bot
         [top], lambda t: nodes[t][1:] if nodes[t][0] in _LINEAR else (), key=int
     ):
         op, *operands = nodes[term]
-        if op in ("var", "min", "max", "abs", "if"):
+        if op in ("var", "abs"):
             factors.append(term)
+        elif op in ("min", "max", "if"):
+            # A substitution may make the other arm even too.
+            factors += [term, *(arm for arm in operands[-2:] if graph.value(arm) is None)]
         elif op == "*" and all(graph.value(operand) is None for operand in operands):
             factors += [operand for operand in operands if nodes[operand][0] in ("+", "-")]
     return any(reader.proves("==", graph.apply("%", f, graph.integer(2))) for f in factors)
