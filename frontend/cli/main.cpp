@@ -48,8 +48,8 @@ ExitCode simplify(Simplifier& simplifier, const Program& program, const Request&
   if (found.verdict == Verdict::True) {
     print_report(fmt::format("verified by Z3, in {} steps", found.steps));
   } else if (request.verify) {
-    print_note(fmt::format("note: not verified, as Z3 could not decide {} of {} steps",
-                           found.undecided, found.steps));
+    print_note(fmt::format("note: not verified, as Z3 could not decide {} of {} steps, such as {}",
+                           found.undecided, found.steps, found.step));
   }
   return ExitCode::Success;
 }

@@ -74,9 +74,8 @@ class Verifier {
     if (!quickly(solver_, claim)) settle(claim, facts, origin);
   }
 
-  void count_undecided() {
-    ++found_.steps;
-    note(Verdict::Unknown);
+  void leave_undecided(TermId claim, std::string_view origin) {
+    if (is_new(claim, kNoTerm)) note({}, claim, kNoTerm, origin);
   }
 
   [[nodiscard]] Verification finish() && { return std::move(found_); }
@@ -145,21 +144,21 @@ class Verifier {
 
   /// The thorough try, which also finds a counterexample.
   void settle(TermId claim, TermId facts, std::string_view origin) {
-    if (thorough_tries_ == kMostThoroughTries) return note(Verdict::Unknown);
-    ++thorough_tries_;
-    const std::span<const TermId> premises(&facts, facts == kNoTerm ? 0 : 1);
-    Decision decision = decide_theorem(terms_, premises, claim, Domain::Int64, budget_);
-    if (decision.verdict != Verdict::Fails) return note(decision.verdict);
+    Decision decision;
+    if (thorough_tries_++ < kMostThoroughTries) {
+      const std::span<const TermId> premises(&facts, facts == kNoTerm ? 0 : 1);
+      decision = decide_theorem(terms_, premises, claim, Domain::Int64, budget_);
+    }
+    note(std::move(decision), claim, facts, origin);
+  }
+
+  void note(Decision decision, TermId claim, TermId facts, std::string_view origin) {
+    if (decision.verdict == Verdict::Holds) return;
+    if (decision.verdict == Verdict::Unknown && found_.undecided++ > 0) return;
     found_.decision = std::move(decision);
     found_.claim = claim;
     found_.facts = facts;
     found_.origin = origin;
-  }
-
-  void note(Verdict verdict) {
-    if (verdict != Verdict::Unknown || found_.decision.verdict == Verdict::Fails) return;
-    found_.decision.verdict = verdict;
-    ++found_.undecided;
   }
 
   Terms& terms_;
@@ -201,7 +200,7 @@ Verification verify_steps(Terms& terms, const RuleSet& rules, const ScalarProgra
     if (goal.kind == Goal::Kind::Output) {
       verifier.check_claim(terms.apply(Op::Eq, goal.from, goal.to), runs, "an output");
     } else {
-      verifier.count_undecided();
+      verifier.leave_undecided(terms.apply(Op::Eq, goal.from, goal.to), "an extent");
     }
   }
   return std::move(verifier).finish();

@@ -17,7 +17,8 @@ struct Verification {
   /// The distinct claims, and how many of them Z3 could not decide.
   std::size_t steps = 0;
   std::size_t undecided = 0;
-  /// With `Fails`: the false claim, and the facts that it was made under, which may be `kNoTerm`.
+  /// The false claim, or else the first undecided one, and the facts that it was made under. Either
+  /// may be `kNoTerm`.
   TermId claim = kNoTerm;
   TermId facts = kNoTerm;
   /// What made it, such as `a side condition of div_small`.

@@ -73,8 +73,8 @@ struct Verification : Proof {
   std::size_t steps = 0;
   /// How many of them Z3 could not decide.
   std::size_t undecided = 0;
-  /// With `False`: the false claim, and what made it.
-  std::string refuted{};
+  /// The false step, or else the first undecided one, and what made it.
+  std::string step{};
 };
 
 /// Both ends are included. An end is missing if there is none within int64.
