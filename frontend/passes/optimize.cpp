@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/passes/prune.h"
+#include "frontend/program/regions.h"
 #include "rules/context/safe_bindings.h"
 #include "rules/limits.h"
 #include "rules/text/hidden_calls.h"
@@ -139,6 +140,7 @@ rules::ScalarProgram shape_graph(const Program& program) {
 }
 
 rules::Simplified optimize(Program& program, rules::Simplifier& simplifier) {
+  simplify_regions(program, simplifier);
   if (is_scalar(program)) return optimize_scalars(program, simplifier);
   rules::Simplified result = simplify(program.terms, shape_graph(program), simplifier);
   std::vector<rules::Check> written = std::exchange(program.checks, result.program.checks);

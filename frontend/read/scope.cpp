@@ -26,36 +26,49 @@ template <class Question>
 auto Scope::ask(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
   if (!context_) {
-    const bool explains = simplifier_.options().explain;
-    context_ =
-        simplifier_.context(math_.terms(), explains ? &program_.early_work.derivation : nullptr);
+    context_ = simplifier_.context(math_.terms(), simplifier_.options().explain ? &steps_ : nullptr);
   }
-  rules::Context& context = *context_;
   // A contradiction is reported when the program's checks are simplified.
-  for (const TermId fact : std::exchange(facts_, {})) context.learn(fact);
-  const auto answer = question(context);
+  for (std::size_t i = context_->depth(); i < regions_.size(); ++i) {
+    if (i > context_->depth()) {
+      context_->push();
+      context_->learn(condition_of(regions_[i]));
+    }
+    for (const TermId fact : std::exchange(regions_[i].untold, {})) context_->learn(fact);
+    if (i == 0) keep_steps(program_.early_work.derivation);
+  }
+  const auto answer = question(*context_);
+  keep_steps(depth() == 1 ? program_.early_work.derivation : program_.early_work.local_steps);
   program_.reasoning += std::chrono::steady_clock::now() - start;
   return answer;
 }
 
-const Scope::Region& Scope::conditions() {
-  regions_[0].guard = regions_[0].path = math_.boolean(true);
+void Scope::keep_steps(rules::Derivation& into) {
+  into.insert(into.end(), steps_.begin() + std::exchange(steps_kept_, std::ssize(steps_)), steps_.end());
+}
+
+TermId Scope::condition_of(const Region& region) {
+  return region.value ? region.entry : math_.negate(region.entry);
+}
+
+TermId Scope::guard() {
+  regions_[0].guard = math_.boolean(true);
   std::size_t known = regions_.size() - 1;
-  while (regions_[known].path == kNoTerm) --known;
+  while (regions_[known].guard == kNoTerm) --known;
   for (std::size_t i = known + 1; i < regions_.size(); ++i) {
-    Region& region = regions_[i];
-    const TermId entry = region.value ? region.entry : math_.negate(region.entry);
-    region.guard = math_.both(regions_[i - 1].guard, entry);
-    region.path = math_.both(regions_[i - 1].path, entry);
-    if (region.within != kNoTerm) region.path = math_.both(region.path, region.within);
+    regions_[i].guard = math_.both(regions_[i - 1].guard, condition_of(regions_[i]));
   }
-  return regions_.back();
+  return regions_.back().guard;
+}
+
+void Scope::learn(TermId fact) {
+  regions_.back().untold.push_back(fact);
+  if (depth() > 1 && !regions_.back().is_loop) regions_.back().checked.push_back(fact);
 }
 
 bool Scope::holds(TermId claim) {
   claim = math_.fold(claim);
   if (const auto value = math_.literal(claim); value || !folds_) return value == 1;
-  claim = math_.implies(conditions().path, claim);
   return ask([&](rules::Context& context) { return context.decide(claim); }) ==
          rules::Verdict::Holds;
 }
@@ -70,27 +83,25 @@ TermId Scope::simplify(TermId term) {
   term = math_.fold(term);
   if (!folds_ || arity(math_.terms()[term].op) == 0) return term;
   const TermId result = ask([&](rules::Context& context) { return context.rewrite(term); });
-  if (simplifier_.options().explain && result != term)
+  if (simplifier_.options().explain && result != term && depth() == 1)
     program_.early_work.folds.push_back({term, result});
   return result;
 }
 
 void Scope::check(Check check) {
-  const TermId guard = conditions().guard;
+  const TermId runs = guard();
   const bool evaluates = check.kind == Check::Kind::Evaluate;
-  const auto under = [&](TermId condition) {
-    if (math_.literal(condition) == 1) return check.term;
-    rules::Terms& terms = math_.terms();
-    if (evaluates) return terms.apply(rules::Op::If, condition, check.term, terms.integer(0));
-    return terms.apply(rules::Op::Or, math_.negate(condition), check.term);
-  };
-  if (!evaluates) facts_.push_back(under(conditions().path));
-  if (moment_of(guard) > 0 || moment_of(check.term) > 0) {
+  if (!evaluates) learn(check.term);
+  if (moment_of(runs) > 0 || moment_of(check.term) > 0) {
     const rules::Place place = check.place;
     emit({std::move(check), place});
     return;
   }
-  check.term = under(guard);
+  rules::Terms& terms = math_.terms();
+  if (math_.literal(runs) != 1) {
+    check.term = evaluates ? terms.apply(rules::Op::If, runs, check.term, terms.integer(0))
+                           : terms.apply(rules::Op::Or, math_.negate(runs), check.term);
+  }
   if (checked_.insert(key_of(check)).second) program_.checks.push_back(std::move(check));
 }
 
@@ -108,22 +119,20 @@ void Scope::open_branch(TermId condition, bool value) {
   regions_.push_back({.entry = condition, .value = value});
 }
 
-// The body is read again and again, under guesses that may prove wrong. Each reading has its own
-// variable for "this is a pass", which nothing outside asserts: its facts then say nothing there.
-void Scope::open_loop(TermId entered) {
-  regions_.push_back({.entry = entered, .within = variable("pass", rules::Sort::Bool, tick())});
-}
+void Scope::open_loop(TermId entered) { regions_.push_back({.entry = entered, .is_loop = true}); }
 
-void Scope::narrow_loop(TermId condition) {
-  Region& region = regions_.back();
-  region.within = math_.both(region.within, condition);
-  region.path = kNoTerm;
-}
+void Scope::narrow_loop(TermId condition) { learn(condition); }
 
+// Nothing is kept of a loop's facts: its body is read under guesses that may prove wrong.
 Block Scope::close(std::size_t depth) {
-  Block steps = std::move(regions_[depth].steps);
+  Region region = std::move(regions_[depth]);
   regions_.resize(depth);
-  return steps;
+  if (depth == 0) return std::move(region.steps);
+  while (context_ && context_->depth() >= depth) context_->pop();
+  for (const TermId fact : region.checked) {
+    learn(math_.terms().apply(rules::Op::Or, math_.negate(condition_of(region)), fact));
+  }
+  return std::move(region.steps);
 }
 
 TermId Scope::variable(std::string_view name, rules::Sort sort, Moment moment) {

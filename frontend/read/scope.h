@@ -18,7 +18,8 @@ namespace shapesat::frontend {
 /// Orders the moments at which variables get their values. The inputs' have theirs at 0.
 using Moment = std::uint32_t;
 
-/// Facts met in a region are recorded as "if the region runs, then ...", so they cannot leak.
+/// Each region is a scope of the context. After a branch, its checks are known as "if it ran,
+/// then ...".
 class Scope {
  public:
   /// All three must outlive the scope.
@@ -29,7 +30,7 @@ class Scope {
   /// Whether `claim` is proved wherever this point is reached.
   bool holds(TermId claim);
   std::optional<bool> decide(TermId claim);
-  /// An equal term, which relies on no region's condition.
+  /// A term that is equal wherever this point is reached.
   TermId simplify(TermId term);
 
   /// Goes to the program's checks if it can, under the regions' conditions, or else is a step.
@@ -62,15 +63,20 @@ class Scope {
     /// What must be `value` for the region to run at all.
     TermId entry = kNoTerm;
     bool value = true;
-    /// What else is known in a loop.
-    TermId within = kNoTerm;
-    /// These two, joined with those of the enclosing regions, once they are needed.
+    bool is_loop = false;
+    /// That condition, joined with those of the enclosing regions, once it is needed.
     TermId guard = kNoTerm;
-    TermId path = kNoTerm;
+    /// What its checks have made true.
+    std::vector<TermId> checked{};
+    /// What the context has not been told yet: a program that asks nothing never builds one.
+    std::vector<TermId> untold{};
     Block steps{};
   };
 
-  const Region& conditions();
+  TermId condition_of(const Region& region);
+  TermId guard();
+  void learn(TermId fact);
+  void keep_steps(rules::Derivation& into);
   template <class Question>
   auto ask(const Question& question);
 
@@ -79,8 +85,9 @@ class Scope {
   const rules::Simplifier& simplifier_;
   bool folds_;
   std::optional<rules::Context> context_;
-  /// What the context has not been told yet: a program that asks nothing never builds one.
-  std::vector<TermId> facts_;
+  /// All that the context has recorded, and how much of it has gone to the program.
+  rules::Derivation steps_;
+  std::ptrdiff_t steps_kept_ = 0;
   std::vector<Region> regions_{1};
   std::unordered_set<std::uint64_t> checked_;
   Moment now_ = 0;

@@ -71,6 +71,11 @@ Verdict Context::decide(TermId claim) {
   return state_->decide(claim);
 }
 
+bool Context::is_defined(TermId term) {
+  return !state_->terms()[term].may_fail ||
+         decide(state_->definedness.condition(term)) == Verdict::Holds;
+}
+
 bool Context::is_evident(TermId claim) {
   ContextState& state = *state_;
   state.refill_for_new_terms();

@@ -104,7 +104,9 @@ class Context {
   bool learn(TermId condition);
   /// Whether `claim` is true wherever the facts are.
   [[nodiscard]] Verdict decide(TermId claim);
-  /// The same, by the analyses alone.
+  /// Whether it is proved that evaluating `term` divides by no zero.
+  [[nodiscard]] bool is_defined(TermId term);
+  /// Whether the analyses alone show `claim` to be true.
   [[nodiscard]] bool is_evident(TermId claim);
   /// What the analyses know; no search.
   [[nodiscard]] Interval range(TermId term);

@@ -118,10 +118,6 @@ Verdict ContextState::decide(TermId condition) {
   return found.verdict;
 }
 
-bool ContextState::is_defined(TermId term) {
-  return !terms()[term].may_fail || decide(definedness.condition(term)) == Verdict::Holds;
-}
-
 Meter ContextState::meter(Phase phase) {
   if (!options.statistics) return Meter(nullptr);
   ++phases[phase].tried;

@@ -52,8 +52,6 @@ struct ContextState {
 
   bool learn(TermId condition);
   [[nodiscard]] Verdict decide(TermId condition);
-  /// Whether it is proved that evaluating `term` divides by no zero.
-  [[nodiscard]] bool is_defined(TermId term);
   [[nodiscard]] Meter meter(Phase phase);
 
   const std::shared_ptr<const Rulebook> rulebook;

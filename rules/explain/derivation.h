@@ -51,6 +51,8 @@ struct EarlyWork {
 
   std::vector<Fold> folds;
   Derivation derivation;
+  /// Those taken under the facts of a branch or a loop, which explain nothing outside it.
+  Derivation local_steps;
   /// Single operators that were folded for their literals or their form alone.
   std::vector<Fold> literal_folds;
 };

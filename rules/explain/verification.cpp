@@ -183,6 +183,7 @@ Verification verify_steps(Terms& terms, const RuleSet& rules, const ScalarProgra
   const Explanation explanation = explain(terms, rules, input, result, derivation, early);
   Verifier verifier(terms, rules, budget);
   for (const EarlyWork::Fold& fold : early.literal_folds) verifier.check(fold);
+  for (const Step& step : early.local_steps) verifier.check(step);
   for (const Step& step : explanation.derivation) verifier.check(step);
 
   const Admission was = admission_of(terms, input);

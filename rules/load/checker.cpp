@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <string_view>
 
@@ -104,7 +105,7 @@ std::string describe_failure(const Rule& rule, const Point& point) {
   const auto value_of = [&](TermId side) {
     return to_string(evaluate(rule.terms, side, point).value_or(Value{}), rule.terms[side].is_bool);
   };
-  const std::string where = describe(rule.terms, {&rule.left, 1}, point);
+  const std::string where = describe(rule.terms, std::array{rule.left, rule.right}, point);
   return fmt::format("{} is false{}{}: {} != {}", rule.name, where.empty() ? "" : " at ", where,
                      value_of(rule.left), value_of(rule.right));
 }

@@ -89,7 +89,8 @@ RuleSet load_standard_rules(Keep keep, const fs::path& directory) {
   }
   if (keep == Keep::DefinitionsOnly) {
     std::erase_if(declarations, [](const Declaration& declaration) {
-      return declaration.kind != Declaration::Kind::Definition;
+      return declaration.kind != Declaration::Kind::Definition &&
+             declaration.arrow != Rule::Kind::Identity;
     });
   }
   RuleSet set;

@@ -48,7 +48,11 @@ class RuleBuilder {
   void build() {
     refuse_guards(declaration_.left);
     rule_.left = scope_.bind(declaration_.left);
-    scope_.keep_variables_of(rule_.left);
+    if (rule_.kind == Rule::Kind::Identity) {
+      scope_.bind(declaration_.right);
+    } else {
+      scope_.keep_variables_of(rule_.left);
+    }
     rule_.right = read(declaration_.right);
     check_pattern(rule_.left, declaration_.left);
     if (rule_.kind == Rule::Kind::Reversible) check_reverse();

@@ -94,6 +94,9 @@ Declaration parse_declaration(Parser& parser) {
   } else if (accept_opener("template")) {
     declaration.kind = Declaration::Kind::Template;
     parse_function(parser, declaration);
+  } else if (accept_opener("identity")) {
+    parse_rule(parser, declaration, false);
+    declaration.arrow = Rule::Kind::Identity;
   } else {
     parse_rule(parser, declaration, accept_opener("propose"));
   }

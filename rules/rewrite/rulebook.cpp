@@ -14,7 +14,7 @@ Rulebook::Rulebook(std::shared_ptr<const RuleSet> rules)
       for (std::size_t kind = 0; kind < directed_.size(); ++kind) {
         if ((pattern.roots & kinds(kind)) != 0) directed_[kind].push_back(pattern);
       }
-    } else {
+    } else if (rule.kind != Rule::Kind::Identity) {
       exploring_.push_back(compile(rule, false, true));
       const bool reversible =
           rule.kind == Rule::Kind::Reversible && arity(rule.terms[rule.right].op) > 0;

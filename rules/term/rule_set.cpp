@@ -20,8 +20,14 @@ bool RuleSet::is_standard(const Place& place) const {
 }
 
 const Rule* RuleSet::find_rule(std::string_view name) const {
+  const auto found = std::ranges::find(rules.rbegin(), rules.rend(), name, &Rule::name);
+  return found == rules.rend() ? nullptr : &*found;
+}
+
+const Rule* RuleSet::find_identity(std::string_view name) const {
   const auto found = std::ranges::find(rules, name, &Rule::name);
-  return found == rules.end() ? nullptr : &*found;
+  const bool is_it = found != rules.end() && found->kind == Rule::Kind::Identity;
+  return is_it && is_standard(found->place) ? &*found : nullptr;
 }
 
 }  // namespace shapesat::rules

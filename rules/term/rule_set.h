@@ -55,6 +55,9 @@ struct Rule {
     /// `propose name: a -> b`: no identity, but a change to try inside an output. It is kept
     /// only where the whole output is proved to stay the same.
     Proposal,
+    /// `identity name: a -> b`: proved like a rule, but applied only where the product asks for it
+    /// by name. Its right side may have variables of its own.
+    Identity,
   };
 
   std::string name;
@@ -112,6 +115,8 @@ struct RuleSet {
   /// What a user's text means by `name`.
   [[nodiscard]] const Definition* resolve_call(std::string_view name) const;
   [[nodiscard]] const Rule* find_rule(std::string_view name) const;
+  /// The standard one, though a user's rule may have its name.
+  [[nodiscard]] const Rule* find_identity(std::string_view name) const;
 };
 
 }  // namespace shapesat::rules
