@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string_view>
 
@@ -35,6 +37,18 @@ enum class StopReason : std::uint8_t {
   }
   return {};
 }
+
+inline constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
+
+struct RunLimits {
+  std::size_t iterations = 30;
+  /// How many nodes may be added, and how many are searched.
+  std::size_t nodes = 10'000;
+  /// A rule stops after more matches than this, and sits out `ban_length` iterations. Both then
+  /// double.
+  std::size_t matches = 1'000;
+  std::size_t ban_length = 5;
+};
 
 /// Work is counted in steps, not seconds: a busy machine must give the same result. The clock
 /// and the interrupt flag are only backstops.

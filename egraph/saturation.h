@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <ranges>
 #include <span>
 #include <utility>
@@ -13,18 +12,6 @@
 #include "egraph/member_index.h"
 
 namespace shapesat::egraph {
-
-inline constexpr std::size_t kUnlimited = std::numeric_limits<std::size_t>::max();
-
-struct RunLimits {
-  std::size_t iterations = 30;
-  /// How many nodes may be added, and how many are searched.
-  std::size_t nodes = 10'000;
-  /// A rule stops after more matches than this, and sits out `ban_length` iterations. Both then
-  /// double.
-  std::size_t matches = 1'000;
-  std::size_t ban_length = 5;
-};
 
 /// Keeps one explosive rule from starving the others, by egg's exponential back-off.
 class BackoffScheduler {

@@ -13,8 +13,9 @@ namespace {
 using Affine = std::map<TermId, TermId>;
 
 /// The identity that limits the right side of each comparison, from `<` on.
-constexpr std::array<std::string_view, 6> kReaches{"reach_below",    "reach_at_most", "reach_above",
-                                                   "reach_at_least", "reach_equal",   "reach_unequal"};
+constexpr std::array<std::string_view, 6> kReaches{"reach_below", "reach_at_most",
+                                                   "reach_above", "reach_at_least",
+                                                   "reach_equal", "reach_unequal"};
 
 class Hoister {
  public:
@@ -41,7 +42,8 @@ class Hoister {
       } else if (term.operands().empty()) {
         copies[id] = terms_.import(identity->terms, id);
       } else {
-        for (TermId& operand : std::span(term.args).first(arity(term.op))) operand = copies[operand];
+        for (TermId& operand : std::span(term.args).first(arity(term.op)))
+          operand = copies[operand];
         copies[id] = fold(terms_, term.op, term.args[0], term.args[1], term.args[2]);
       }
     }
@@ -136,10 +138,13 @@ class Hoister {
       const auto [i, p] = split(affine(a));
       const auto [j, q] = split(affine(b));
       if (i.id() != j.id()) return std::nullopt;
-      return apply(term.op == Op::Min ? "min_of_shifts" : "max_of_shifts", {{"i", i}, {"p", p}, {"q", q}});
+      return apply(term.op == Op::Min ? "min_of_shifts" : "max_of_shifts",
+                   {{"i", i}, {"p", p}, {"q", q}});
     }
-    if (!rules::is_comparison(term.op) || terms_[a].is_bool || !may_be_huge(id)) return std::nullopt;
-    const auto [i, gap] = split(combined(affine(a), affine(b), [](Expr x, Expr y) { return x - y; }));
+    if (!rules::is_comparison(term.op) || terms_[a].is_bool || !may_be_huge(id))
+      return std::nullopt;
+    const auto [i, gap] =
+        split(combined(affine(a), affine(b), [](Expr x, Expr y) { return x - y; }));
     // The conditions say just what `magnitude` promises.
     return apply(kReaches[static_cast<std::size_t>(term.op) - static_cast<std::size_t>(Op::Lt)],
                  {{"i", i}, {"limit", -gap}, {"m", space_.magnitude(i.id())}}, true);
@@ -163,7 +168,8 @@ class Hoister {
       Affine summand{{atom, factor}};
       if (term.op == Op::Div && !space_.varies(term.args[1])) {
         const auto [i, s] = split(affine(term.args[0]));
-        const auto moved = apply("divide_shift", {{"i", i}, {"s", s}, {"d", {terms_, term.args[1]}}});
+        const auto moved =
+            apply("divide_shift", {{"i", i}, {"s", s}, {"d", {terms_, term.args[1]}}});
         if (moved) summand = scaled(part(*moved, false), {terms_, factor});
       }
       result = combined(result, summand, [](Expr x, Expr y) { return x + y; });

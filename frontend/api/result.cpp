@@ -79,7 +79,8 @@ Verification Result::verify(const Options& options) const {
         read_program(read.source, api::Access::of(simplifier).simplifier, read_options),
         read_options));
     // A timeout can make them differ, and the steps to this result are then lost.
-    if (again.program().text() != program().text()) return Verification{{}, 1, 1, "the result, which a timeout cut short"};
+    if (again.program().text() != program().text())
+      return Verification{{}, 1, 1, "the result, which a timeout cut short"};
     const rules::Simplified& simplified = again.state_->simplified;
     const frontend::Program& recorded = api::Access::of(again.program()).program;
     rules::Terms terms = recorded.terms;
@@ -91,8 +92,7 @@ Verification Result::verify(const Options& options) const {
     Verification verification{api::to_public(found.decision, terms, roots), found.steps,
                               found.undecided};
     if (found.claim != rules::kNoTerm) {
-      verification.step =
-          fmt::format("`{}`, from {}", to_line(terms, found.claim), found.origin);
+      verification.step = fmt::format("`{}`, from {}", to_line(terms, found.claim), found.origin);
     }
     return verification;
   });

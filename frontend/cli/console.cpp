@@ -88,8 +88,8 @@ void note_stop(const Result& result, Effort effort) {
 Verification verify(const Result& result, const Options& options) {
   Verification found = result.verify(options);
   if (found.verdict == Verdict::False) {
-    throw Error(fmt::format("verification failed: {}, is false at {}", found.step,
-                            counterexample(found)));
+    throw Error(
+        fmt::format("verification failed: {}, is false at {}", found.step, counterexample(found)));
   }
   return found;
 }

@@ -23,8 +23,8 @@ class RegionSimplifier {
   RegionSimplifier(Program& program, const rules::Simplifier& simplifier)
       : program_(program),
         math_(program.terms),
-        context_(simplifier.context(program.terms,
-                                    simplifier.options().explain ? &steps_ : nullptr)) {
+        context_(
+            simplifier.context(program.terms, simplifier.options().explain ? &steps_ : nullptr)) {
     count_uses();
     for (const Check& check : program.checks) {
       if (check.kind != Check::Kind::Evaluate) context_.learn(check.term);

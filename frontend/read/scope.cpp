@@ -26,7 +26,8 @@ template <class Question>
 auto Scope::ask(const Question& question) {
   const auto start = std::chrono::steady_clock::now();
   if (!context_) {
-    context_ = simplifier_.context(math_.terms(), simplifier_.options().explain ? &steps_ : nullptr);
+    context_ =
+        simplifier_.context(math_.terms(), simplifier_.options().explain ? &steps_ : nullptr);
   }
   // A contradiction is reported when the program's checks are simplified.
   for (std::size_t i = context_->depth(); i < regions_.size(); ++i) {
@@ -44,7 +45,8 @@ auto Scope::ask(const Question& question) {
 }
 
 void Scope::keep_steps(rules::Derivation& into) {
-  into.insert(into.end(), steps_.begin() + std::exchange(steps_kept_, std::ssize(steps_)), steps_.end());
+  into.insert(into.end(), steps_.begin() + std::exchange(steps_kept_, std::ssize(steps_)),
+              steps_.end());
 }
 
 TermId Scope::condition_of(const Region& region) {

@@ -5,17 +5,10 @@
 #include <bit>
 #include <numeric>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// A longer operand stays nested, so that extending a node again and again is not quadratic.
-constexpr std::size_t kLongestFlattened = 256;
-/// Products beyond these are not multiplied out.
-constexpr std::size_t kLargestExpansion = 64;
-constexpr std::size_t kHighestDegree = 16;
-
-/// How many subterms are searched for a term's leaves.
-constexpr std::size_t kMostWalked = 1024;
 
 std::int64_t common_weight(const Linear& linear) {
   std::int64_t factor = 0;
@@ -95,7 +88,7 @@ bool Algebra::add_leaves(Id id, Leaves& leaves) const {
       continue;
     }
     for (const Id child : children(queue[next])) {
-      if (queue.size() == kMostWalked) return false;
+      if (queue.size() == kMostTermsWalked) return false;
       if (!walked_.set(child, true)) queue.push_back(child);
     }
   }

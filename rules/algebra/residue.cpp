@@ -2,11 +2,10 @@
 
 #include <numeric>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// Moduli up to here are combined by search.
-constexpr std::int64_t kLargestSearchedModulus = 4096;
 
 Wide magnitude(Wide value) { return value < 0 ? -value : value; }
 

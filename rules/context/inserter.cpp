@@ -3,14 +3,10 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// A term in one variable is fitted as soon as it grows past this size.
-constexpr std::uint32_t kLargestUnfitted = 40;
-constexpr std::size_t kLargestFittedRegion = 256;
-/// A part that more sums absorb gets a class, so that each longer sum does not read it again.
-constexpr std::uint8_t kMostAbsorptions = 8;
 
 using Operands = std::array<std::uint32_t, 3>;
 

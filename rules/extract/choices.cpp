@@ -2,13 +2,10 @@
 
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// In a longer list a choice may be repeated, which is harmless.
-constexpr int kMostCompared = 128;
-/// An opaque term costs what it takes to write, but is not counted further than this.
-constexpr std::size_t kDearestLeaf = 256;
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::Eq ||
@@ -73,7 +70,7 @@ ChoiceId Choices::add(ClassId owner, const Choice& choice) {
   const auto [a, b, c] = choice.operands;
   if (classes_[owner].is_free || a == owner || b == owner || c == owner) return kNoChoice;
   ChoiceId* link = &classes_[owner].oldest;
-  for (int seen = 0; *link != kNoChoice && seen < kMostCompared; ++seen) {
+  for (int seen = 0; *link != kNoChoice && seen < kMostChoicesCompared; ++seen) {
     if (same(choices_[*link], choice)) return *link;
     link = &choices_[*link].next;
   }

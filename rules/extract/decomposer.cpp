@@ -6,12 +6,10 @@
 #include <utility>
 
 #include "rules/algebra/polynomial.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules {
 namespace {
-
-/// How many retired members of a selected class get a second chance.
-constexpr int kMostRetired = 4;
 
 Op operator_of(Kind kind) {
   switch (kind) {

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// How many members of a class are searched for a polynomial.
-constexpr int kMostMembers = 32;
 
 bool holds(std::uint32_t subset, std::size_t index) { return ((subset >> index) & 1U) != 0; }
 
@@ -29,7 +28,7 @@ bool Expander::is_expansion(Id member) const {
 Id Expander::expansion_of(Id atom) const {
   if (algebra_.kind(atom) <= Kind::Leaf) return atom;
   Id member = algebra_.graph().next_member(atom);
-  for (int seen = 0; member != atom && seen < kMostMembers; ++seen) {
+  for (int seen = 0; member != atom && seen < kMostMembersExpanded; ++seen) {
     if (is_expansion(member)) return member;
     member = algebra_.graph().next_member(member);
   }

@@ -9,34 +9,13 @@
 #include "rules/extract/resynthesis.h"
 #include "rules/extract/sharer.h"
 #include "rules/extract/writer.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules {
 namespace {
 
-struct SearchLimits {
-  int rounds = 0;
-  /// The search ends after this many rounds in a row without a gain.
-  int patience = 0;
-  /// Nothing is widened once there are this many more choices than at the start.
-  std::size_t choices = 0;
-  /// Of local search. A step is a look at one choice.
-  std::int64_t steps = 0;
-  /// Whether to resubstitute, and to finish with an exact search.
-  bool is_thorough = false;
-};
-
-constexpr SearchLimits kDefaultLimits{
-    .rounds = 6, .patience = 2, .choices = 3'000, .steps = 200'000};
-constexpr SearchLimits kMaxLimits{
-    .rounds = 200, .patience = 30, .choices = 50'000, .steps = 10'000'000, .is_thorough = true};
-/// A large circuit gets this much more for each operator, to be swept once or twice.
-constexpr std::int64_t kStepsPerOperator = 50;
 /// What a round is charged for each operator, for widening it and comparing it with others.
 constexpr std::int64_t kStepsPerWidening = 20;
-constexpr std::int64_t kExactSteps = 1'000'000;
-constexpr int kLargestExact = 300;
-/// Beyond this many operators, only `max` searches a circuit that already beats the input.
-constexpr int kLargestAtDefault = 500;
 
 /// Hands every choice to the engine's extractor, and the result back to the circuit.
 class Extraction {
@@ -127,7 +106,7 @@ class TermExtractor::Work {
       started =
           has_source ? consider_input(source, started) : started || extraction_.select(roots_);
       if (started && effort > Effort::Fast) {
-        search(effort == Effort::Max ? kMaxLimits : kDefaultLimits, budget);
+        search(effort == Effort::Max ? kMaxExtraction : kDefaultExtraction, budget);
       }
     }
     if (has_source && (!started || circuit_.size() >= input_size)) {
@@ -187,7 +166,7 @@ class TermExtractor::Work {
     }
   }
 
-  void search(const SearchLimits& limits, const egraph::Budget& outer) {
+  void search(const ExtractionLimits& limits, const egraph::Budget& outer) {
     const std::size_t most_choices = choices_.choice_count() + limits.choices;
     const std::int64_t steps = limits.steps + (kStepsPerOperator * circuit_.size());
     egraph::Budget budget(steps, outer.deadline(), outer.interrupt());

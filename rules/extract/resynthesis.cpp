@@ -5,17 +5,9 @@
 #include <ranges>
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
-namespace {
-
-/// These bound the work and the recursion of one move, however large the circuit is.
-constexpr std::size_t kMostRipped = 48;
-constexpr int kDeepest = 96;
-constexpr std::int64_t kStepsPerMove = 20'000;
-/// The most that is paid in advance for a shared class.
-constexpr int kDearestShared = 8;
-
-}  // namespace
 
 inline Resynthesis::State& Resynthesis::state(ClassId id) {
   if (id >= states_.size()) states_.resize(2 * std::size_t{choices_.class_count()});
@@ -64,12 +56,12 @@ int Resynthesis::rip_up(ClassId seed) {
 Resynthesis::Status Resynthesis::classify(ClassId id, int depth) {
   if (const Status known = state(id).status; known != Status::Unknown) return known;
   ++steps_;
-  const bool clear = ripped_.empty() ||
-                     (depth < kDeepest && std::ranges::all_of(
-                                              circuit_.choice(id).reads(),
-                                              [&](ClassId operand) {
-                                                return classify(operand, depth + 1) == Status::Paid;
-                                              }));
+  const bool clear =
+      ripped_.empty() ||
+      (depth < kDeepestResynthesis &&
+       std::ranges::all_of(
+           circuit_.choice(id).reads(),
+           [&](ClassId operand) { return classify(operand, depth + 1) == Status::Paid; }));
   return states_[id].status = clear ? Status::Paid : Status::Barred;
 }
 
@@ -108,7 +100,7 @@ inline bool Resynthesis::price_of(ChoiceId choice, std::uint64_t bit, int allowa
 }
 
 bool Resynthesis::search(ClassId id, int allowance) {
-  if (depth_ >= kDeepest || steps_ > kStepsPerMove) return false;
+  if (depth_ >= kDeepestResynthesis || steps_ > kStepsPerMove) return false;
   decomposer_.decompose(id);
   ++depth_;
   states_[id].status = Status::Active;

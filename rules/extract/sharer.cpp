@@ -5,13 +5,10 @@
 #include <numeric>
 #include <tuple>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// In a large circuit a class is compared only with its neighbours, so that there are about this
-/// many pairs.
-constexpr std::size_t kMostPairs = 20'000;
-constexpr std::size_t kNarrowestWindow = 4;
 
 std::uint64_t random_value(Id atom) { return egraph::mix(egraph::mix(1, atom), 0) | 1U; }
 std::uint64_t bit_of(Id id) { return std::uint64_t{1} << (id % 64U); }

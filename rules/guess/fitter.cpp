@@ -1,12 +1,8 @@
 #include "rules/guess/fitter.h"
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
-namespace {
-
-/// A term must be this much larger than its parameter to be worth a leaf.
-constexpr std::uint32_t kLeastGain = 3;
-
-}  // namespace
 
 void Fitter::reset(bool statistics) {
   tallies_.assign(statistics ? rewriter_.rulebook().rules().templates.size() : 0, {});
@@ -77,7 +73,7 @@ Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id 
   Graph& graph = algebra_.graph();
   const std::uint32_t size = graph.data(id).size;
   const Knowledge known = graph.data(parameter);
-  if (size < known.size + kLeastGain || known.size == 0 || !is_first_try(id)) return id;
+  if (size < known.size + kLeastFittedGain || known.size == 0 || !is_first_try(id)) return id;
   try {
     const Id leaf = algebra_.leaf(base);
     if (graph.merge(parameter, leaf)) graph.retire(leaf);

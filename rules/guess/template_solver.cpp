@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
 
@@ -13,9 +15,6 @@ constexpr std::int64_t kLargest = std::int64_t{1} << 40U;
 constexpr std::int64_t kUnbounded = std::int64_t{1} << 60U;
 /// How far along a piece without an end its last point lies.
 constexpr std::int64_t kFar = 1 << 20U;
-constexpr std::size_t kMostCandidates = 8;
-/// For one variant, whose unknowns could have very many combinations.
-constexpr std::int64_t kMostWork = 1'000'000;
 constexpr std::int64_t kThoroughScales = 12;
 
 bool is_large(Wide value) { return value > kLargest || value < -kLargest; }
@@ -68,7 +67,7 @@ void TemplateSolver::choose_candidates(const Profile& profile, bool thorough) {
   for (std::vector<std::int64_t>& values : candidates_) values.clear();
   const auto offer = [&](Role role, std::int64_t value) {
     std::vector<std::int64_t>& values = candidates_[static_cast<std::size_t>(role)];
-    const bool is_full = values.size() >= kMostCandidates * (thorough ? 3 : 1);
+    const bool is_full = values.size() >= kMostTemplateCandidates * (thorough ? 3 : 1);
     if (is_full || (role == Role::Scale && value < 2)) return;
     if (std::ranges::find(values, value) == values.end()) values.push_back(value);
   };
@@ -229,7 +228,7 @@ bool TemplateSolver::enumerate(std::size_t unknown) {
   if (role == Role::Solved) return enumerate(unknown + 1);
   return std::ranges::any_of(candidates_[static_cast<std::size_t>(role)], [&](std::int64_t value) {
     values_[unknown] = value;
-    return work_ < kMostWork && enumerate(unknown + 1);
+    return work_ < kMostTemplateWork && enumerate(unknown + 1);
   });
 }
 

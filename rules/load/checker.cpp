@@ -7,6 +7,7 @@
 #include <set>
 #include <string_view>
 
+#include "rules/limits.h"
 #include "rules/load/linker.h"
 #include "rules/load/syntax.h"
 #include "rules/term/evaluate.h"
@@ -14,9 +15,6 @@
 
 namespace shapesat::rules {
 namespace {
-
-/// Each one that is solved can double the size of the statement.
-constexpr std::size_t kMaxSolvedConditions = 6;
 
 /// The conditions that are part of what the rule states.
 std::vector<TermId> premises(const Rule& rule) {

@@ -60,8 +60,9 @@ void remove_shadowed(std::span<const Declaration> declarations, RuleSet& set) {
              return declaration.kind != Kind::Definition && declaration.name == old.name;
            });
   };
-  std::erase_if(set.rules,
-                [&](const Rule& old) { return old.kind != Rule::Kind::Identity && is_shadowed(old); });
+  std::erase_if(set.rules, [&](const Rule& old) {
+    return old.kind != Rule::Kind::Identity && is_shadowed(old);
+  });
   std::erase_if(set.templates, is_shadowed);
 }
 

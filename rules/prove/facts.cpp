@@ -4,13 +4,10 @@
 #include <iterator>
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// A fact is indexed under at most this many of its subterms.
-constexpr std::size_t kMostMentions = 64;
-/// Bounds are pushed down only into terms up to this size.
-constexpr std::uint32_t kLargestPropagated = 64;
 
 /// The values whose `weight`-fold lies in `range`.
 Interval unscaled(const Interval& range, std::int64_t weight) {

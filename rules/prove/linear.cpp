@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "rules/limits.h"
 #include "rules/prove/linear_encoder.h"
 #include "rules/prove/linear_simplex.h"
 
@@ -21,11 +22,6 @@ namespace {
 
 /// One bit of `Reasons` for each.
 constexpr std::uint32_t kMostSplits = 64;
-/// In a row. Cuts that have not ended by then seldom do.
-constexpr int kMostCuts = 40;
-/// Where products are only unknowns, an integer point is seldom a real one.
-constexpr int kMostCutsIfNonlinear = 4;
-constexpr std::size_t kMostProductLemmas = 8;
 constexpr std::int64_t kStepsPerFormula = 6;
 
 /// The value of a node that is no leaf. Throws `Overflow` beyond int64.

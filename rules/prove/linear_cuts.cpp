@@ -2,13 +2,14 @@
 
 #include <limits>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules::linear {
 namespace {
 
 constexpr double kWhole = 4294967296.0;
 /// More than rounding can add up to, so that a whole number never reads as just below one.
 constexpr std::uint32_t kSlack = 64;
-constexpr int kMostMoves = 6;
 constexpr double kNoCut = std::numeric_limits<double>::infinity();
 /// Worse than any real cut.
 constexpr std::uint64_t kFreePenalty = std::uint64_t{1} << 56U;
@@ -83,7 +84,7 @@ Row CutChooser::choose() const {
   row.add(first.unknown, first.sign);
   apply(sum, first);
   double reached = kNoCut;
-  for (int moves = 0; moves < kMostMoves && next.shallowness < reached; ++moves) {
+  for (int moves = 0; moves < kMostCutMoves && next.shallowness < reached; ++moves) {
     row.add(next.unknown, next.sign);
     apply(sum, next);
     reached = next.shallowness;

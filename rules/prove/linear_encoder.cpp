@@ -4,18 +4,13 @@
 #include <optional>
 
 #include "rules/algebra/polynomial.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules::linear {
 namespace {
 
 using Shape = Formula::Shape;
 
-/// With this many unknowns nothing more is opened, which leaves room for the last one's operands.
-constexpr std::size_t kEnoughUnknowns = 48;
-constexpr std::size_t kMostOperands = 24;
-constexpr std::size_t kMostFormulas = 1024;
-constexpr std::size_t kMostFacts = 24;
-constexpr int kDeepest = 32;
 /// A bound beyond this only says that a variable is an int64, which few claims turn on.
 constexpr Wide kHuge = Wide{1} << 48U;
 /// A factor's bound beyond this would swamp the other weights of a product's lemma.
@@ -61,7 +56,7 @@ void Encoder::open_atoms() {
   for (; opened_ < atoms_.size(); ++opened_) {
     const Id id = atoms_[opened_].term;
     if (algebra_.kind(id) == Kind::Leaf) continue;
-    if (atoms_.size() < kEnoughUnknowns && algebra_.children(id).size() <= kMostOperands) {
+    if (atoms_.size() < kEnoughUnknowns && algebra_.children(id).size() <= kMostLinearOperands) {
       define(opened_);
     } else {
       complete_ = false;
@@ -72,7 +67,7 @@ void Encoder::open_atoms() {
 void Encoder::use_facts_about(Id term) {
   facts_.any_about(term, [&](Id fact) {
     if (memo(fact).used_as_fact) return false;
-    if (used_facts_.size() == kMostFacts || atoms_.size() >= kEnoughUnknowns) {
+    if (used_facts_.size() == kMostLinearFacts || atoms_.size() >= kEnoughUnknowns) {
       complete_ = false;
       return true;
     }
@@ -95,7 +90,7 @@ Form Encoder::form_of(Id id, int depth) {
 
 Form Encoder::translate(Id id, int depth) {
   const std::span<const Id> children = algebra_.children(id);
-  if (depth > kDeepest || children.size() > kMostOperands) return new_atom(id);
+  if (depth > kDeepestLinear || children.size() > kMostLinearOperands) return new_atom(id);
   if (algebra_.kind(id) == Kind::Mod) return remainder(id, depth);
   if (algebra_.kind(id) != Kind::Sum) return new_atom(id);
   Row row(algebra_.value(id));
@@ -139,7 +134,8 @@ FormulaId Encoder::translate_condition(Id id, bool truth, int depth) {
   const Kind kind = algebra_.kind(id);
   const std::span<const Id> children = algebra_.children(id);
   if (kind == Kind::Bool) return (algebra_.value(id) != 0) == truth ? kTrue : kFalse;
-  if (depth > kDeepest || formulas_.count() > kMostFormulas || atoms_.size() >= kEnoughUnknowns) {
+  if (depth > kDeepestLinear || formulas_.count() > kMostFormulas ||
+      atoms_.size() >= kEnoughUnknowns) {
     // No formula is ever negated, so it is safe to ask for less.
     complete_ = false;
     return kTrue;

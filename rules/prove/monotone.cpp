@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "rules/limits.h"
 #include "rules/prove/monotone_hypotheses.h"
 
 namespace shapesat::rules {
@@ -18,11 +19,7 @@ using monotone::Polynomial;
 
 namespace {
 
-/// The work for one claim. The linear prover is as quick on linear ones that take longer.
-constexpr std::int64_t kMostSteps = 100'000;
-constexpr std::int64_t kMostStepsIfLinear = 100;
 constexpr int kStepsPerGoal = 8;
-constexpr int kDeepest = 16;
 /// The denominator of the ratio of two guards' limits: it has many small factors.
 constexpr std::int64_t kRatioDenominator = 720 * 64;
 
@@ -40,7 +37,8 @@ class MonotoneProver::Search {
     if (budget.exhausted()) return false;
     atoms_.clear();
     const bool linear = !algebra_.known(claim).nonlinear && !has_facts(claim);
-    const std::int64_t allowed = std::min(budget.left(), linear ? kMostStepsIfLinear : kMostSteps);
+    const std::int64_t allowed =
+        std::min(budget.left(), linear ? kMonotoneStepsIfLinear : kMonotoneSteps);
     steps_ = static_cast<int>(allowed);
     bool proved = false;
     try {
@@ -83,7 +81,7 @@ class MonotoneProver::Search {
   bool show(Id claim, bool truth, int depth) {
     const Interval& range = algebra_.known(claim).range;
     if (range.is_point()) return (range.low == 1) == truth;
-    if (depth > kDeepest || (steps_ -= 2) < 0) return false;
+    if (depth > kDeepestMonotone || (steps_ -= 2) < 0) return false;
     const Kind kind = algebra_.kind(claim);
     const std::span<const Id> children = algebra_.children(claim);
     const auto show_part = [&](Id part) { return show(part, truth, depth + 1); };
@@ -198,7 +196,7 @@ class MonotoneProver::Search {
 
   /// Takes away the first atom whose cofactor has a known sign, or that has an exact replacement.
   bool by_bounds(const Polynomial& goal, int depth) {
-    if (goal.lost() || depth > kDeepest || (steps_ -= kStepsPerGoal) < 0) return false;
+    if (goal.lost() || depth > kDeepestMonotone || (steps_ -= kStepsPerGoal) < 0) return false;
     for (AtomSet left = goal.atoms(); left != 0;) {
       const AtomIndex x = hypotheses_.outermost(left);
       if (x == kMostAtoms) break;

@@ -3,11 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules::monotone {
 namespace {
 
 constexpr Wide kHuge = Wide{1} << 48U;
-constexpr std::size_t kMostSummands = 24;
 
 /// Writes `p` as `value + (x - at) * slope`, where `value` is free of the atom `x`.
 void expand(const Polynomial& p, AtomIndex x, std::int64_t at, Polynomial& value,
@@ -52,7 +53,7 @@ Monomial Atoms::monomial(Id id) {
 
 Polynomial Atoms::polynomial(Id id) {
   const Kind kind = algebra_.kind(id);
-  const bool is_sum = kind == Kind::Sum && algebra_.children(id).size() <= kMostSummands;
+  const bool is_sum = kind == Kind::Sum && algebra_.children(id).size() <= kMostMonotoneSummands;
   Polynomial result(is_sum || kind == Kind::Int ? algebra_.value(id) : 0);
   if (kind == Kind::Int) return result;
   const std::span<const Id> summands = is_sum ? algebra_.children(id) : std::span<const Id>(&id, 1);

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules::monotone {
-namespace {
-
-constexpr int kMostFactsSeen = 32;
-
-}  // namespace
 
 void Hypotheses::assume(Id condition, bool truth, Id fact) {
   if (algebra_.kind(condition) == Kind::Not) {
@@ -73,7 +70,7 @@ void Hypotheses::assume_facts_about(Id claim) {
         if (bounds) algebra_.add_leaves(fact, leaves);
       }
     }
-    return ++seen >= kMostFactsSeen;
+    return ++seen >= kMostMonotoneFacts;
   };
   // The oldest leaf whose facts have not been seen is next, and those facts may bring in more.
   for (Leaves done; done.size() < leaves.size();) {

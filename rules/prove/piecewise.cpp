@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-constexpr std::int64_t kLongestPeriod = 72;
-constexpr std::size_t kMostPieces = 256;
-/// A piece whose quotient takes this few values becomes steps, and so needs no longer period.
-constexpr Wide kMostSteps = 8;
 
 Wide floor_quotient(Wide a, Wide b) {
   if (b == 1) return a;
@@ -37,8 +34,8 @@ Piece within(Piece piece, const Piece& where) {
 Wide step_count(const Piece& piece, std::int64_t divisor) {
   const Wide rise = piece.at(piece.last) - piece.at(piece.first);
   const Wide length = Wide{piece.last} - piece.first;
-  if (length < kMostSteps) return length;
-  return (rise < 0 ? -rise : rise) < kMostSteps * divisor ? kMostSteps - 1 : kMostSteps;
+  if (length < kMostStairs) return length;
+  return (rise < 0 ? -rise : rise) < kMostStairs * divisor ? kMostStairs - 1 : kMostStairs;
 }
 
 }  // namespace
@@ -217,7 +214,7 @@ Profile Piecewise::quotient(Profile dividend, std::int64_t divisor) {
   if (dividend.period < 0 || divisor <= 0) return kTooComplex;
   std::int64_t times = 1;
   for (const Piece& piece : dividend.pieces) {
-    if (piece.slope % divisor == 0 || step_count(piece, divisor) < kMostSteps) continue;
+    if (piece.slope % divisor == 0 || step_count(piece, divisor) < kMostStairs) continue;
     const std::int64_t needed = divisor / std::gcd(divisor, checked_abs(piece.slope));
     if (needed > kLongestPeriod) return kTooComplex;
     times = std::lcm(times, needed);

@@ -1,18 +1,10 @@
 #include "rules/prove/prover.h"
 
+#include "rules/limits.h"
 #include "rules/prove/meter.h"
 
 namespace shapesat::rules {
 namespace {
-
-/// These bound the memory of the two evaluating methods.
-constexpr std::size_t kMostPiecesHeld = 1U << 20U;
-constexpr std::size_t kMostRowsHeld = 1U << 17U;
-/// Claims about terms above this size draw on `Limits::patience`. Each proof gives some back.
-constexpr std::uint32_t kLargeTerm = 24;
-constexpr std::int64_t kProofsPerPatience = 4;
-/// Z3 is told this many of the facts that are tied to a claim, the nearest ones.
-constexpr std::size_t kMostFactsTold = 512;
 
 constexpr std::pair<Interval, Residue> kNothingKnown{};
 

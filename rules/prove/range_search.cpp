@@ -2,10 +2,10 @@
 
 #include <bit>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-constexpr Wide kFarthest = Wide{1} << 40U;
 
 /// The greatest proved lower bound of `sign * id`, which is known to lie in `range`.
 Wide search_lower_bound(Algebra& algebra, Prover& prover, Id id, std::int64_t sign,
@@ -20,7 +20,7 @@ Wide search_lower_bound(Algebra& algebra, Prover& prover, Id id, std::int64_t si
     }
   };
   // No bound lies above a value that the term takes, and the least such value is often one.
-  Wide ceiling = std::min(range.high, std::max(range.low, Wide{0}) + kFarthest);
+  Wide ceiling = std::min(range.high, std::max(range.low, Wide{0}) + kFarthestBound);
   const Samples::Values values = prover.samples().values(id);
   for (Lanes left = values.exact; left != 0; left &= left - 1) {
     ceiling = std::min(ceiling, Wide{values.at[std::countr_zero(left)]} * sign);
@@ -29,7 +29,7 @@ Wide search_lower_bound(Algebra& algebra, Prover& prover, Id id, std::int64_t si
   if (is_bound(ceiling)) return ceiling;
   Wide proved = range.low;
   if (proved == -kInfinity) {
-    proved = std::min(ceiling, Wide{0}) - kFarthest;
+    proved = std::min(ceiling, Wide{0}) - kFarthestBound;
     if (!is_bound(proved)) return range.low;
   } else if (!is_bound(proved + 1)) {
     return proved;

@@ -4,12 +4,10 @@
 #include <array>
 #include <bit>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// Leaves that more facts tie together get no points, as each would be checked against them all.
-constexpr std::size_t kMostFacts = 256;
-constexpr int kMendingRounds = 6;
 
 /// How far from zero each lane looks, in bits. 0 draws each variable's scale anew, so that some
 /// are small while others are large.
@@ -206,7 +204,7 @@ void Samples::draw_component(Id leaf) {
   // Only a fact too large to index whole leads to a leaf that was not drawn with it.
   if (is_mending_) return draw_leaf(leaf);
   Component component;
-  const bool is_whole = facts_.gather(leaf, kMostFacts, component);
+  const bool is_whole = facts_.gather(leaf, kMostSampledFacts, component);
   const std::size_t from = rows_[leaf].filled;
   rows_.resize(std::max<std::size_t>(rows_.size(), algebra_.graph().node_count()));
   if (!is_whole) component.leaves.assign(1, leaf);

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// The largest size that the guard `small` lets through.
-constexpr std::uint32_t kSmall = 12;
 
 SmallVector<Id> without(std::span<const Id> items, std::size_t index) {
   SmallVector<Id> others;
@@ -124,7 +123,7 @@ Id Bindings::build_side(RecipeId side) {
 
 bool Bindings::passes(const Pattern::Test& test) {
   if (test.kind == Guard::Kind::Small)
-    return algebra_->known(build(test.arguments[0])).size <= kSmall;
+    return algebra_->known(build(test.arguments[0])).size <= kLargestSmallTerm;
   if (test.kind == Guard::Kind::Related) {
     const Id first = build(test.arguments[0]);
     return algebra_->share_leaf(first, build(test.arguments[1]));

@@ -4,13 +4,10 @@
 #include <iterator>
 #include <tuple>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
-
-/// Of an equation's summands, the newest ones may be solved for.
-constexpr std::size_t kMostSolvable = 8;
-/// Of the facts about a factor, the newest ones are read.
-constexpr int kMostFactsRead = 32;
 
 bool is_unit(std::int64_t weight) { return weight == 1 || weight == -1; }
 
@@ -71,7 +68,7 @@ Id reduce_by_equations(Algebra& algebra, const Facts& facts, Id id) {
         facts.any_about(factor, [&](Id fact) {
           if (algebra.kind(fact) == Kind::Zero)
             reduced = cancel(algebra, id, part, algebra.children(fact)[0]);
-          return reduced != kNoId || ++read == kMostFactsRead;
+          return reduced != kNoId || ++read == kMostEquationsRead;
         });
         if (reduced != kNoId) return reduced;
       }

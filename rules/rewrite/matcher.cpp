@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rules/algebra/polynomial.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules {
 namespace {
@@ -12,8 +13,6 @@ using Form = Binding::Form;
 
 constexpr std::size_t kFewOperands = 32;
 constexpr std::size_t kOperandsPerStep = 4;
-/// Of a class, the newest members are matched.
-constexpr std::size_t kMostMembers = 8;
 
 /// The views of pattern.h. Each returns true as soon as `next()` does.
 class Views {
@@ -82,7 +81,7 @@ class Views {
     std::size_t tried = 0;
     return search_->any_member(root, step.argument != 0, [&](Id member) {
       output(step) = Binding::node(member);
-      return ++tried <= kMostMembers && next();
+      return ++tried <= kMostMembersMatched && next();
     });
   }
 

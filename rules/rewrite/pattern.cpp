@@ -6,13 +6,10 @@
 #include <map>
 
 #include "rules/algebra/checked.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules {
 namespace {
-
-/// Patterns are walked as trees, so their size is limited as trees.
-constexpr std::size_t kLargestTree = 2048;
-constexpr std::size_t kMostProducts = 32;
 
 /// A number times some subpatterns, none of which is a sum, product or literal.
 struct Product {
@@ -119,8 +116,8 @@ void Compiler::check_size() const {
   for (TermId id = 0; id < terms_.count(); ++id) {
     std::size_t size = 1;
     for (const TermId operand : terms_[id].operands()) size += sizes[operand];
-    if (size > kLargestTree)
-      fail(fmt::format("it has more than the limit of {} terms", kLargestTree));
+    if (size > kLargestPatternTree)
+      fail(fmt::format("it has more than the limit of {} terms", kLargestPatternTree));
     sizes.push_back(size);
   }
 }
@@ -329,9 +326,9 @@ Polynomial Compiler::expand(TermId id) const {
       }
     }
   }
-  if (result.products.size() > kMostProducts)
+  if (result.products.size() > kMostPatternProducts)
     fail(fmt::format("its left side multiplies out to more than the limit of {} summands",
-                     kMostProducts));
+                     kMostPatternProducts));
   return result;
 }
 

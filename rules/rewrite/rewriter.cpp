@@ -2,21 +2,11 @@
 
 #include <algorithm>
 
+#include "rules/limits.h"
 #include "rules/rewrite/equations.h"
 #include "rules/rewrite/matcher.h"
 
 namespace shapesat::rules {
-namespace {
-
-/// Bounds the stack, and ends a rule that grows a term without end.
-constexpr int kDeepestRewrite = 96;
-/// Back-off on insertion: a rule that has missed many huge terms in a row is tried on only a few
-/// more, until it fires again. The period is prime, so as not to fall in step with a chain's.
-constexpr std::uint32_t kHugeTerm = 200;
-constexpr std::uint32_t kFreeMisses = 64;
-constexpr std::uint32_t kMissesPerTry = 31;
-
-}  // namespace
 
 /// Takes the first match of one rule whose conditions hold.
 class Rewriter::Attempt final : public MatchListener {

@@ -5,18 +5,19 @@
 #include <algorithm>
 #include <set>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
 
 using Role = TemplateVariant::Role;
 
-constexpr std::size_t kMostUnknowns = 8;
-
 class Expander {
  public:
   explicit Expander(const Template& origin) : origin_(origin), terms_(origin.terms) {
     if (origin.parameters != 1) fail("must have one parameter");
-    if (terms_.variables().size() > kMostUnknowns + 1) fail("has too many literals to solve for");
+    if (terms_.variables().size() > kMostTemplateUnknowns + 1)
+      fail("has too many literals to solve for");
     // The whole template is the largest variant, so this checks them all.
     static_cast<void>(variant(origin.body));
   }

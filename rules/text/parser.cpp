@@ -134,8 +134,8 @@ void Parser::read_token() {
   const Token following = lexer_.next();
   if (following.kind != Token::Kind::End) held_ = lexer_.next();
   // The words decide, as editors do not agree on how wide a tab is.
-  const bool has_keyword =
-      following.is("def") || following.is("propose") || following.is("template") || following.is("identity");
+  const bool has_keyword = following.is("def") || following.is("propose") ||
+                           following.is("template") || following.is("identity");
   const bool starts = !held_ || held_->is(":") ||
                       (has_keyword && held_->kind == Token::Kind::Name && !is_keyword(held_->text));
   if (!starts && following.indent > 0 && following.indent != *continued_) {

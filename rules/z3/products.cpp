@@ -4,6 +4,8 @@
 #include <optional>
 #include <utility>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules::smt {
 namespace {
 
@@ -11,7 +13,6 @@ namespace {
 constexpr std::int64_t kStepsPerCandidate = 2;
 constexpr std::int64_t kStepsPerLemma = 40;
 
-constexpr int kMaxRounds = 24;
 /// Tangents at larger points would feed on each other, and the numbers double in length.
 constexpr std::int64_t kMaxTangentPoint = std::int64_t{1} << 32U;
 
@@ -56,7 +57,7 @@ ProductLemmas::ProductLemmas(const Outline& outline, Session& session, std::int6
 
 bool ProductLemmas::add_more() {
   const std::size_t before = added_.size();
-  while (added_.size() == before && round_ < kMaxRounds && steps_ > 0) {
+  while (added_.size() == before && round_ < kMaxLemmaRounds && steps_ > 0) {
     switch (round_++) {
       case 0:
         add_signs();

@@ -15,14 +15,12 @@
 #include <thread>
 #include <vector>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules::smt {
 namespace {
 
 constexpr std::chrono::milliseconds kBackstopPollPeriod{5};
-/// With this many unknowns, Z3's tableau can fill in, and steps no longer bound time or memory.
-constexpr std::size_t kLargeProblem = 500;
-constexpr std::uint64_t kMaxBytesPerCheck = std::uint64_t{200} << 20U;
-constexpr std::chrono::seconds kMaxTimePerCheck{10};
 /// Each of Z3's steps takes longer in a larger problem, so it counts for more.
 constexpr std::int64_t kUnknownsPerWeight = 1'000;
 constexpr std::int64_t kHeaviestStep = 6;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "rules/limits.h"
 #include "rules/term/evaluate.h"
 #include "rules/z3/encoder.h"
 #include "rules/z3/products.h"
@@ -20,9 +21,6 @@ using smt::Polynomial;
 constexpr std::int64_t kStepsPerTerm = 20;
 /// The same for starting a check. Each term of the facts adds one.
 constexpr std::int64_t kStepsPerClaim = 200;
-/// Every check costs time for every fact, so those beyond this are kept from Z3. A counterexample
-/// is still tested against them.
-constexpr std::size_t kMaxFactTerms = 20'000;
 
 }  // namespace
 

@@ -8,15 +8,13 @@
 
 #include "rules/term/interval.h"
 
+#include "rules/limits.h"
 #include "rules/term/evaluate.h"
 
 namespace shapesat::rules {
 namespace {
 
 constexpr std::size_t kPoints = 6;
-constexpr std::size_t kMaxCandidates = 8;
-constexpr int kMaxQueries = 300;
-constexpr unsigned kStepsPerQuery = 20'000;
 
 using Samples = std::array<Wide, kPoints>;
 
@@ -78,11 +76,11 @@ TermId merge_equal_factors(Terms& terms, std::span<const TermId> facts, TermId c
   int queries = 0;
   const auto merge_with = [&](TermId id, TermId earlier) {
     const Wide gap = samples[id][0] - samples[earlier][0];
-    if (!fits_int64(gap) || ++queries > kMaxQueries) return false;
+    if (!fits_int64(gap) || ++queries > kMaxSweepQueries) return false;
     const TermId guess =
         terms.apply(Op::Add, merged[earlier], terms.integer(static_cast<std::int64_t>(gap)));
     const TermId same = terms.apply(Op::Eq, merged[id], guess);
-    if (solver.decide(same, kStepsPerQuery, budget).verdict != Verdict::Holds) return false;
+    if (solver.decide(same, kStepsPerSweepQuery, budget).verdict != Verdict::Holds) return false;
     merged[id] = guess;
     return true;
   };
@@ -94,7 +92,7 @@ TermId merge_equal_factors(Terms& terms, std::span<const TermId> facts, TermId c
     std::vector<TermId>& earlier = alike[shape];
     const bool gone = !std::ranges::binary_search(in_facts, id) &&
                       std::ranges::any_of(earlier, [&](TermId one) { return merge_with(id, one); });
-    if (!gone && earlier.size() < kMaxCandidates) earlier.push_back(id);
+    if (!gone && earlier.size() < kMaxSweepCandidates) earlier.push_back(id);
   }
   return merged[claim];
 }

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "rules/limits.h"
 #include "rules/term/evaluate.h"
 #include "rules/z3/sweep.h"
 
@@ -18,12 +19,8 @@ struct Strategy {
   unsigned steps;
 };
 
-constexpr std::int64_t kOrderedEvaluations = 20'000;
 constexpr std::array kStrategies{Strategy{20'000, 0, 400'000}, Strategy{2'000'000, 1, 400'000},
                                  Strategy{0, 2, 1'000'000}, Strategy{0, 3, 3'000'000}};
-
-/// Another order seldom settles a statement of more operators, and each try takes seconds.
-constexpr std::size_t kLargestRetried = 2'000;
 
 /// Looks for a counterexample with the evaluator alone.
 class PointSearch {
