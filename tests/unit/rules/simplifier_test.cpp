@@ -162,6 +162,76 @@ TEST(Simplifier, ProvesOnlyWhatHoldsAndRefutesWithARealPoint) {
   });
 }
 
+/// The size of the result, if the program is not refused.
+std::optional<std::size_t> size_of(Simplifier& simplifier, RandomProgram& random) {
+  return unless_refused(random, [&] {
+    return random.terms.size(simplifier.simplify(random.terms, random.program).program.outputs);
+  });
+}
+
+TEST(Simplifier, NeverGivesMoreAtAHigherEffort) {
+  std::array simplifiers{standard({.effort = Effort::Fast}), standard({}),
+                         standard({.effort = Effort::Max})};
+  for_each_program(60, [&](RandomProgram& random) {
+    std::size_t least = SIZE_MAX;
+    for (Simplifier& simplifier : simplifiers) {
+      const std::size_t size = size_of(simplifier, random).value_or(0);
+      EXPECT_LE(size, std::exchange(least, size));
+    }
+  });
+}
+
+TEST(Simplifier, GivesAsLittleUnderUnrelatedAssumptions) {
+  Simplifier simplifier = standard({});
+  for_each_program(10, [&](RandomProgram& random) {
+    RandomProgram crowded = random;
+    Terms& terms = crowded.terms;
+    for (int i = 0; i < 70; ++i) {
+      const TermId index = terms.variable("index" + std::to_string(i), Sort::Dim);
+      const TermId extent = terms.variable("extent" + std::to_string(i), Sort::Dim);
+      const TermId fact = terms.apply(Op::Lt, terms.apply(Op::Div, index, terms.integer(i + 1)), extent);
+      crowded.program.checks.insert(crowded.program.checks.begin(), {Check::Kind::Assume, fact});
+    }
+    EXPECT_EQ(size_of(simplifier, random), size_of(simplifier, crowded));
+  });
+}
+
+TEST(Context, AnswersRightlyInAScopeAndForgetsItAfterwards) {
+  const Simplifier simplifier = standard({});
+  for_each_program(5, [&](RandomProgram& random) {
+    Terms& terms = random.terms;
+    const std::vector<TermId>& outputs = random.program.outputs;
+    Context context = simplifier.context(terms);
+    const std::vector<TermId> without_facts = context.simplify(outputs);
+    ScalarProgram result = random.program;
+    bool is_consistent = true;
+    bool holds = false;
+    Interval range;
+    {
+      const Context::Scope scope(context);
+      for (const Check& check : random.program.checks) {
+        if (check.kind != Check::Kind::Evaluate) context.assume(check.term);
+      }
+      is_consistent = context.is_consistent();
+      holds = context.holds(outputs[0]);
+      range = context.bounds(outputs[0]);
+      result.outputs = context.simplify(outputs);
+    }
+    EXPECT_EQ(context.simplify(outputs), without_facts);
+    Evaluator evaluator(terms, roots_of(result));
+    for_each_point(random, [&](const Point& point, const Outcome& expected) {
+      const Outcome actual = run(evaluator, result, point);
+      EXPECT_EQ(is_accepted(actual), is_accepted(expected)) << to_source(terms, result);
+      EXPECT_EQ(actual.outputs, expected.outputs) << to_source(terms, result);
+      if (!is_accepted(expected)) return;
+      const Value& value = expected.outputs[0];
+      EXPECT_TRUE(is_consistent);
+      EXPECT_TRUE(!holds || value != Value{});
+      EXPECT_TRUE(!value.fits_int64() || range.contains(value.small));
+    });
+  });
+}
+
 TEST(Context, SimplifiesToEqualTermsUnderItsFacts) {
   const Simplifier simplifier = standard({});
   for_each_program(3, [&](RandomProgram& random) {
