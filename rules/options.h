@@ -19,7 +19,7 @@ enum class Effort : std::uint8_t {
 };
 
 enum class ProverChoice : std::uint8_t {
-  /// The ladder: the cheapest method first, Z3 last.
+  /// The cheapest method first, Z3 last.
   Auto,
   /// Every side condition goes to Z3.
   Z3,

@@ -8,6 +8,7 @@
 #include "frontend/api/access.h"
 #include "rules/explain/explanation.h"
 #include "rules/explain/verification.h"
+#include "rules/term/evaluate.h"
 #include "rules/text/json.h"
 #include "rules/text/printer.h"
 
@@ -16,6 +17,27 @@ namespace {
 
 const rules::Terms& terms_of(const Program& program) {
   return api::Access::of(program).program.terms;
+}
+
+/// Whether two programs have the same checks and outputs, each in its own graph.
+bool is_same(const rules::ScalarProgram& a, const rules::Terms& terms_of_a,
+             const rules::ScalarProgram& b, const rules::Terms& terms_of_b) {
+  rules::Terms common;
+  const auto copies = [&](const rules::ScalarProgram& program, const rules::Terms& terms) {
+    std::vector<rules::TermId> roots = roots_of(program);
+    std::vector<rules::TermId> images(terms.count());
+    for (const rules::TermId id : terms.reached(roots)) {
+      auto [first, second, third] = terms[id].args;
+      for (rules::TermId* operand : {&first, &second, &third}) {
+        if (*operand != rules::kNoTerm) *operand = images[*operand];
+      }
+      images[id] = terms[id].operands().empty() ? common.import(terms, id)
+                                                : common.apply(terms[id].op, first, second, third);
+    }
+    for (rules::TermId& root : roots) root = images[root];
+    return roots;
+  };
+  return copies(a, terms_of_a) == copies(b, terms_of_b);
 }
 
 /// Tallies, with what their counts are called. A count without a name is left out.
@@ -79,7 +101,8 @@ Verification Result::verify(const Options& options) const {
         read_program(read.source, api::Access::of(simplifier).simplifier, read_options),
         read_options));
     // A timeout can make them differ, and the steps to this result are then lost.
-    if (again.program().text() != program().text())
+    if (!is_same(state_->simplified.program, read.terms, again.state_->simplified.program,
+                 terms_of(again.program())))
       return Verification{{}, 1, 1, "the result, which a timeout cut short"};
     const rules::Simplified& simplified = again.state_->simplified;
     const frontend::Program& recorded = api::Access::of(again.program()).program;

@@ -70,12 +70,14 @@ bool Assumptions::add_conjunct(TermId conjunct) {
   if (const auto bound = as_bound(algebra_.terms(), conjunct)) {
     const Id leaf = algebra_.leaf(bound->first);
     if (algebra_.find(leaf) == leaf) {
+      recorder_.assume(conjunct);
       if (facts_.mention(leaf)) subjects_.push_back(leaf);
       return facts_.bound(leaf, bound->second);
     }
   }
   const Id condition =
       algebra_.find(rewriter_.rewrite_below(inserter_.insert_as_written(conjunct)));
+  recorder_.assume(conjunct, condition);
   rewriter_.track(condition);
   subjects_.push_back(condition);
   return facts_.add(condition);

@@ -83,23 +83,19 @@ bool Context::is_evident(TermId claim) {
       state.inserter.insert_as_written(state.terms().as_condition(claim)));
   const bool is_true = state.algebra.known(written).range.low == 1;
   if (is_true) state.recorder.holds(written, Method::Analysis);
-  state.stamp_steps();
   return is_true;
 }
 
 Interval Context::range(TermId term) {
   ContextState& state = *state_;
   state.refill_for_new_terms();
-  const Id root = state.inserter.insert(term);
-  state.stamp_steps();
-  return state.algebra.known(root).range;
+  return state.algebra.known(state.inserter.insert(term)).range;
 }
 
 Interval Context::search_range(TermId term) {
   ContextState& state = *state_;
   state.refill_for_new_terms();
   const Id root = state.inserter.insert(state.terms().as_number(term));
-  state.stamp_steps();
   return rules::search_range(state.algebra, state.prover, root);
 }
 
@@ -113,7 +109,6 @@ TermId Context::rewrite(TermId term) {
     state.extractor.extract({&root, 1}, {}, Effort::Fast, state.budget, state.recorder.derivation(),
                             {&result, 1});
   }
-  state.stamp_steps();
   Terms& terms = state.terms();
   if (result == term || !terms[result].may_fail) return result;
   const TermId fails = terms.apply(Op::Not, state.definedness.condition(term));

@@ -131,7 +131,6 @@ Context::Minimum Context::minimize(std::span<const TermId> outputs, Divisions di
   }
   state.set_effort(effort_before);
   state.budget.refill(steps_before);
-  state.stamp_steps();
   return best;
 }
 

@@ -18,9 +18,7 @@ void ContextState::reset(Terms& graph, Derivation* derivation, bool int64_variab
   inserter.reset();
   assumptions.reset();
   conditions.truncate(0);
-  conjunction = kNoTerm;
   frames.clear();
-  steps_stamped = derivation != nullptr ? derivation->size() : 0;
   roots.clear();
   iterations = 0;
   if (options.statistics) phases = {};
@@ -29,7 +27,7 @@ void ContextState::reset(Terms& graph, Derivation* derivation, bool int64_variab
 }
 
 void ContextState::push() {
-  frames.push_back({conditions.size(), conjunction});
+  frames.push_back({conditions.size(), recorder.facts()});
   algebra.push();
   facts.push();
   rewriter.push();
@@ -39,9 +37,8 @@ void ContextState::push() {
 }
 
 void ContextState::pop() {
-  stamp_steps();
   conditions.truncate(frames.back().conditions);
-  conjunction = frames.back().conjunction;
+  recorder.restore_facts(frames.back().conjunction);
   frames.pop_back();
   algebra.pop();
   facts.pop();
@@ -59,13 +56,6 @@ void ContextState::forget() {
   inserter.forget_uses();
   definedness.reset(terms());
   set_effort(effort);
-}
-
-void ContextState::stamp_steps() {
-  Derivation* const derivation = recorder.derivation();
-  for (; derivation != nullptr && steps_stamped < derivation->size(); ++steps_stamped) {
-    (*derivation)[steps_stamped].facts = conjunction;
-  }
 }
 
 void ContextState::set_limits(Effort chosen, const Limits& allowed) {
@@ -89,22 +79,14 @@ void ContextState::refill_for_new_terms() {
 }
 
 bool ContextState::learn(TermId condition) {
-  stamp_steps();
   condition = terms().as_condition(condition);
   conditions.add(condition);
-  if (recorder.derivation() != nullptr) {
-    conjunction =
-        conjunction == kNoTerm ? condition : terms().apply(Op::And, conjunction, condition);
-  }
-  const bool is_possible = assumptions.add(condition);
-  stamp_steps();
-  return is_possible;
+  return assumptions.add(condition);
 }
 
 Verdict ContextState::decide(TermId condition) {
   if (assumptions.has_contradiction()) {
     recorder.dead_code(terms().as_condition(condition));
-    stamp_steps();
     return Verdict::Holds;
   }
   Id claim = inserter.insert_as_written(terms().as_condition(condition));
@@ -114,7 +96,6 @@ Verdict ContextState::decide(TermId condition) {
     found = prover.decide(claim);
   }
   if (found.holds()) recorder.holds(claim, found.method);
-  stamp_steps();
   return found.verdict;
 }
 

@@ -24,7 +24,7 @@ struct ContextState {
   struct Frame {
     /// How many of `conditions` are in force.
     std::size_t conditions = 0;
-    /// They again, as `Step::facts` has them. Only with a derivation.
+    /// What the recorder had of them.
     TermId conjunction = kNoTerm;
   };
 
@@ -40,8 +40,6 @@ struct ContextState {
   void pop();
   /// Drops what only spares work, so that what follows does not depend on what came before.
   void forget();
-  /// Names the facts in force in the steps that lack them. Call before the facts change.
-  void stamp_steps();
 
   void set_effort(Effort chosen) { set_limits(chosen, limits_of(chosen)); }
   void set_limits(Effort chosen, const Limits& allowed);
@@ -79,9 +77,7 @@ struct ContextState {
 
   /// The facts as they were given.
   FactIndex conditions;
-  TermId conjunction = kNoTerm;
   std::vector<Frame> frames;
-  std::size_t steps_stamped = 0;
 
   /// Of the last search.
   std::vector<Id> roots;

@@ -35,8 +35,10 @@ struct Step {
   std::string name{};
   std::vector<TermId> bindings{};
   std::vector<ProvedCondition> conditions{};
-  /// The facts in force, as they were given: `(first and second) and third`. `kNoTerm` for none.
+  /// The facts in force: `(first and second) and third`. `kNoTerm` for none.
   TermId facts = kNoTerm;
+  /// Whether the steps before it should already join its sides.
+  bool is_summary = false;
 };
 
 /// Unordered, and with dead ends. Its congruence closure joins each output to its result.

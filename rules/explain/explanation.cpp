@@ -12,10 +12,7 @@ namespace {
 using egraph::ProofForest;
 
 ProofForest close_over(const Terms& terms, const Derivation& derivation) {
-  ProofForest forest;
-  for (TermId id = 0; id < terms.count(); ++id) {
-    forest.add(static_cast<std::uint32_t>(terms[id].op), terms[id].operands());
-  }
+  ProofForest forest = forest_of(terms);
   for (egraph::Reason i = 0; i < derivation.size(); ++i) {
     forest.equate(derivation[i].before, derivation[i].after, i);
   }
@@ -54,6 +51,14 @@ std::vector<Goal> goals_of_checks(const Terms& terms, const ScalarProgram& input
 }
 
 }  // namespace
+
+ProofForest forest_of(const Terms& terms) {
+  ProofForest forest;
+  for (TermId id = 0; id < terms.count(); ++id) {
+    forest.add(static_cast<std::uint32_t>(terms[id].op), terms[id].operands());
+  }
+  return forest;
+}
 
 Explanation explain(const Terms& terms, const RuleSet& rules, const ScalarProgram& input,
                     const ScalarProgram& result, const Derivation& derivation,

@@ -42,6 +42,9 @@ struct Explanation {
   egraph::Proof proof{};
 };
 
+/// Each term in a class of its own.
+[[nodiscard]] egraph::ProofForest forest_of(const Terms& terms);
+
 [[nodiscard]] Explanation explain(const Terms& terms, const RuleSet& rules,
                                   const ScalarProgram& input, const ScalarProgram& result,
                                   const Derivation& derivation, const EarlyWork& early);

@@ -45,9 +45,11 @@ TermId generalized_equality(Terms& terms, TermId before, TermId after) {
 class Verifier {
  public:
   Verifier(Terms& terms, const RuleSet& rules, const egraph::Budget& budget)
-      : terms_(terms), rules_(rules), budget_(budget) {}
+      : terms_(terms), rules_(rules), budget_(budget), joined_(forest_of(terms)) {}
 
   void check(const Step& step) {
+    if (step.is_summary && joined_.equal(step.before, step.after)) return;
+    joined_.equate(step.before, step.after, 0);
     steps_left_ += kVerifyStepsPerStep;
     if (step.reason == Step::Reason::NormalForm) {
       check_identity(step.before, step.after, "a normal form");
@@ -164,6 +166,8 @@ class Verifier {
   Terms& terms_;
   const RuleSet& rules_;
   egraph::Budget budget_;
+  /// What the steps so far have made equal.
+  egraph::ProofForest joined_;
   Solver identities_{terms_, Domain::AllIntegers};
   Solver solver_{terms_};
   TermId told_ = kNoTerm;
@@ -183,8 +187,9 @@ Verification verify_steps(Terms& terms, const RuleSet& rules, const ScalarProgra
   const Explanation explanation = explain(terms, rules, input, result, derivation, early);
   Verifier verifier(terms, rules, budget);
   for (const EarlyWork::Fold& fold : early.literal_folds) verifier.check(fold);
-  for (const Step& step : early.local_steps) verifier.check(step);
-  for (const Step& step : explanation.derivation) verifier.check(step);
+  for (const Derivation* steps : {&early.derivation, &early.local_steps, &derivation}) {
+    for (const Step& step : *steps) verifier.check(step);
+  }
 
   const Admission was = admission_of(terms, input);
   const Admission now = admission_of(terms, result);

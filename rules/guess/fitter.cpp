@@ -51,6 +51,7 @@ bool Fitter::try_variant(const TemplateVariant& variant, Id id) {
 }
 
 void Fitter::try_variants(Id id, std::size_t size) {
+  if (!budget_.spend(prover_.piecewise().take_work())) return;
   const std::optional<Profile> profile = prover_.piecewise().profile(id);
   if (!profile || !solver_.aim_at(*profile, effort_ == Effort::Max)) return;
   for (const TemplateVariant& variant : rewriter_.rulebook().variants()) {
@@ -73,7 +74,9 @@ Id Fitter::fit_over(Id id, Id parameter, TermId base, const std::function<Id(Id 
   Graph& graph = algebra_.graph();
   const std::uint32_t size = graph.data(id).size;
   const Knowledge known = graph.data(parameter);
-  if (size < known.size + kLeastFittedGain || known.size == 0 || !is_first_try(id)) return id;
+  if (size < known.size + kLeastFittedGain || known.size == 0 || budget_.exhausted() ||
+      !is_first_try(id))
+    return id;
   try {
     const Id leaf = algebra_.leaf(base);
     if (graph.merge(parameter, leaf)) graph.retire(leaf);

@@ -1,13 +1,33 @@
 #include "rules/rewrite/recorder.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shapesat::rules {
+
+void Recorder::add(Step step) {
+  step.facts = facts_;
+  derivation_->push_back(std::move(step));
+}
+
+void Recorder::assume(TermId condition, Id rewritten) {
+  if (derivation_ == nullptr) return;
+  Terms& terms = algebra_.terms();
+  const TermId fact = rewritten == kNoId ? condition : plain_.write(rewritten);
+  if (fact != condition) {
+    add({.reason = Step::Reason::Facts,
+         .before = condition,
+         .after = fact,
+         .conditions = {{terms.apply(Op::Eq, condition, fact)}},
+         .is_summary = true});
+  }
+  facts_ = facts_ == kNoTerm ? fact : terms.apply(Op::And, facts_, fact);
+}
 
 void Recorder::normal_form(TermId before, Id after) {
   if (derivation_ == nullptr) return;
   const TermId written = plain_.write(after);
-  if (written != before) derivation_->push_back({Step::Reason::NormalForm, before, written});
+  if (written != before) add({Step::Reason::NormalForm, before, written});
 }
 
 void Recorder::new_children(Id before, std::span<const Id> children, Id after) {
@@ -21,21 +41,19 @@ void Recorder::proved(Step::Reason reason, std::string_view name, Id before, Id 
   if (derivation_ == nullptr) return;
   Step step{reason, plain_.write(before), plain_.write(after), std::string(name)};
   step.conditions.push_back({algebra_.terms().apply(Op::Eq, step.before, step.after), method});
-  derivation_->push_back(std::move(step));
+  add(std::move(step));
 }
 
 void Recorder::holds(Id claim, Method method) {
   if (derivation_ == nullptr || algebra_.is_literal(claim)) return;
   const TermId written = plain_.write(claim);
-  derivation_->push_back(
-      {Step::Reason::Facts, written, algebra_.terms().boolean(true), {}, {}, {{written, method}}});
+  add({Step::Reason::Facts, written, algebra_.terms().boolean(true), {}, {}, {{written, method}}});
 }
 
 void Recorder::dead_code(TermId claim) {
   if (derivation_ == nullptr) return;
   Terms& terms = algebra_.terms();
-  derivation_->push_back(
-      {Step::Reason::Facts, claim, terms.boolean(true), {}, {}, {{terms.boolean(false)}}});
+  add({Step::Reason::Facts, claim, terms.boolean(true), {}, {}, {{terms.boolean(false)}}});
 }
 
 TermId Recorder::write(const Binding& binding) {
@@ -100,7 +118,7 @@ void Recorder::rule(Bindings& bindings, Id before, Id after, std::span<const Met
   for (std::size_t i = 0; i < methods.size(); ++i) {
     step.conditions.push_back({instance(instance, rule.conditions[i], false), methods[i]});
   }
-  derivation_->push_back(std::move(step));
+  add(std::move(step));
 }
 
 }  // namespace shapesat::rules

@@ -15,8 +15,18 @@ class Recorder {
   Recorder(Algebra& algebra, PlainWriter& plain) : algebra_(algebra), plain_(plain) {}
 
   /// With no derivation, every call does nothing.
-  void reset(Derivation* derivation) { derivation_ = derivation; }
+  void reset(Derivation* derivation) {
+    derivation_ = derivation;
+    facts_ = kNoTerm;
+  }
   [[nodiscard]] Derivation* derivation() const { return derivation_; }
+
+  /// The facts in force, as `Step::facts` has them.
+  [[nodiscard]] TermId facts() const { return facts_; }
+  void restore_facts(TermId facts) { facts_ = facts; }
+  /// Later steps may rely on `condition`. If it was rewritten on its way in, they rely on the
+  /// `rewritten` form, which is the easier for Z3.
+  void assume(TermId condition, Id rewritten = kNoId);
 
   void normal_form(TermId before, Id after);
   /// `after` is `before` over `children`, each of which is equal to the child that it replaces.
@@ -29,11 +39,13 @@ class Recorder {
   void dead_code(TermId claim);
 
  private:
+  void add(Step step);
   TermId write(const Binding& binding);
 
   Algebra& algebra_;
   PlainWriter& plain_;
   Derivation* derivation_ = nullptr;
+  TermId facts_ = kNoTerm;
 };
 
 }  // namespace shapesat::rules

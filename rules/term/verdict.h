@@ -13,7 +13,7 @@ namespace shapesat::rules {
 /// A rule fires on `Holds` alone, so `Unknown` can cost size but never correctness.
 enum class Verdict : std::uint8_t { Holds, Fails, Unknown };
 
-/// The methods of the prover ladder, cheapest first.
+/// The provers, cheapest first.
 enum class Method : std::uint8_t { Analysis, Samples, Piecewise, Monotone, Linear, Z3 };
 
 [[nodiscard]] constexpr std::string_view to_string(Method method) {

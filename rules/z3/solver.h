@@ -1,4 +1,4 @@
-// Decides claims about plain terms with Z3: the last method of the prover ladder.
+// Decides claims about plain terms with Z3, the last of the provers.
 #pragma once
 
 #include <cstdint>

@@ -189,7 +189,8 @@ TEST(Simplifier, GivesAsLittleUnderUnrelatedAssumptions) {
     for (int i = 0; i < 70; ++i) {
       const TermId index = terms.variable("index" + std::to_string(i), Sort::Dim);
       const TermId extent = terms.variable("extent" + std::to_string(i), Sort::Dim);
-      const TermId fact = terms.apply(Op::Lt, terms.apply(Op::Div, index, terms.integer(i + 1)), extent);
+      const TermId fact =
+          terms.apply(Op::Lt, terms.apply(Op::Div, index, terms.integer(i + 1)), extent);
       crowded.program.checks.insert(crowded.program.checks.begin(), {Check::Kind::Assume, fact});
     }
     EXPECT_EQ(size_of(simplifier, random), size_of(simplifier, crowded));
