@@ -28,7 +28,7 @@ target_link_libraries(shapesat_library PRIVATE shapesat_api)
 target_link_options(shapesat_library PRIVATE LINKER:--exclude-libs,ALL)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp repl/*.cpp)
-add_executable(shapesat_program ${sources})
+add_executable(shapesat_program main.cpp ${sources})
 set_target_properties(shapesat_program PROPERTIES OUTPUT_NAME shapesat)
 target_include_directories(shapesat_program SYSTEM PRIVATE ${EDIT_INCLUDE_DIR})
 target_link_libraries(shapesat_program PRIVATE

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "backend/codegen/text.h"
-#include "backend/plan/index_space.h"
+#include "backend/index/index_space.h"
 #include "rules/text/expression_text.h"
 
 namespace shapesat::backend {

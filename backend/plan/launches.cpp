@@ -6,7 +6,7 @@
 
 #include "backend/codegen/body_writer.h"
 #include "backend/codegen/exact_writer.h"
-#include "backend/plan/simplify_kernel.h"
+#include "backend/index/simplify_kernel.h"
 
 namespace shapesat::backend {
 namespace {

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backend/plan/plan.h"
+#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 

@@ -1,4 +1,4 @@
-// Prepares a module for one target: its kernels become source code and launches.
+// A module that is prepared for one target: its kernels have become source code and launches.
 #pragma once
 
 #include <cstddef>
@@ -6,7 +6,6 @@
 #include <string>
 
 #include "backend/module.h"
-#include "rules/context/simplifier.h"
 
 namespace shapesat::backend {
 
@@ -29,11 +28,5 @@ struct Plan {
   bool reports = false;
   bool multiplies = false;
 };
-
-[[nodiscard]] Plan make_plan(Module module, rules::Simplifier& simplifier, PlanOptions options);
-
-/// The kernels as one translation unit. For the CPU, `call_<number>` takes a range of items and the
-/// addresses of the arguments.
-[[nodiscard]] std::string kernel_source(const Plan& plan);
 
 }  // namespace shapesat::backend

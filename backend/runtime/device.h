@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-#include "backend/plan/plan.h"
+#include "backend/plan/planner.h"
 
 namespace shapesat::backend {
 

@@ -9,7 +9,7 @@
 #include <tuple>
 #include <utility>
 
-#include "backend/codegen/standalone.h"
+#include "backend/plan/standalone.h"
 #include "backend/runtime/nvrtc.h"
 #include "backend/runtime/runner.h"
 #include "frontend/interpret/interpreter.h"

@@ -6,7 +6,7 @@
 #include <string>
 #include <utility>
 
-#define SHAPESAT_API [[gnu::visibility("default")]]
+#define SHAPESAT_API __attribute__((visibility("default")))
 
 namespace shapesat {
 

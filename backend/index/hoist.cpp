@@ -1,4 +1,4 @@
-#include "backend/plan/hoist.h"
+#include "backend/index/hoist.h"
 
 #include <algorithm>
 #include <array>

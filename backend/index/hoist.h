@@ -1,7 +1,7 @@
 // Moves the arithmetic that is the same at every point of a kernel to where the host can do it.
 #pragma once
 
-#include "backend/plan/index_space.h"
+#include "backend/index/index_space.h"
 #include "rules/term/rule_set.h"
 
 namespace shapesat::backend {

@@ -1,4 +1,4 @@
-#include "backend/plan/index_space.h"
+#include "backend/index/index_space.h"
 
 #include <algorithm>
 #include <ranges>

@@ -1,4 +1,4 @@
-#include "backend/plan/plan.h"
+#include "backend/plan/planner.h"
 
 #include <algorithm>
 #include <iterator>

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "backend/plan/plan.h"
+#include "backend/plan/planner.h"
 
 namespace shapesat::backend {
 

@@ -1,4 +1,4 @@
-#include "backend/codegen/standalone.h"
+#include "backend/plan/standalone.h"
 
 #include <algorithm>
 #include <cstring>

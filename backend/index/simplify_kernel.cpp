@@ -1,11 +1,11 @@
-#include "backend/plan/simplify_kernel.h"
+#include "backend/index/simplify_kernel.h"
 
 #include <algorithm>
 #include <unordered_set>
 #include <utility>
 
-#include "backend/plan/hoist.h"
-#include "backend/plan/index_space.h"
+#include "backend/index/hoist.h"
+#include "backend/index/index_space.h"
 
 namespace shapesat::backend {
 namespace {
