@@ -3,6 +3,7 @@
 
 #include "frontend/api/access.h"
 #include "frontend/passes/optimize.h"
+#include "frontend/program/claim.h"
 #include "rules/limits.h"
 #include "rules/load/loader.h"
 #include "rules/term/evaluate.h"
@@ -156,9 +157,12 @@ Result Simplifier::simplify(const Program& program) {
 Proof Simplifier::prove(const Program& program) {
   return blaming_return(program, [&] {
     frontend::Program copy = question(program, state_->simplifier);
-    const rules::ScalarProgram claim = scalar_program(copy);
-    const rules::Decision decision = state_->simplifier.prove(copy.terms, claim);
-    return api::to_public(decision, copy.terms, roots_of(claim));
+    const rules::Decision decision = frontend::prove(copy, state_->simplifier);
+    // What steps compute follows from the inputs, so only those are shown.
+    std::vector<rules::TermId> shown;
+    for (const frontend::Input& input : copy.inputs) shown.push_back(input.value.scalar);
+    std::erase(shown, rules::kNoTerm);
+    return api::to_public(decision, copy.terms, copy.body.empty() ? roots_of(claim_of(copy)) : shown);
   });
 }
 
@@ -167,7 +171,7 @@ std::vector<Bounds> Simplifier::bounds(const Program& program) {
     frontend::Program copy = question(program, state_->simplifier);
     std::vector<Bounds> bounds;
     for (const rules::Interval& range :
-         state_->simplifier.bounds(copy.terms, scalar_program(copy))) {
+         state_->simplifier.bounds(copy.terms, claim_of(copy))) {
       bounds.push_back(api::to_public(range));
     }
     return bounds;

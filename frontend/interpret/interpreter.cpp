@@ -37,10 +37,11 @@ Tensor number(Number value, DType dtype) {
 class Interpreter {
  public:
   Interpreter(const Program& program, const Arguments& arguments, const Observer& observer,
-              const std::atomic<bool>* interrupt)
+              const std::atomic<bool>* interrupt, std::int64_t most_passes)
       : program_(program),
         observer_(observer),
         interrupt_(interrupt),
+        passes_left_(most_passes),
         point_(bind_inputs(program, arguments)),
         data_(program.nodes.size()) {
     for (const Probe& probe : program.probes) probes_.emplace(probe.node, &probe);
@@ -136,6 +137,7 @@ class Interpreter {
   void run(const Loop& loop) {
     const auto pass = [&] {
       stop_if_interrupted();
+      expect(passes_left_-- > 0, "its loops make too many passes");
       run(loop.body);
       transfer(loop.transfers, &Transfer::second);
     };
@@ -230,6 +232,7 @@ class Interpreter {
   const Program& program_;
   const Observer& observer_;
   const std::atomic<bool>* interrupt_;
+  std::int64_t passes_left_;
   rules::Point point_;
   std::vector<Datum> data_;
   std::unordered_multimap<NodeId, const Probe*> probes_;
@@ -239,8 +242,8 @@ class Interpreter {
 }  // namespace
 
 std::vector<Tensor> interpret(const Program& program, const Arguments& arguments,
-                              const Observer& observer, const std::atomic<bool>* interrupt) {
-  return Interpreter(program, arguments, observer, interrupt).run();
+                              const Observer& observer, const std::atomic<bool>* interrupt, std::int64_t most_passes) {
+  return Interpreter(program, arguments, observer, interrupt, most_passes).run();
 }
 
 }  // namespace shapesat::frontend

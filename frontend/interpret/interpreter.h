@@ -3,6 +3,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -16,10 +17,12 @@ namespace shapesat::frontend {
 using Observer = std::function<void(NodeId, const backend::Tensor&, const rules::Point&)>;
 
 /// A scalar output is an `i64` or `bool` of rank 0. Throws `rules::Error` if the arguments are
-/// refused or the program fails, and at the next step once `interrupt` is set.
+/// refused or the program fails, and at the next step once `interrupt` is set or its loops have
+/// made `most_passes`.
 [[nodiscard]] std::vector<backend::Tensor> interpret(const Program& program,
                                                      const Arguments& arguments,
                                                      const Observer& observer = {},
-                                                     const std::atomic<bool>* interrupt = nullptr);
+                                                     const std::atomic<bool>* interrupt = nullptr,
+ std::int64_t most_passes = INT64_MAX);
 
 }  // namespace shapesat::frontend
