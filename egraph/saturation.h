@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <iterator>
 #include <ranges>
 #include <span>
 #include <utility>
@@ -102,13 +103,15 @@ class Search {
   Epoch since_ = 0;
 };
 
-/// An e-graph with its rules. `match(rule, node, search)` reports the matches rooted at a node
+/// An e-graph with its rules. `may_match` is a quick test, and is not asked of a leaf.
+/// `match(rule, node, search)` reports the matches rooted at a node
 /// whose sides are not yet one class, and spends the budget as it works. `unite` merges such sides,
 /// and `repair` is that of `EGraph::rebuild`.
 template <class L>
 concept Language = requires(L language, std::size_t rule, Id id, Search& search) {
   language.graph();
   language.rule_count();
+  language.may_match(rule, id);
   language.match(rule, id, search);
   language.unite(id, id);
   language.repair(id);
@@ -129,6 +132,9 @@ class Saturation {
       if (iterations_ == limits.iterations) return StopReason::IterationLimit;
       const std::size_t iteration = iterations_++;
       search_.index_.update(graph, roots, limits.nodes);
+      operators_.clear();
+      std::ranges::copy_if(search_.index_.all() | std::views::reverse, std::back_inserter(operators_),
+ [&](const MemberIndex::Member& node) { return !graph.children(node.id).empty(); });
       bool changed = false;
       for (std::size_t rule = 0; rule < searched_.size(); ++rule) {
         if (scheduler_.banned(rule, iteration)) continue;
@@ -155,7 +161,8 @@ class Saturation {
   std::size_t apply(L& language, std::size_t rule, const Budget& budget) {
     const std::size_t limit = scheduler_.match_limit(rule);
     std::size_t count = 0;
-    for (const MemberIndex::Member& node : search_.index_.all() | std::views::reverse) {
+    for (const MemberIndex::Member& node : operators_) {
+      if (!language.may_match(rule, node.id)) continue;
       if (count > limit || budget.exhausted() || language.graph().node_count() > last_node_) break;
       search_.since_ = node.joined <= searched_[rule] ? searched_[rule] : 0;
       search_.room_ = limit - count;
@@ -169,6 +176,8 @@ class Saturation {
 
   BackoffScheduler scheduler_;
   Search search_;
+  /// The nodes to search, from the leaves up.
+  std::vector<MemberIndex::Member> operators_;
   /// By rule: the epoch of its last whole search.
   std::vector<Epoch> searched_;
   std::size_t last_node_ = 0;

@@ -31,10 +31,13 @@ void divide_by(Linear& linear, std::int64_t divisor) {
 }  // namespace
 
 void Linear::tidy() {
-  if (summands.size() > 1) {
-    std::sort(summands.data(), summands.data() + summands.size(),
-              [](const Summand& a, const Summand& b) { return a.term < b.term; });
-  }
+  // Most sums are made of a tidy one, and are tidy still.
+  Summand* const first = summands.data();
+  Summand* const last = first + summands.size();
+  const Summand* at = first;
+  while (at != last && at->weight != 0 && (at == first || at[-1].term < at->term)) ++at;
+  if (at == last) return;
+  std::sort(first, last, [](const Summand& a, const Summand& b) { return a.term < b.term; });
   std::size_t kept = 0;
   for (std::size_t i = 0; i < summands.size(); ++i) {
     Summand total = summands[i];
@@ -129,13 +132,16 @@ Id Algebra::tidy_sum(const Linear& linear) {
     if (only.weight == 1 && linear.constant == 0) return only.term;
     return node(Kind::Sum, linear.constant, {&only.term, 1}, {&only.weight, 1});
   }
-  SmallVector<Id> terms;
-  SmallVector<std::int64_t> factors;
-  for (const Summand& summand : linear.summands) {
-    terms.push_back(summand.term);
-    factors.push_back(summand.weight);
+  const std::size_t count = linear.summands.size();
+  if (sum_terms_.size() < count) {
+    sum_terms_.resize(count);
+    sum_weights_.resize(count);
   }
-  return node(Kind::Sum, linear.constant, as_span(terms), as_span(factors));
+  for (std::size_t i = 0; i < count; ++i) {
+    sum_terms_[i] = linear.summands[i].term;
+    sum_weights_[i] = linear.summands[i].weight;
+  }
+  return node(Kind::Sum, linear.constant, {sum_terms_.data(), count}, {sum_weights_.data(), count});
 }
 
 Id Algebra::combine(Id a, Id b, std::int64_t weight_of_b) {

@@ -175,6 +175,9 @@ class Algebra {
   Graph graph_;
   Terms* terms_ = nullptr;
   std::vector<Id> leaves_;
+  /// The sum that is being looked up.
+  std::vector<Id> sum_terms_;
+  std::vector<std::int64_t> sum_weights_;
   std::int64_t work_ = 0;
   std::int64_t words_ = 0;
   mutable egraph::IdMap<bool> walked_;

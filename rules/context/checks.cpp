@@ -79,7 +79,7 @@ std::vector<Requirement> requirements_of(Context& context, Terms& terms,
     obligations.clear();
     definedness.add_obligations(term, obligations);
     for (const TermId obligation : obligations) {
-      if (!context.is_evident(obligation))
+      if (terms[obligation].op != Op::Ne || !context.is_evident(obligation))
         requirements.push_back({{Check::Kind::Require, obligation, place}, obligation});
     }
   };

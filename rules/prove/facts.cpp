@@ -129,12 +129,7 @@ bool Facts::bound_operands(Id term) {
     case Kind::Sum:
       return meet_opposite(term) && bound_summands(term);
     case Kind::Product:
-      return range.low < 1 || std::ranges::all_of(
-                                  children,
-                                  [&](Id factor) {
-                                    return algebra_.known(factor).range.low < 0 ||
-                                           add_bounds(factor, {1, range.high});
-                                  });
+      return range.contains(0) || bound_factors(term);
     case Kind::Min:
       return std::ranges::all_of(children,
                                  [&](Id id) { return add_bounds(id, {range.low, kInfinity}); });
@@ -161,6 +156,16 @@ bool Facts::meet_opposite(Id sum) {
                                                checked_sub(0, algebra_.value(sum)),
                                                algebra_.children(sum), as_span(weights)});
   return opposite == kNoId || narrow(sum, -algebra_.known(opposite).range);
+}
+
+/// No factor of a non-zero product is 0, or larger than the product.
+bool Facts::bound_factors(Id product) {
+  const Interval range = algebra_.known(product).range;
+  const Interval sizes{1, std::max(range.high, -range.low)};
+  return std::ranges::all_of(algebra_.children(product), [&](Id factor) {
+    const Interval known = algebra_.known(factor).range;
+    return known.low >= 0 ? add_bounds(factor, sizes) : known.high > 0 || add_bounds(factor, -sizes);
+  });
 }
 
 bool Facts::bound_summands(Id sum) {

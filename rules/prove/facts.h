@@ -83,6 +83,7 @@ class Facts {
   bool add_bounds(Id term, const Interval& allowed);
   bool bound_operands(Id term);
   bool meet_opposite(Id sum);
+  bool bound_factors(Id product);
   bool bound_summands(Id sum);
   bool bound_dividend(Id remainder);
   void list(Id fact);

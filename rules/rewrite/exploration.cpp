@@ -34,7 +34,9 @@ class Exploration::Collector final : public MatchListener {
   const Meter& meter_;
 };
 
-void Exploration::collect(const Pattern& pattern, Id node, egraph::Search& search) {
+void Exploration::match(std::size_t rule, Id node, egraph::Search& search) {
+  const Pattern& pattern = patterns_[rule];
+  if (!pattern.picks_members && search.is_known()) return;
   const Meter meter = rewriter_.meter(*pattern.rule);
   Collector collector(*this, search, meter);
   rules::match(algebra_, pattern, node, collector, budget_, &search);

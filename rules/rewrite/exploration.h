@@ -14,26 +14,23 @@ class Exploration {
       : algebra_(algebra), rewriter_(rewriter), recorder_(recorder), budget_(budget) {}
 
   [[nodiscard]] Graph& graph() { return algebra_.graph(); }
-  [[nodiscard]] std::size_t rule_count() const { return rewriter_.rulebook().exploring().size(); }
+  [[nodiscard]] std::size_t rule_count() const { return patterns_.size(); }
 
-  void match(std::size_t rule, Id node, egraph::Search& search) {
-    const Pattern& pattern = rewriter_.rulebook().exploring()[rule];
-    if (may_match(algebra_, pattern, node) && (pattern.picks_members || !search.is_known())) {
-      collect(pattern, node, search);
-    }
+  [[nodiscard]] bool may_match(std::size_t rule, Id node) const {
+    return rules::may_match(algebra_, patterns_[rule], node);
   }
+  void match(std::size_t rule, Id node, egraph::Search& search);
   void unite(Id left, Id right) { rewriter_.unite(left, right); }
   void repair(Id id) { rewriter_.repair(id); }
 
  private:
   class Collector;
 
-  void collect(const Pattern& pattern, Id node, egraph::Search& search);
-
   Algebra& algebra_;
   Rewriter& rewriter_;
   Recorder& recorder_;
   egraph::Budget& budget_;
+  std::span<const Pattern> patterns_ = rewriter_.rulebook().exploring();
 };
 
 }  // namespace shapesat::rules

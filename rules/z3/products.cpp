@@ -1,13 +1,18 @@
 #include "rules/z3/products.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "rules/limits.h"
 
 namespace shapesat::rules::smt {
 namespace {
+
+/// How many monomials the unfolding of quotients may reach.
+constexpr std::size_t kMostUnfoldedMonomials = 48;
 
 /// Our own work, in steps that take about as long as Z3's.
 constexpr std::int64_t kStepsPerCandidate = 2;
@@ -72,12 +77,15 @@ bool ProductLemmas::add_more() {
         add_squares();
         break;
       case 3:
+        add_unfolded_quotients();
+        break;
+      case 4:
         add_scaled_comparisons(Known::Some);
         break;
-      case 7:
+      case 8:
         add_nested_orders();
         break;
-      case 8:
+      case 9:
         add_scaled_comparisons(Known::None);
         break;
       default:
@@ -100,6 +108,47 @@ void ProductLemmas::add_signs() {
   for (const Monomial& monomial : monomials_) {
     for (Monomial rest = monomial; degree(rest) > 1; rest = split(rest).second) {
       add_all(Polynomial::of(split(rest).first), Polynomial::of(split(rest).second));
+    }
+  }
+}
+
+/// Relates a product of quotients by literals to that of their dividends, one quotient at a time, as
+/// in showing that `(m // 2) * (n // 2) * k` is at most `m * n * k`.
+void ProductLemmas::add_unfolded_quotients() {
+  std::map<Monomial, const Division*> by_quotient;
+  for (const Division& division : outline_.divisions) {
+    if (division.divisor.is_constant() && division.divisor.constant() > 0)
+      by_quotient.emplace(division.quotient.summands().front().monomial, &division);
+  }
+  const auto has_quotient = [&](const Monomial& monomial) {
+    return std::ranges::any_of(monomial, [&](Unknown x) { return by_quotient.contains({x}); });
+  };
+  if (std::ranges::none_of(monomials_, has_quotient)) return;
+  std::vector<Monomial> queue(monomials_.begin(), monomials_.end());
+  std::set<Monomial> seen = monomials_;
+  const auto reach = [&](const Polynomial& polynomial) {
+    for (const Summand& summand : polynomial.summands()) {
+      if (degree(summand.monomial) > 1 && seen.size() < kMostUnfoldedMonomials &&
+          seen.insert(summand.monomial).second) {
+        queue.push_back(summand.monomial);
+      }
+    }
+  };
+  for (std::size_t next = 0; next < queue.size() && steps_ > 0; ++next) {
+    const Monomial monomial = queue[next];
+    for (const Unknown unknown : std::span(monomial).first(degree(monomial))) {
+      const Polynomial factor = Polynomial::of({unknown});
+      const Polynomial others = rough_quotient(Polynomial::of(monomial), factor);
+      reach(others);
+      add(factor, others);
+      add(factor - 1, others);
+      add(factor, others - 1);
+      const auto found = by_quotient.find({unknown});
+      if (found == by_quotient.end()) continue;
+      const Division& division = *found->second;
+      add(division.remainder, others);
+      add(division.divisor - 1 - division.remainder, others);
+      reach(multiply(division.dividend, others).value_or(0));
     }
   }
 }

@@ -52,6 +52,7 @@ class ProductLemmas {
 
   void add_signs();
   void add_squares();
+  void add_unfolded_quotients();
   void add_quotient_orders();
   void add_scaled_comparisons(Known known);
   void add_common_factors();

@@ -10,7 +10,7 @@ namespace {
 constexpr std::uint64_t kProblems = 64;
 constexpr std::int64_t kSteps = 20'000;
 
-enum class Stage { Greedy, Improve, Solve };
+enum class Stage { Greedy, Optimize };
 
 void extraction(benchmark::State& state, Stage stage) {
   std::vector<ExtractionProblem> problems;
@@ -24,8 +24,7 @@ void extraction(benchmark::State& state, Stage stage) {
     const ExtractionProblem& problem = problems[i % kProblems];
     Budget budget(kSteps);
     extractor.greedy(problem);
-    if (stage != Stage::Greedy) extractor.improve(problem, budget);
-    if (stage == Stage::Solve && extractor.solve(problem, budget)) ++proved;
+    if (stage == Stage::Optimize && extractor.optimize(problem, budget)) ++proved;
     cost += static_cast<double>(extractor.selection().cost());
   }
   state.counters["cost"] = {cost, benchmark::Counter::kAvgIterations};
@@ -33,8 +32,7 @@ void extraction(benchmark::State& state, Stage stage) {
 }
 
 BENCHMARK_CAPTURE(extraction, greedy, Stage::Greedy)->Arg(12)->Arg(60)->Arg(500);
-BENCHMARK_CAPTURE(extraction, improve, Stage::Improve)->Arg(12)->Arg(60)->Arg(500);
-BENCHMARK_CAPTURE(extraction, solve, Stage::Solve)->Arg(12)->Arg(60)->Arg(500);
+BENCHMARK_CAPTURE(extraction, optimize, Stage::Optimize)->Arg(12)->Arg(60)->Arg(500);
 
 }  // namespace
 }  // namespace shapesat::egraph

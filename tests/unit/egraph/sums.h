@@ -36,9 +36,9 @@ class Sums {
 
   EGraph<NoAnalysis>& graph() { return graph_; }
   static std::size_t rule_count() { return 2; }
+  static bool may_match(std::size_t /*rule*/, Id /*node*/) { return true; }
 
   void match(std::size_t rule, Id node, Search& search) {
-    if (graph_.symbol(node) != kAdd) return;
     const Id a = graph_.find(graph_.children(node)[0]);
     const Id rest = graph_.children(node)[1];
     const auto report = [&](Id right) {
