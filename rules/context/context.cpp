@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "egraph/serialize.h"
 #include "rules/context/state.h"
@@ -12,6 +13,8 @@
 
 namespace shapesat::rules {
 namespace {
+
+constexpr Id kMostNodesKept = 100'000;
 
 std::string label_of(const Algebra& algebra, Id id) {
   constexpr std::array<std::string_view, 11> kNames{"*",    "//",   "%",   "min", "max", "if",
@@ -26,6 +29,16 @@ std::string label_of(const Algebra& algebra, Id id) {
   std::string label;
   for (const std::int64_t weight : algebra.weights(id)) label += fmt::format("{}*_ + ", weight);
   return label + std::to_string(algebra.value(id));
+}
+
+/// Keeping the work on a small term spares little. In a large e-graph it is done in a scope of its
+/// own, so that a long program does not fill the memory with it.
+std::optional<Context::Scope> scratch_scope(Context& context, const ContextState& state, TermId term) {
+  if (state.algebra.graph().node_count() < kMostNodesKept || state.is_pooled ||
+      size_up_to(state.terms(), term, kLargestRewritten) == kLargestRewritten) {
+    return std::nullopt;
+  }
+  return std::optional<Context::Scope>(std::in_place, context);
 }
 
 }  // namespace
@@ -67,6 +80,7 @@ bool Context::is_consistent() {
 }
 
 Verdict Context::decide(TermId claim) {
+  const std::optional<Scope> scope = scratch_scope(*this, *state_, claim);
   state_->refill_for_new_terms();
   return state_->decide(claim);
 }
@@ -102,6 +116,7 @@ Interval Context::search_range(TermId term) {
 TermId Context::rewrite(TermId term) {
   ContextState& state = *state_;
   if (state.assumptions.has_contradiction()) return term;
+  const std::optional<Scope> scope = scratch_scope(*this, state, term);
   state.refill_for_new_terms();
   const Id root = state.fitter.fit(state.inserter.insert(term));
   TermId result = term;
