@@ -96,15 +96,15 @@ void post_order(const Terms& terms, TermId root, const std::function<bool(TermId
   }
 }
 
-Rewriter::Rewriter(Terms& terms, std::function<TermId(TermId)> change)
+Substitution::Substitution(Terms& terms, std::function<TermId(TermId)> change)
     : terms_(&terms), change_(std::move(change)) {}
 
-Rewriter& Rewriter::replace(TermId from, TermId to) {
+Substitution& Substitution::replace(TermId from, TermId to) {
   rewritten_[from] = to;
   return *this;
 }
 
-TermId Rewriter::operator()(TermId root) {
+TermId Substitution::operator()(TermId root) {
   const auto rebuild = [this](TermId id) {
     const rules::Term term = (*terms_)[id];
     auto args = term.args;

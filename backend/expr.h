@@ -82,13 +82,13 @@ void post_order(const Terms& terms, TermId root, const std::function<bool(TermId
                 const std::function<void(TermId)>& visit);
 
 /// Rebuilds terms from the leaves up, each shared subterm once.
-class Rewriter {
+class Substitution {
  public:
   /// `change` gets each term with its operands already rewritten.
-  explicit Rewriter(Terms& terms, std::function<TermId(TermId)> change = {});
+  explicit Substitution(Terms& terms, std::function<TermId(TermId)> change = {});
 
   /// Wherever `from` occurs, `to` will stand, and is not looked into.
-  Rewriter& replace(TermId from, TermId to);
+  Substitution& replace(TermId from, TermId to);
   TermId operator()(TermId root);
 
  private:

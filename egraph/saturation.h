@@ -133,8 +133,9 @@ class Saturation {
       const std::size_t iteration = iterations_++;
       search_.index_.update(graph, roots, limits.nodes);
       operators_.clear();
-      std::ranges::copy_if(search_.index_.all() | std::views::reverse, std::back_inserter(operators_),
- [&](const MemberIndex::Member& node) { return !graph.children(node.id).empty(); });
+      std::ranges::copy_if(
+          search_.index_.all() | std::views::reverse, std::back_inserter(operators_),
+          [&](const MemberIndex::Member& node) { return !graph.children(node.id).empty(); });
       bool changed = false;
       for (std::size_t rule = 0; rule < searched_.size(); ++rule) {
         if (scheduler_.banned(rule, iteration)) continue;

@@ -55,6 +55,13 @@ inline constexpr std::size_t kStepsPerAssignment = 4;
 /// Each item of a `range` is likely to become several terms.
 inline constexpr std::size_t kStepsPerRangeItem = 200;
 
+// Questions.
+
+/// `prove` looks for a counterexample to a program with loops in so many runs, of at most so many
+/// passes each.
+inline constexpr int kCounterexampleRuns = 96;
+inline constexpr std::int64_t kPassesPerCounterexample = 5'000;
+
 // Messages and printing.
 
 /// More warnings would not be read.

@@ -118,6 +118,8 @@ inline constexpr std::int64_t kRebuildStepsPerFact = 2'000;
 inline constexpr std::size_t kMostFactsOfBounds = 256;
 /// `Context::rewrite` leaves a term of more operators as it is written.
 inline constexpr std::uint32_t kLargestRewritten = 64;
+/// Beyond so many nodes, a pass keeps only its work on terms that are larger than that.
+inline constexpr std::uint32_t kMostNodesKept = 100'000;
 /// Checks of more operators than the first are searched up to the second in all.
 inline constexpr std::size_t kSmallCheck = 64;
 inline constexpr std::size_t kLargeChecksInAll = 10'000;
@@ -219,6 +221,9 @@ inline constexpr std::chrono::seconds kMaxTimePerCheck{10};
 
 /// Rounds of lemmas about products, for one claim.
 inline constexpr int kMaxLemmaRounds = 24;
+
+/// How many monomials the unfolding of quotients may reach.
+inline constexpr std::size_t kMostUnfoldedMonomials = 48;
 
 /// The search for equal factors: candidates for each, queries in all, and Z3's steps for one.
 inline constexpr std::size_t kMaxSweepCandidates = 8;

@@ -103,7 +103,7 @@ class CudaWriter {
     if (!condition.empty()) writer_->open("if (" + condition + ")");
 
     Dependence along(*terms_, runs.kernel, inner.index);
-    Rewriter at_start(*terms_);
+    Substitution at_start(*terms_);
     at_start.replace(inner.index, runs.start);
     std::vector<std::pair<ValueId, std::string>> packed;
     for (const ValueId id : kernel_->find_all(Operation::Load)) {

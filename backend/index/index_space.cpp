@@ -184,8 +184,8 @@ Runs cut_into_runs(IndexSpace& space, const Kernel& kernel, const Loop& loop) {
   Terms& terms = space.terms();
   Runs runs{space.add_loop(loop.extent).index, {}, kernel};
   Dependence inner(terms, kernel, loop.index);
-  Rewriter at_zero(terms);
-  Rewriter at_start(terms);
+  Substitution at_zero(terms);
+  Substitution at_start(terms);
   at_zero.replace(loop.index, terms.integer(0));
   at_start.replace(loop.index, runs.start);
 
@@ -213,7 +213,7 @@ Runs cut_into_runs(IndexSpace& space, const Kernel& kernel, const Loop& loop) {
     if (!is_extreme) return decided.id();
     return (term.op == Op::Min ? decided.choose(a, b) : decided.choose(b, a)).id();
   };
-  runs.kernel.map_terms(Rewriter(terms, decide_once));
+  runs.kernel.map_terms(Substitution(terms, decide_once));
   return runs;
 }
 

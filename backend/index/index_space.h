@@ -79,8 +79,8 @@ class IndexSpace {
   bool reasons_;
   rules::Context context_;
   Dependence varying_;
-  Rewriter abridger_{*terms_, [this](TermId id) { return name_if_large(id); }};
-  Rewriter expander_{*terms_};
+  Substitution abridger_{*terms_, [this](TermId id) { return name_if_large(id); }};
+  Substitution expander_{*terms_};
   /// The nodes that an abridged term would have if it were written out.
   std::unordered_map<TermId, std::size_t> lengths_;
   std::unordered_map<TermId, TermId> extents_;

@@ -39,8 +39,8 @@ class KernelSimplifier {
     return *space_;
   }
 
-  void loops_changed(Rewriter rewriter) {
-    kernel_.map_terms(std::move(rewriter));
+  void loops_changed(Substitution substitution) {
+    kernel_.map_terms(std::move(substitution));
     space_.reset();
   }
 
@@ -50,12 +50,12 @@ class KernelSimplifier {
   }
 
   void drop_unit_loops(std::vector<Loop>& loops) {
-    Rewriter rewriter(*terms_);
+    Substitution substitution(*terms_);
     const auto is_unit = [this](const Loop& loop) { return Expr(*terms_, loop.extent).is(1); };
     for (const Loop& loop : loops) {
-      if (is_unit(loop)) rewriter.replace(loop.index, terms_->integer(0));
+      if (is_unit(loop)) substitution.replace(loop.index, terms_->integer(0));
     }
-    if (std::erase_if(loops, is_unit) > 0) loops_changed(std::move(rewriter));
+    if (std::erase_if(loops, is_unit) > 0) loops_changed(std::move(substitution));
   }
 
   bool split_loops() {
@@ -79,15 +79,15 @@ class KernelSimplifier {
       // none.
       const Loop outer{fresh_variable(*terms_), (extent / divisor.at_least(1)).id()};
       const Loop inner{fresh_variable(*terms_), divisor.id()};
-      Rewriter rewriter(*terms_);
-      rewriter
+      Substitution substitution(*terms_);
+      substitution
           .replace(index.id(),
                    (Expr(*terms_, outer.index) * divisor + Expr(*terms_, inner.index)).id())
           .replace((index / divisor).id(), outer.index)
           .replace((index % divisor).id(), inner.index);
       *loop = inner;
       kernel_.loops.insert(loop, outer);
-      loops_changed(std::move(rewriter));
+      loops_changed(std::move(substitution));
       return true;
     }
     return false;
@@ -96,7 +96,7 @@ class KernelSimplifier {
   /// An index under a false guard may divide by an empty extent. The simplifier would take that
   /// for a rejected input, and rely on its not happening.
   void make_divisions_total() {
-    kernel_.map_terms(Rewriter(*terms_, [this](TermId id) {
+    kernel_.map_terms(Substitution(*terms_, [this](TermId id) {
       const rules::Term term = (*terms_)[id];
       if (!rules::is_division(term.op)) return id;
       const Expr divisor(*terms_, term.args[1]);
@@ -147,7 +147,7 @@ class KernelSimplifier {
       if (!walk_together(outer, inner)) continue;
       loops[k - 1] = {inner.index, fold(*terms_, Op::Mul, outer.extent, inner.extent)};
       loops.erase(loops.begin() + static_cast<std::ptrdiff_t>(k));
-      loops_changed(Rewriter(*terms_).replace(outer.index, terms_->integer(0)));
+      loops_changed(Substitution(*terms_).replace(outer.index, terms_->integer(0)));
     }
   }
 
@@ -160,10 +160,10 @@ class KernelSimplifier {
       divides = divides || !loops.empty();
       const Loop flat{fresh_variable(*terms_), product(*terms_, extents(loops)).id()};
       const std::vector<TermId> index = unflatten(*terms_, flat.index, extents(loops));
-      Rewriter rewriter(*terms_);
-      for (std::size_t k = 0; k < loops.size(); ++k) rewriter.replace(loops[k].index, index[k]);
+      Substitution substitution(*terms_);
+      for (std::size_t k = 0; k < loops.size(); ++k) substitution.replace(loops[k].index, index[k]);
       loops = {flat};
-      loops_changed(std::move(rewriter));
+      loops_changed(std::move(substitution));
     }
     return divides;
   }

@@ -151,7 +151,7 @@ class LaunchPlanner {
     reduce.loops[0].extent =
         (interleaved ? (length - which).ceil_div(parts) : (length - which * chunk).at_most(chunk))
             .id();
-    kernel.map_terms(Rewriter(terms_).replace(
+    kernel.map_terms(Substitution(terms_).replace(
         step.id(), (interleaved ? step * parts + which : which * chunk + step).id()));
     kernel.loops.insert(by_columns ? kernel.loops.begin() : kernel.loops.end(), part);
     kernel.stores[0].buffer = partials;

@@ -2,8 +2,8 @@
 #include <limits>
 
 #include "frontend/api/access.h"
+#include "frontend/interpret/claim.h"
 #include "frontend/passes/optimize.h"
-#include "frontend/program/claim.h"
 #include "rules/limits.h"
 #include "rules/load/loader.h"
 #include "rules/term/evaluate.h"
@@ -162,7 +162,8 @@ Proof Simplifier::prove(const Program& program) {
     std::vector<rules::TermId> shown;
     for (const frontend::Input& input : copy.inputs) shown.push_back(input.value.scalar);
     std::erase(shown, rules::kNoTerm);
-    return api::to_public(decision, copy.terms, copy.body.empty() ? roots_of(claim_of(copy)) : shown);
+    return api::to_public(decision, copy.terms,
+                          copy.body.empty() ? roots_of(claim_of(copy)) : shown);
   });
 }
 
@@ -170,8 +171,7 @@ std::vector<Bounds> Simplifier::bounds(const Program& program) {
   return blaming_return(program, [&] {
     frontend::Program copy = question(program, state_->simplifier);
     std::vector<Bounds> bounds;
-    for (const rules::Interval& range :
-         state_->simplifier.bounds(copy.terms, claim_of(copy))) {
+    for (const rules::Interval& range : state_->simplifier.bounds(copy.terms, claim_of(copy))) {
       bounds.push_back(api::to_public(range));
     }
     return bounds;

@@ -242,7 +242,8 @@ class Interpreter {
 }  // namespace
 
 std::vector<Tensor> interpret(const Program& program, const Arguments& arguments,
-                              const Observer& observer, const std::atomic<bool>* interrupt, std::int64_t most_passes) {
+                              const Observer& observer, const std::atomic<bool>* interrupt,
+                              std::int64_t most_passes) {
   return Interpreter(program, arguments, observer, interrupt, most_passes).run();
 }
 

@@ -23,6 +23,6 @@ using Observer = std::function<void(NodeId, const backend::Tensor&, const rules:
                                                      const Arguments& arguments,
                                                      const Observer& observer = {},
                                                      const std::atomic<bool>* interrupt = nullptr,
- std::int64_t most_passes = INT64_MAX);
+                                                     std::int64_t most_passes = INT64_MAX);
 
 }  // namespace shapesat::frontend

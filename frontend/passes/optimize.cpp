@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "frontend/passes/prune.h"
-#include "frontend/program/regions.h"
+#include "frontend/passes/regions.h"
 #include "rules/context/safe_bindings.h"
 #include "rules/limits.h"
 #include "rules/text/hidden_calls.h"

@@ -19,7 +19,8 @@ struct Requirement {
 /// Makes the assumptions facts. Throws `Error` at one that contradicts the others.
 void learn_assumptions(Context& context, Terms& terms, const ScalarProgram& program);
 
-/// Each `require`, and each guarded division, and each other that the analyses do not clear, in the order of evaluation.
+/// Each `require`, and each guarded division, and each other that the analyses do not clear, in the
+/// order of evaluation.
 [[nodiscard]] std::vector<Requirement> requirements_of(Context& context, Terms& terms,
                                                        const ScalarProgram& program);
 

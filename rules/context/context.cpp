@@ -14,8 +14,6 @@
 namespace shapesat::rules {
 namespace {
 
-constexpr Id kMostNodesKept = 100'000;
-
 std::string label_of(const Algebra& algebra, Id id) {
   constexpr std::array<std::string_view, 11> kNames{"*",    "//",   "%",   "min", "max", "if",
                                                     ">= 0", "== 0", "not", "and", "or"};
@@ -33,7 +31,8 @@ std::string label_of(const Algebra& algebra, Id id) {
 
 /// Keeping the work on a small term spares little. In a large e-graph it is done in a scope of its
 /// own, so that a long program does not fill the memory with it.
-std::optional<Context::Scope> scratch_scope(Context& context, const ContextState& state, TermId term) {
+std::optional<Context::Scope> scratch_scope(Context& context, const ContextState& state,
+                                            TermId term) {
   if (state.algebra.graph().node_count() < kMostNodesKept || state.is_pooled ||
       size_up_to(state.terms(), term, kLargestRewritten) == kLargestRewritten) {
     return std::nullopt;

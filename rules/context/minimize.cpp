@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
 
+#include "rules/context/context.h"
 #include "rules/context/state.h"
 
 namespace shapesat::rules {

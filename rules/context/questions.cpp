@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rules/context/context.h"
 #include "rules/context/state.h"
 #include "rules/z3/theorem.h"
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "rules/context/assumptions.h"
-#include "rules/context/context.h"
 #include "rules/context/fact_index.h"
 #include "rules/context/inserter.h"
 #include "rules/extract/extractor.h"

@@ -164,7 +164,8 @@ bool Facts::bound_factors(Id product) {
   const Interval sizes{1, std::max(range.high, -range.low)};
   return std::ranges::all_of(algebra_.children(product), [&](Id factor) {
     const Interval known = algebra_.known(factor).range;
-    return known.low >= 0 ? add_bounds(factor, sizes) : known.high > 0 || add_bounds(factor, -sizes);
+    return known.low >= 0 ? add_bounds(factor, sizes)
+                          : known.high > 0 || add_bounds(factor, -sizes);
   });
 }
 

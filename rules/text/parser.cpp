@@ -259,14 +259,15 @@ std::optional<Operator> Parser::peek_operator() {
 Expr Parser::binary(Precedence least_precedence) {
   const Nesting nesting(*this);
   Expr left = unary(least_precedence);
-  std::optional<Precedence> open;
+  bool is_open = false;
+  Precedence last = least_precedence;
   while (const std::optional<Operator> op = peek_operator()) {
     const Precedence level = precedence(*op);
     if (level < least_precedence) break;
     const Expr::Link link{*op, next().offset};
     if (op == Operator::IsNot || op == Operator::NotIn) next();
-    open = extend(left, open == level, link, binary(tighter(level))) ? std::optional(level)
-                                                                     : std::nullopt;
+    is_open = extend(left, is_open && last == level, link, binary(tighter(level)));
+    last = level;
   }
   return left;
 }

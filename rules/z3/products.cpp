@@ -11,9 +11,6 @@
 namespace shapesat::rules::smt {
 namespace {
 
-/// How many monomials the unfolding of quotients may reach.
-constexpr std::size_t kMostUnfoldedMonomials = 48;
-
 /// Our own work, in steps that take about as long as Z3's.
 constexpr std::int64_t kStepsPerCandidate = 2;
 constexpr std::int64_t kStepsPerLemma = 40;
@@ -112,8 +109,8 @@ void ProductLemmas::add_signs() {
   }
 }
 
-/// Relates a product of quotients by literals to that of their dividends, one quotient at a time, as
-/// in showing that `(m // 2) * (n // 2) * k` is at most `m * n * k`.
+/// Relates a product of quotients by literals to that of their dividends, one quotient at a time,
+/// as in showing that `(m // 2) * (n // 2) * k` is at most `m * n * k`.
 void ProductLemmas::add_unfolded_quotients() {
   std::map<Monomial, const Division*> by_quotient;
   for (const Division& division : outline_.divisions) {

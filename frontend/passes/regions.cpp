@@ -1,11 +1,11 @@
-#include "frontend/program/regions.h"
+#include "frontend/passes/regions.h"
 
 #include <algorithm>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "frontend/program/arithmetic.h"
+#include "frontend/tensor/arithmetic.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -1,7 +1,7 @@
 // Simplifies what stands in a branch or a loop, under the facts that hold there.
 #pragma once
 
-#include "frontend/program/program.h"
+#include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {

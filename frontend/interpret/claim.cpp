@@ -1,17 +1,14 @@
-#include "frontend/program/claim.h"
+#include "frontend/interpret/claim.h"
 
 #include <algorithm>
-#include <array>
 #include <random>
 
-#include "frontend/program/interpreter.h"
+#include "frontend/interpret/interpreter.h"
+#include "frontend/limits.h"
+#include "frontend/tensor/numbers.h"
 
 namespace shapesat::frontend {
 namespace {
-
-/// A counterexample is looked for in so many runs, each of at most so many passes of loops.
-constexpr int kRuns = 96;
-constexpr std::int64_t kPassesPerRun = 5'000;
 
 bool computes_tensors(const Program& program) {
   bool found = false;
@@ -31,8 +28,9 @@ bool refutes(const Program& program, const rules::Point& point) {
     arguments.emplace(input.name, std::move(value));
   }
   try {
-    return std::ranges::any_of(interpret(program, arguments, {}, nullptr, kPassesPerRun),
-                               [](const backend::Tensor& output) { return integer_at(output, 0) == 0; });
+    return std::ranges::any_of(
+        interpret(program, arguments, {}, nullptr, kPassesPerCounterexample),
+        [](const backend::Tensor& output) { return integer_at(output, 0) == 0; });
   } catch (const rules::Error&) {
     return false;
   }
@@ -59,14 +57,15 @@ rules::Decision prove(Program& program, rules::Simplifier& simplifier) {
   rules::Point point = std::move(decision.counterexample);
   point.resize(variables.size());
   std::minstd_rand random;
-  for (int run = 0; run < kRuns; ++run) {
+  for (int run = 0; run < kCounterexampleRuns; ++run) {
     if (refutes(program, point)) return {rules::Verdict::Fails, point};
     // Small values come first, and every other run has them all equal.
     const auto reach = static_cast<std::uint32_t>(1 + run / 2);
     for (std::size_t i = 0; i < point.size(); ++i) {
       point[i] = run % 2 == 0 ? reach - 1 : static_cast<std::int64_t>(random() % (reach + 1));
       if (variables[i].sort == rules::Sort::Bool) point[i] %= 2;
-      if (variables[i].sort == rules::Sort::Int && run % 2 != 0 && random() % 3 == 0) point[i] *= -1;
+      if (variables[i].sort == rules::Sort::Int && run % 2 != 0 && random() % 3 == 0)
+        point[i] *= -1;
     }
   }
   return {};

@@ -1,7 +1,7 @@
 // A program's outputs as a question for `prove` or `bounds`, though it may have steps to run.
 #pragma once
 
-#include "frontend/program/program.h"
+#include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
 
 namespace shapesat::frontend {
