@@ -13,7 +13,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shapesat-config-version.cmake
 install(EXPORT shapesat NAMESPACE shapesat:: FILE shapesat-config.cmake
   DESTINATION lib/cmake/shapesat)
 
-install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/shapesat)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION share/doc/shapesat)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/shapesat)
 
 # The program writes its own man page and completions.

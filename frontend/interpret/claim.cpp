@@ -5,7 +5,7 @@
 
 #include "frontend/interpret/interpreter.h"
 #include "frontend/limits.h"
-#include "frontend/tensor/numbers.h"
+#include "frontend/tensor/elements.h"
 
 namespace shapesat::frontend {
 namespace {
