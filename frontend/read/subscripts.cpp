@@ -177,7 +177,7 @@ Value subscript(Builder& builder, const Value& base, std::span<const Item> items
   const Value& first = items[0].start;
   const bool is_alone = items.size() == 1 && !items[0].is_slice && !has_comma;
   if (base.is(Kind::Tensor) || !base.number.may_be_pythons) {
-    const Value receiver = as_receiver(builder, base);
+    Value receiver = as_receiver(builder, base);
     static_cast<void>(to_tensor(builder, receiver));
     if (is_alone && first.is(Kind::Ellipsis) && receiver != base) return receiver;
     if (is_alone && first.sequence == Sequence::Either) {
