@@ -91,7 +91,7 @@ Verdict ContextState::decide(TermId condition) {
   }
   Id claim = inserter.insert_as_written(terms().as_condition(condition));
   Finding found = prover.screen(claim);
-  if (!found.holds()) {
+  if (found.verdict == Verdict::Unknown) {
     claim = rewriter.rewrite(claim);
     found = prover.decide(claim);
   }

@@ -15,6 +15,7 @@ namespace shapesat::rules {
 /// or library.
 [[nodiscard]] std::filesystem::path standard_rules_directory();
 
+/// The definitions come with the identities, as lowering a program needs both.
 enum class Keep : std::uint8_t { Everything, DefinitionsOnly };
 
 /// Reads the directory's `*.rules` in name order, and takes them on trust. An empty `directory`

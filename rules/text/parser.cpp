@@ -304,6 +304,11 @@ Expr Parser::access() {
   Expr result = atom();
   for (bool first = true; peek().is(".") || peek().is("["); first = false) {
     if (first) result = around(Kind::Access, std::move(result));
+    if (result.operands.size() > kMaxAccesses) {
+      fail(peek().offset, fmt::format("a run of subscripts, attributes and methods is limited to "
+                                      "{}; give a part of it a name",
+                                      kMaxAccesses));
+    }
     Expr& step = result.operands.emplace_back();
     if (accept(".")) {
       const Token name = expect_name();

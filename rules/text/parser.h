@@ -17,6 +17,8 @@ namespace shapesat::rules {
 
 /// How deep brackets and operators may nest. A run such as `a + b + c` counts once.
 inline constexpr std::size_t kMaxNesting = 1'000;
+/// How long a run such as `x.T[0].T` may be. Each part takes some kilobytes to read.
+inline constexpr std::size_t kMaxAccesses = 100'000;
 
 /// Whether Python reserves this word.
 [[nodiscard]] bool is_keyword(std::string_view word);

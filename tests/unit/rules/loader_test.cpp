@@ -140,7 +140,8 @@ TEST(Loader, MissingStandardFilesAreAnError) {
 TEST(Loader, CanKeepOnlyTheDefinitions) {
   const RuleSet set = load_standard_rules(Keep::DefinitionsOnly);
   EXPECT_NE(set.find_definition("ceildiv"), nullptr);
-  EXPECT_TRUE(set.rules.empty() && set.templates.empty());
+  EXPECT_TRUE(set.templates.empty());
+  for (const Rule& rule : set.rules) EXPECT_EQ(rule.kind, Rule::Kind::Identity) << rule.name;
 }
 
 TEST(Loader, AUsersRuleTakesAStandardOnesPlaceButNotAsALemma) {
