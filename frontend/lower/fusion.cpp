@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "frontend/lower/lower.h"
+#include "frontend/lower/not_compilable.h"
 #include "frontend/tensor/elements.h"
 
 namespace shapesat::frontend {
@@ -59,10 +59,10 @@ NodeId before_reshapes(const Program& program, NodeId node) {
   }
 }
 
-Fusion::Fusion(const Program& program, rules::Terms& terms, Storage& storage, const Extents& shape)
+Fusion::Fusion(const Program& program, rules::Terms& terms, Buffers& buffers, const Extents& shape)
     : program_(&program),
       terms_(&terms),
-      storage_(&storage),
+      buffers_(&buffers),
       math_(terms),
       point_(add_loops(shape, kernel_.loops)),
       row_(backend::indices(kernel_.loops)) {
@@ -91,7 +91,7 @@ ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
   const Node& node = program_->nodes[id];
   const DType dtype = known_dtype(node);
   const NodeId base = before_reshapes(*program_, id);
-  if (const auto buffer = storage_->stored(base))
+  if (const auto buffer = buffers_->stored(base))
     return load(*buffer, dtype, index, known_shape(node), guard);
   if (base != id) {
     // However many reshapes there are, one will do.
@@ -232,7 +232,7 @@ ValueId Fusion::reduction(NodeId id, const Index& index, TermId guard) {
   const DType dtype = total_dtype(node);
   ValueId value = shares_row(node, index, guard)
                       ? reduce(node, index)
-                      : load(storage_->totals(id), dtype, index, known_shape(node), guard);
+                      : load(buffers_->totals(id), dtype, index, known_shape(node), guard);
   if (node.op == TensorOp::Mean) {
     value = apply(Operation::Div,
                   {value, cast(number(math_.product(inner_extents(*program_, node))), dtype)});

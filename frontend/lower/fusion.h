@@ -2,11 +2,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
 #include "backend/module.h"
-#include "frontend/lower/storage.h"
 #include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {
@@ -19,13 +19,29 @@ namespace shapesat::frontend {
 /// The node that has the same elements in the same order, before any reshapes.
 [[nodiscard]] NodeId before_reshapes(const Program& program, NodeId node);
 
+/// Where a kernel reads what it does not compute itself.
+class Buffers {
+ public:
+  Buffers() = default;
+  Buffers(const Buffers&) = delete;
+  Buffers(Buffers&&) = delete;
+  Buffers& operator=(const Buffers&) = delete;
+  Buffers& operator=(Buffers&&) = delete;
+  virtual ~Buffers() = default;
+
+  /// The buffer with a node's elements in row-major order, if it has one or cannot be fused.
+  [[nodiscard]] virtual std::optional<backend::BufferId> stored(NodeId id) = 0;
+  /// The totals of a reduction, in `total_dtype`, before a mean divides them.
+  [[nodiscard]] virtual backend::BufferId totals(NodeId id) = 0;
+};
+
 class Fusion {
  public:
   using Index = std::vector<TermId>;
 
   /// Starts a kernel with a point for each element of `shape`. What it does not compute itself
-  /// comes from `storage`, whose steps then precede it.
-  Fusion(const Program& program, rules::Terms& terms, Storage& storage, const Extents& shape);
+  /// comes from `buffers`, whose steps then precede it.
+  Fusion(const Program& program, rules::Terms& terms, Buffers& buffers, const Extents& shape);
 
   [[nodiscard]] const Index& point() const { return point_; }
   [[nodiscard]] backend::Kernel& kernel() { return kernel_; }
@@ -59,7 +75,7 @@ class Fusion {
 
   const Program* program_;
   rules::Terms* terms_;
-  Storage* storage_;
+  Buffers* buffers_;
   Arithmetic math_;
   backend::Kernel kernel_;
   Index point_;

@@ -8,6 +8,7 @@
 
 #include "frontend/limits.h"
 #include "frontend/lower/fusion.h"
+#include "frontend/lower/storage.h"
 #include "frontend/tensor/numbers.h"
 
 namespace shapesat::frontend {

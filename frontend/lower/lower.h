@@ -6,15 +6,10 @@
 #include <vector>
 
 #include "backend/module.h"
+#include "frontend/lower/not_compilable.h"
 #include "frontend/tensor/program.h"
 
 namespace shapesat::frontend {
-
-/// Only the interpreter can run this program. The message says why.
-class NotCompilable : public rules::Error {
- public:
-  using Error::Error;
-};
 
 /// The module's terms extend the program's, so a `Point` serves both. Its inputs are those of the
 /// program's tensors whose types are known. `gpu` is where it will run.

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "frontend/limits.h"
-#include "frontend/lower/fusion.h"
 
 namespace shapesat::frontend {
 namespace {

@@ -9,15 +9,14 @@
 #include <vector>
 
 #include "backend/module.h"
+#include "frontend/lower/fusion.h"
 #include "frontend/tensor/program.h"
 
 namespace shapesat::frontend {
 
-class Fusion;
-
 /// Nothing is computed at a node's own step. A kernel is made when a buffer is needed, and it goes
 /// into the block that the node belongs to, so that it runs once for all the blocks within.
-class Storage {
+class Storage final : public Buffers {
  public:
   /// Both must outlive this.
   Storage(const Program& program, backend::Module& module) : program_(&program), module_(&module) {}
@@ -34,10 +33,8 @@ class Storage {
 
   /// The buffer with a node's elements in row-major order. Other nodes may share it.
   backend::BufferId materialize(NodeId id);
-  /// The same, but only if the node has one or cannot be fused.
-  [[nodiscard]] std::optional<backend::BufferId> stored(NodeId id);
-  /// The totals of a reduction, in `total_dtype`, before a mean divides them.
-  [[nodiscard]] backend::BufferId totals(NodeId id);
+  [[nodiscard]] std::optional<backend::BufferId> stored(NodeId id) override;
+  [[nodiscard]] backend::BufferId totals(NodeId id) override;
   /// A new buffer with the node's elements.
   [[nodiscard]] backend::BufferId convert(NodeId id, DType dtype);
   /// A buffer for an output: allocated by the steps, and given to no other output.

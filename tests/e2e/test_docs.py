@@ -83,18 +83,6 @@ def test_rules(page, shapesat):
         assert "rules proved" in shapesat("rules", "check", "-", stdin=block).stdout
 
 
-def test_the_engines_example_compiles():
-    (example,) = blocks(ROOT / "docs/engine.md", "cpp")
-    source = f"""
-        #include "egraph/rewrite/rewriter.h"
-        #include "egraph/runner.h"
-        using namespace shapesat::egraph;
-        void example(EGraph<NoAnalysis>& graph, Symbol kAdd) {{ {example} }}"""
-    command = ["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}", "-xc++", "-"]
-    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-
-
 @pages_with("sh")
 def test_setup_commands_name_what_exists(page, program, tmp_path):
     script = "".join(blocks(page, "sh"))

@@ -9,7 +9,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = ["egraph", "rules", "backend", "frontend"]
-RULES = "term text z3 load explain algebra prove rewrite guess extract context".split()
+RULES = ["term", "text", "z3", "load", "explain", "algebra"]
+RULES += ["prove", "rewrite", "guess", "extract", "context"]
 
 
 @pytest.fixture(scope="module")

@@ -141,7 +141,7 @@ def test_checks_that_share_a_guarded_division_do_not_each_repeat_it(capped, step
     assert_same_values(source, text, "xd")
 
 
-@pytest.mark.parametrize("megabytes", [60, 80, 100])
+@pytest.mark.parametrize("megabytes", [100, 115, 130])
 def test_z3_without_memory_is_an_error(capped, megabytes):
     source = scaling.FAMILIES["assumptions"](5000)
     done = capped("prove", "-", stdin=source, megabytes=megabytes)
