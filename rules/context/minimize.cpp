@@ -113,6 +113,7 @@ Context::Minimum Context::minimize(std::span<const TermId> outputs, Divisions di
   std::size_t least = size;
   std::vector<TermId> results(outputs.size());
   state.rewriter.reconsider();
+  state.prover.restart_samples();
   for (const Effort effort : {Effort::Fast, Effort::Default, Effort::Max}) {
     state.set_effort(effort);
     state.refill(size);

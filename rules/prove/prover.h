@@ -35,6 +35,8 @@ class Prover {
   void reset(const Options& options);
   /// Drops all that it remembers about terms. Call when a scope opens or ends.
   void forget();
+  /// Draws the next samples from the start, whatever was asked about other terms before.
+  void restart_samples() { version_ = 0; }
   /// Also renews the allowance of Z3.
   void set_limits(const Limits& limits);
 
