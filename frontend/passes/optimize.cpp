@@ -144,6 +144,10 @@ rules::Simplified optimize(Program& program, rules::Simplifier& simplifier) {
   if (is_scalar(program)) return optimize_scalars(program, simplifier);
   rules::Simplified result = simplify(program.terms, shape_graph(program), simplifier);
   std::vector<rules::Check> written = std::exchange(program.checks, result.program.checks);
+  // The roots are about to lose the divisions that the new checks stand in for.
+  for (const TermId root : dividing_roots(program)) {
+    written.push_back({rules::Check::Kind::Evaluate, root, program.returns_at});
+  }
   Locals locals(program);
   auto next = result.program.outputs.begin();
   for_each_root(program, [&](TermId& term) {

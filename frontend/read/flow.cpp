@@ -379,7 +379,7 @@ Fork::Survivor Fork::read(const std::function<void()>& when_true,
     try {
       arm();
     } catch (const CertainFailure& failure) {
-      scope.close(depth);
+      scope.abandon(depth);
       rule_out(builder_, value ? branch_.condition : builder_.negate(branch_.condition), failure);
       return false;
     }
@@ -466,7 +466,7 @@ bool read_loop(Builder& builder, Names& names, TermId entered, bool only_for_ten
   const std::size_t checks = program.checks.size();
   const std::ptrdiff_t warnings = std::ssize(program.warnings);
   const auto take_back = [&] {
-    scope.close(depth);
+    scope.abandon(depth);
     names.undo(mark);
     scope.retract_checks(checks);
     program.warnings.erase(program.warnings.begin() + warnings, program.warnings.end());

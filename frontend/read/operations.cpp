@@ -83,7 +83,7 @@ TermId same_as_open_shape(Builder& builder, const Value& open, const Value& othe
     same = builder.both(same, builder.equal(found, extent));
   }
   // Its only checks are that the axes exist, which the rank ensures.
-  builder.scope().close(depth);
+  builder.scope().abandon(depth);
   return same;
 }
 

@@ -137,6 +137,11 @@ Block Scope::close(std::size_t depth) {
   return std::move(region.steps);
 }
 
+void Scope::abandon(std::size_t depth) {
+  regions_[depth].checked.clear();
+  close(depth);
+}
+
 TermId Scope::variable(std::string_view name, rules::Sort sort, Moment moment) {
   rules::Terms& terms = math_.terms();
   std::string unique(name);

@@ -50,6 +50,8 @@ class Scope {
   void narrow_loop(TermId condition);
   /// Leaves every region but the outer `depth`, and gives the steps of the last one left.
   Block close(std::size_t depth);
+  /// Leaves them without their steps, and so without what their checks would have made true.
+  void abandon(std::size_t depth);
   [[nodiscard]] std::size_t depth() const { return regions_.size(); }
 
   Moment tick() { return ++now_; }

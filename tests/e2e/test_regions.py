@@ -50,6 +50,23 @@ def test_a_division_that_can_fail_in_a_loop_still_does(shapesat):
     shapesat("run", "-e", text, "n=1", "K=1", "--device", "interpreter", code=1)
 
 
+@pytest.mark.parametrize("output", ["n * k // k", "n // k * k + n % k"])
+def test_an_outputs_division_outlasts_a_loop_that_goes(shapesat, output):
+    source = f"n: dim; m: dim; k: dim\nfor i in range(n // m):\n    assert i < n\nreturn {output}"
+    assert simplified(shapesat, source).endswith("require(m != 0)\nrequire(k != 0)\nreturn n\n")
+
+
+def test_an_arm_that_raises_is_not_ruled_out_by_its_own_check(shapesat):
+    source = """n: dim
+for i in range(n):
+    if i >= 2:
+        assert n < 0
+        raise ValueError("late")
+return n"""
+    assert shapesat("run", "-e", source, "n=2", "--device", "interpreter").stdout == "2\n"
+    shapesat("run", "-e", source, "n=3", "--device", "interpreter", code=1)
+
+
 def test_a_loops_facts_end_with_it(shapesat):
     source = "n: dim\nt = 0\nfor i in range(n):\n    t += max(n, 1)\nreturn t + max(n, 1)"
     text = simplified(shapesat, source)
