@@ -38,11 +38,18 @@ class MemberIndex {
       const Id root = graph.find(id);
       if (classes_[root] || members_.size() >= most) return;
       const std::size_t first = members_.size();
-      graph.any_member(root, [&](Id member) {
+      const auto list = [&](Id member) {
         if (joinings_[member].root != root) joinings_.set(member, {root, epoch_});
         members_.push_back({member, joinings_[member].epoch});
         return false;
-      });
+      };
+      // A leaf cannot be bettered, and a constant's class gathers terms that are nothing to the
+      // roots.
+      if (graph.children(root).empty()) {
+        list(root);
+      } else {
+        graph.any_member(root, list);
+      }
       std::sort(members_.begin() + static_cast<std::ptrdiff_t>(first), members_.end(),
                 [](const Member& a, const Member& b) {
                   return a.joined != b.joined ? a.joined > b.joined : a.id < b.id;

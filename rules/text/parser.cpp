@@ -278,7 +278,9 @@ Expr Parser::unary(Precedence least_precedence) {
       continue;
     const std::size_t offset = next().offset;
     Expr result = binary(precedence(op));
-    if (op == Operator::Neg && (result.kind == Kind::Integer || result.kind == Kind::Float)) {
+    // The least int64 has no literal for its negation.
+    const bool is_integer = result.kind == Kind::Integer && result.integer != INT64_MIN;
+    if (op == Operator::Neg && (is_integer || result.kind == Kind::Float)) {
       result.integer = -result.integer;
       result.real = -result.real;
     } else {

@@ -99,3 +99,16 @@ def test_progress_shows_on_a_terminal_only(shapesat, program, tmp_path):
     command = f"{shlex.quote(str(program))} simplify --jsonl in > out"
     assert b"lines done" in pexpect.spawn("sh", ["-c", command], cwd=tmp_path).read()
     assert len(answers((tmp_path / "out").read_text())) == 1
+
+
+@pytest.mark.unsanitized
+def test_facts_about_other_variables_change_no_size(shapesat, root):
+    """Each of these facts adds a term to the class of 0, which most cases reach."""
+    facts = "".join(f"v{k}_: int; assume(v{k}_ % {k} == 0)\n" for k in range(2, 42))
+    cases = (root / "tests/corpus/slices.jsonl").read_text().splitlines()
+
+    def sizes(prefix):
+        text = lines(*(prefix + json.loads(case)["source"] for case in cases))
+        return [row["size"] for row in answers(shapesat("simplify", "--jsonl", stdin=text).stdout)]
+
+    assert sizes(facts) == sizes("")
