@@ -168,6 +168,8 @@ inline constexpr std::uint32_t kLargeTerm = 24;
 inline constexpr std::int64_t kProofsPerPatience = 4;
 /// Z3 is told this many of the facts that are tied to a claim, the nearest ones.
 inline constexpr std::size_t kMostFactsTold = 512;
+/// And none of more operators than this, as its steps do not count the work of taking one in.
+inline constexpr std::uint32_t kLargestFactTold = 256;
 
 /// Leaves that more facts tie together get no points, as each would be checked against them all.
 inline constexpr std::size_t kMostSampledFacts = 256;

@@ -240,7 +240,11 @@ Verdict Prover::by_z3(Id claim) {
   ++z3_calls_;
   if (!solver_) solver_.emplace(algebra_.terms());
   Component component;
-  const bool is_whole = facts_.gather(claim, kMostFactsTold, component);
+  bool is_whole = facts_.gather(claim, kMostFactsTold, component);
+  const auto huge = std::ranges::remove_if(
+      component.facts, [&](Id fact) { return algebra_.known(fact).size > kLargestFactTold; });
+  is_whole &= huge.empty();
+  component.facts.erase(huge.begin(), huge.end());
   tell_z3(component);
   const Decision decision = solver_->decide(plain_.write(claim), limits_.z3_steps, budget_);
   z3_steps_left_ -= solver_->steps_used() + std::ssize(component.leaves);
