@@ -51,7 +51,7 @@ TermId fold(Terms& terms, Op op, TermId a, TermId b, TermId c) {
     return b == c ? b : terms.apply(op, a, b, c);
   }
   const rules::ScalarOperator& about = rules::about(op);
-  if (first && second && !rules::short_circuits(op) && !(about.fails_at_zero && second == 0)) {
+  if (first && second && !rules::short_circuits(op) && !rules::fails_at(op, *second)) {
     const Wide value = rules::exact_value<Wide>(op, *first, *second);
     if (about.sorts != rules::Sorts::Arithmetic) return terms.boolean(value != 0);
     if (rules::fits_int64(value)) return terms.integer(static_cast<std::int64_t>(value));

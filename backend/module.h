@@ -15,7 +15,6 @@ namespace shapesat::backend {
 /// An index into `Module::failures`. 0 means that nothing failed.
 using FailureId = std::uint32_t;
 inline constexpr FailureId kOverflow = 1;
-inline constexpr FailureId kDivisionByZero = 2;
 /// A kernel reports the first point that failed as `point << kFailureBits | failure`.
 inline constexpr unsigned kFailureBits = 20;
 
@@ -173,7 +172,10 @@ struct Module {
   std::vector<Output> outputs;
   /// Used only if a kernel holds a `Call`.
   Formula formula;
-  std::vector<Failure> failures{{}, {"a size or index overflows int64"}, {"division by zero"}};
+  std::vector<Failure> failures{{},
+                                {"a size or index overflows int64"},
+                                {std::string(failure_of(Op::Div))},
+                                {std::string(failure_of(Op::ShiftLeft))}};
 
   BufferId add_buffer(DType dtype);
   FailureId add_failure(Failure failure);

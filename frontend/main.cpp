@@ -1,6 +1,7 @@
 // The commands of the `shapesat` program. See docs/commands.md.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cerrno>
 #include <cstring>
@@ -54,11 +55,10 @@ ExitCode simplify(Simplifier& simplifier, const Program& program, const Request&
   return ExitCode::Success;
 }
 
-ExitCode prove(Simplifier& simplifier, const Program& program) {
-  const Proof proof = simplifier.prove(program);
-  print_result(describe(proof));
-  if (proof.verdict == Verdict::True) return ExitCode::Success;
-  return proof.verdict == Verdict::False ? ExitCode::False : ExitCode::Unknown;
+ExitCode prove(Simplifier& simplifier, const Program& program, const Request& request) {
+  const Verdict verdict = print_proof(simplifier, program, request.claim, request.suggests);
+  if (verdict == Verdict::True) return ExitCode::Success;
+  return verdict == Verdict::False ? ExitCode::False : ExitCode::Unknown;
 }
 
 ExitCode run(Simplifier& simplifier, const Program& program, const Request& request) {
@@ -82,14 +82,24 @@ ExitCode check_rules(const Request& request) {
       request.text || request.file ? rules::check_rules(set, api::decode(read_input(request)))
                                    : rules::check_rules(set);
   std::size_t proved = 0;
+  std::size_t on_bits = 0;
+  std::vector<std::string_view> on_int64;
   for (const rules::RuleReport& report : reports) {
     if (report.verdict == rules::Verdict::Holds) {
       ++proved;
+      on_bits += report.has_bit_operators ? 1 : 0;
+      if (report.domain == rules::Domain::Int64) on_int64.push_back(report.rule);
     } else {
       print_error(rules::Error(report.place, report.message).what());
     }
   }
   print_result(fmt::format("{} of {} rules proved", proved, reports.size()));
+  if (on_bits > on_int64.size())
+    print_result(
+        fmt::format("with bit operators, for all integers: {}", on_bits - on_int64.size()));
+  if (!on_int64.empty())
+    print_result(fmt::format("with bit operators, for all of int64: {} ({})", on_int64.size(),
+                             fmt::join(on_int64, ", ")));
   return proved == reports.size() ? ExitCode::Success : ExitCode::Failure;
 }
 
@@ -102,10 +112,14 @@ ExitCode execute(const Request& request) {
   Simplifier simplifier(request.options, load_rules(request));
   const Program program = read_program(simplifier, request);
   if (request.command == Command::Simplify) return simplify(simplifier, program, request);
-  if (request.command == Command::Prove) return prove(simplifier, program);
+  if (request.command == Command::Prove) return prove(simplifier, program, request);
   if (request.command == Command::Run) return run(simplifier, program, request);
-  print_result(request.command == Command::Bounds ? describe(simplifier.bounds(program))
-                                                  : simplifier.emit(program, request.target));
+  if (request.command == Command::Emit) {
+    print_result(simplifier.emit(program, request.target));
+  } else {
+    print_result(request.over.empty() ? describe(simplifier.bounds(program))
+                                      : describe(simplifier.bounds(program, request.over)));
+  }
   return ExitCode::Success;
 }
 

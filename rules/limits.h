@@ -120,6 +120,15 @@ inline constexpr std::size_t kMostFactsOfBounds = 256;
 inline constexpr std::uint32_t kLargestRewritten = 64;
 /// Beyond so many nodes, a pass keeps only its work on terms that are larger than that.
 inline constexpr std::uint32_t kMostNodesKept = 100'000;
+/// Symbolic bounds read this many facts, derived ones included, and open this many operators.
+inline constexpr std::size_t kMostBoundingFacts = 64;
+inline constexpr int kMostOperatorsBounded = 400;
+/// Suggestions: how many are given, the inputs that they relate, and the proofs that are tried,
+/// of which so many may end undecided.
+inline constexpr std::size_t kMostSuggestions = 3;
+inline constexpr std::size_t kMostSuggestedInputs = 12;
+inline constexpr int kMostSuggestionProofs = 400;
+inline constexpr int kMostUndecidedSuggestions = 16;
 /// Checks of more operators than the first are searched up to the second in all.
 inline constexpr std::size_t kSmallCheck = 64;
 inline constexpr std::size_t kLargeChecksInAll = 10'000;
@@ -142,6 +151,9 @@ inline constexpr std::size_t kLargestExpansion = 64;
 inline constexpr std::size_t kHighestDegree = 16;
 /// How many subterms are searched for a term's leaves.
 inline constexpr std::size_t kMostTermsWalked = 1024;
+
+/// How many subterms are read for the known bits of one operator.
+inline constexpr std::int64_t kMostTermsReadForBits = 64;
 
 /// Moduli up to here are combined by search.
 inline constexpr std::int64_t kLargestSearchedModulus = 4096;
@@ -237,6 +249,22 @@ inline constexpr std::int64_t kOrderedEvaluations = 20'000;
 /// Another order seldom settles a statement of more operators, and each try takes seconds.
 inline constexpr std::size_t kLargestRetried = 2'000;
 
+/// Z3 is told the single bits of `&`, up to so many, for so many of them. Symbolic powers of two
+/// split that many pairs of operands.
+inline constexpr int kMostUnfoldedBits = 12;
+inline constexpr std::size_t kMostUnfoldedConjunctions = 32;
+inline constexpr std::size_t kMostSplitConjunctions = 24;
+/// A function of more operands than this is not multiplied out into their conjunctions.
+inline constexpr std::size_t kMostBitAtoms = 4;
+/// A theorem goes to bit-vectors if no term needs more bits than the first, nor all the second.
+inline constexpr unsigned kWidestBitVector = 200;
+inline constexpr std::size_t kMostBitVectorBits = 20'000;
+inline constexpr std::int64_t kBitVectorSteps = 5'000'000;
+
+/// The search for twins that are equal: Z3's steps for one pair, and the queries in all.
+inline constexpr unsigned kStepsPerTwinQuery = 150'000;
+inline constexpr int kMostTwinQueries = 60;
+
 /// Each condition of a rule that is solved for a variable can double the size of its statement.
 inline constexpr std::size_t kMaxSolvedConditions = 6;
 
@@ -325,6 +353,8 @@ inline constexpr std::size_t kNarrowestWindow = 4;
 
 /// In a longer list a choice may be repeated, which is harmless.
 inline constexpr int kMostChoicesCompared = 128;
+/// With prices, no operator costs more.
+inline constexpr int kDearestOperator = 100;
 /// An opaque term costs what it takes to write, but is not counted further than this.
 inline constexpr std::size_t kDearestLeaf = 256;
 

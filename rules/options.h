@@ -25,9 +25,20 @@ enum class ProverChoice : std::uint8_t {
   Z3,
 };
 
+/// What extraction minimizes.
+enum class Cost : std::uint8_t {
+  Size,
+  /// Estimated instructions, for text that a user pastes into a kernel. So a power of two is
+  /// written as a shift or a mask, and no division comes in whose rounding matters.
+  Gpu,
+  /// The same estimate, for our own emitters, which floor and shift by themselves.
+  Emitted,
+};
+
 struct Options {
   Effort effort = Effort::Default;
   ProverChoice prover = ProverChoice::Auto;
+  Cost cost = Cost::Size;
   /// A backstop for each call. When it strikes, the result is the best so far.
   std::optional<std::chrono::duration<double>> timeout{};
   /// Setting this flag, from any thread or a signal handler, stops the call as a timeout does.

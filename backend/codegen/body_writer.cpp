@@ -178,7 +178,7 @@ std::string BodyWriter::expression(ValueId id) {
       const std::string buffer = parameter({Kind::Source, self.buffer});
       const std::string element = fmt::format("{}[{}]", buffer, index(self.term));
       const bool always = Expr(terms(), self.guard).is(1);
-      return always ? element : fmt::format("{} ? {} : 0", index(self.guard), element);
+      return always ? element : fmt::format("LOAD_IF({}, {})", index(self.guard), element);
     }
     case Operation::Lookup:
       return fmt::format("position({}, {})", operands[0], index(self.loops[0].extent));

@@ -91,10 +91,14 @@ Number ExactWriter::operate(TermId id) {
     range = meet(range, context_->range(id));
   }
   bool truncation_floors = false;
-  if (plain && rules::is_division(term.op)) {
-    truncation_floors = proves(term.args[0], Op::Ge, operands[0].range) &&
+  if (plain && about(term.op).fails == rules::Fails::AtZero) {
+    truncation_floors = rules::is_division(term.op) &&
+                        proves(term.args[0], Op::Ge, operands[0].range) &&
                         proves(term.args[1], Op::Gt, operands[1].range);
     plain = truncation_floors || proves(term.args[1], Op::Ne, operands[1].range);
+  }
+  if (plain && rules::is_shift(term.op)) {
+    plain = operands[1].range.low >= 0 && operands[1].range.high <= rules::kLargestShift;
   }
   plain = plain && (truncation_floors || meet(range, kInt64) == range);
   // A number that did not fail fits, whatever its range says.

@@ -125,7 +125,10 @@ TermId IndexSpace::name_if_large(TermId id) {
   if (!reasons_ || empty_ || varies(id)) return id;
   std::size_t length = 1;
   for (const TermId operand : (*terms_)[id].operands()) length += lengths_[operand];
-  if (length <= kMaxLength || (*terms_)[id].is_bool) {
+  // The rest of the planner knows neither C's divisions nor bit operators.
+  const Op op = (*terms_)[id].op;
+  const bool is_foreign = rules::truncates(op) || rules::is_bit_operator(op);
+  if ((length <= kMaxLength && !is_foreign) || (*terms_)[id].is_bool) {
     lengths_[id] = std::min(length, kMaxLength);
     return id;
   }

@@ -130,7 +130,8 @@ class Planner {
 
 }  // namespace
 
-Plan make_plan(Module module, rules::Simplifier& simplifier, PlanOptions options) {
+Plan make_plan(Module module, const rules::Simplifier& like, PlanOptions options) {
+  rules::Simplifier simplifier = like.with_cost(rules::Cost::Emitted);
   Plan plan{options.target, std::move(module)};
   Terms& terms = plan.module.terms;
   plan.module.steps = Planner(plan, simplifier, options.blas)

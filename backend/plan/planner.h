@@ -8,7 +8,7 @@
 
 namespace shapesat::backend {
 
-[[nodiscard]] Plan make_plan(Module module, rules::Simplifier& simplifier, PlanOptions options);
+[[nodiscard]] Plan make_plan(Module module, const rules::Simplifier& like, PlanOptions options);
 
 /// The kernels as one translation unit. For the CPU, `call_<number>` takes a range of items and the
 /// addresses of the arguments.

@@ -179,8 +179,10 @@ class Runner::Run {
 
   /// For the program's own terms. `near` gives the error a place.
   [[nodiscard]] std::int64_t defined(TermId id, FailureId near = 0) const {
-    if (evaluator_->failed_division(id) == kNoTerm) return number(id);
-    throw rules::Error(module_->failures[near].place, module_->failures[kDivisionByZero].message);
+    const TermId failed = evaluator_->failed_operator(id);
+    if (failed == kNoTerm) return number(id);
+    throw rules::Error(module_->failures[near].place,
+                       std::string(failure_of(module_->terms[failed].op)));
   }
 
   [[nodiscard]] bool holds(TermId condition, FailureId near) const {

@@ -37,6 +37,24 @@ template <class T> ANYWHERE T floor_mod(T a, T b) {
   return b == 0 ? 0 : minus(a, times(floor_div(a, b), b));
 }
 
+//: trunc_div trunc_mod
+// C's / and %, which do not trap.
+template <class T> ANYWHERE T trunc_div(T a, T b) {
+  return b == 0 ? 0 : b == -1 ? minus<T>(0, a) : a / b;
+}
+template <class T> ANYWHERE T trunc_mod(T a, T b) { return b == 0 || b == -1 ? 0 : a % b; }
+
+//: shift_left shift_right
+template <class T> ANYWHERE T shift_left(T a, T count) { return T(u64(a) << (count & 63)); }
+template <class T> ANYWHERE T shift_right(T a, T count) { return T(i64(a) >> (count & 63)); }
+
+//: LOAD_IF
+// GCC 12 can give wrong elements when it makes masked vector loads of these.
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__)
+#pragma GCC optimize("no-tree-loop-if-convert")
+#endif
+#define LOAD_IF(guard, element) ((guard) ? (element) : 0)
+
 //: quotient
 // a // d for a >= 0 and d > 0.
 template <class Index> ANYWHERE Index quotient(Index a, u64 d) {

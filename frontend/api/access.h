@@ -93,6 +93,13 @@ auto at_return(const frontend::Program& program, const Work& work) {
   }
 }
 
+template <class Work>
+auto blaming_return(const Program& program, const Work& work) {
+  return guarded([&] { return at_return(Access::of(program).program, work); });
+}
+
+[[nodiscard]] rules::Error no_outputs(const frontend::Program& program);
+
 /// `Simplifier::parse`, with all the reader's options.
 [[nodiscard]] Program parse(Simplifier& simplifier, const Source& source,
                             frontend::ReadOptions options);

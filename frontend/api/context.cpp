@@ -4,10 +4,19 @@
 
 #include "frontend/api/expr_terms.h"
 #include "rules/context/context.h"
+#include "rules/term/claims.h"
 
 namespace shapesat {
 
 using rules::TermId;
+
+namespace {
+
+Proof to_public(rules::Context::Proof found) {
+  return {static_cast<Verdict>(found.verdict), std::move(found.counterexample)};
+}
+
+}  // namespace
 
 struct Context::State {
   State(const Options& options, const Rules& rules)
@@ -29,6 +38,19 @@ struct Context::State {
       if (!expr.is_condition())
         throw Error("expected a condition, not the number `" + expr.text() + '`');
       return term(expr);
+    }
+
+    [[nodiscard]] std::vector<TermId> all(std::span<const Expr> exprs) const {
+      std::vector<TermId> ids;
+      ids.reserve(exprs.size());
+      for (const Expr& expr : exprs) ids.push_back(term(expr));
+      return ids;
+    }
+    [[nodiscard]] std::vector<TermId> variables(std::span<const Expr> over) const {
+      for (const Expr& expr : over) {
+        if (expr.op() != Op::Var) throw Error("expected a variable, not `" + expr.text() + '`');
+      }
+      return all(over);
     }
 
     State& state;
@@ -93,27 +115,55 @@ bool Context::holds(const Expr& claim) {
 
 Proof Context::prove(const Expr& claim) {
   const State::Call call(*state_);
-  const auto found = api::guarded([&] { return state_->core.prove(call.condition(claim)); });
-  Proof proof{static_cast<Verdict>(found.verdict)};
-  for (const auto& [variable, value] : found.counterexample) {
-    proof.counterexample.emplace_back(state_->terms.variable_of(variable).name, value);
-  }
-  return proof;
+  return to_public(api::guarded([&] { return state_->core.prove(call.condition(claim)); }));
+}
+
+std::vector<Expr> Context::suggest(const Expr& claim) {
+  const State::Call call(*state_);
+  const TermId term = call.condition(claim);
+  std::vector<TermId> inputs;
+  for (const rules::Variable& variable : state_->terms.variables()) inputs.push_back(variable.term);
+  return api::to_exprs(state_->terms,
+                       api::guarded([&] { return suggest_facts(state_->core, term, inputs); }));
+}
+
+Proof Context::fits(const Expr& expr, int bits) {
+  api::check_bits(bits);
+  const State::Call call(*state_);
+  const TermId claim = fits_claim(state_->terms, call.all({&expr, 1}), bits);
+  return to_public(api::guarded([&] { return state_->core.prove(claim); }));
+}
+
+Proof Context::injective(const Expr& expr, const std::vector<Expr>& over) {
+  return injective({&expr, 1}, over);
+}
+
+Proof Context::injective(std::span<const Expr> exprs, const std::vector<Expr>& over) {
+  const State::Call call(*state_);
+  const std::vector<TermId> outputs = call.all(exprs);
+  return to_public(
+      api::guarded([&] { return prove_injective(state_->core, outputs, call.variables(over)); }));
 }
 
 Expr Context::simplify(const Expr& expr) { return simplify({&expr, 1}).front(); }
 
 std::vector<Expr> Context::simplify(std::span<const Expr> exprs) {
   const State::Call call(*state_);
-  std::vector<TermId> outputs;
-  outputs.reserve(exprs.size());
-  for (const Expr& expr : exprs) outputs.push_back(call.term(expr));
+  const std::vector<TermId> outputs = call.all(exprs);
   return api::to_exprs(state_->terms, api::guarded([&] { return state_->core.simplify(outputs); }));
 }
 
 Bounds Context::bounds(const Expr& expr) {
   const State::Call call(*state_);
   return api::to_public(api::guarded([&] { return state_->core.bounds(call.term(expr)); }));
+}
+
+SymbolicBounds Context::bounds(const Expr& expr, const std::vector<Expr>& over) {
+  const State::Call call(*state_);
+  const TermId term = call.term(expr);
+  return api::to_public(state_->terms, api::guarded([&] {
+                          return bounds_over(state_->core, term, call.variables(over));
+                        }));
 }
 
 }  // namespace shapesat

@@ -24,10 +24,12 @@ Signature signature(const frontend::Program& program, const frontend::Arguments&
   Signature open;
   for (const frontend::Input& input : program.inputs) {
     const auto argument = arguments.find(input.name);
-    if (input.value.tensor == frontend::kNoNode || argument == arguments.end()) continue;
-    const frontend::TensorType& type = program.nodes[input.value.tensor].type;
-    if (type.element && type.shape) continue;
-    open.emplace_back(input.name, argument->second.dtype(), argument->second.rank());
+    if (argument == arguments.end()) continue;
+    const bool is_open = input.value.tensor == frontend::kNoNode
+                             ? program.terms.is_function(input.value.scalar)
+                             : !program.nodes[input.value.tensor].type.element ||
+                                   !program.nodes[input.value.tensor].type.shape;
+    if (is_open) open.emplace_back(input.name, argument->second.dtype(), argument->second.rank());
   }
   return open;
 }
@@ -62,7 +64,8 @@ struct Executable::State {
   /// The optimized program, with what it leaves open taken from `arguments`.
   frontend::Program specialize(const frontend::Arguments& arguments) {
     auto [program, options] = Access::of(source);
-    if (!signature(program, arguments).empty()) {
+    options.has_tables = has_functions(program);
+    if (options.has_tables || !signature(program, arguments).empty()) {
       options.arguments = &arguments;
       program = read_program(program.source, simplifier, options);
     }
@@ -114,7 +117,13 @@ std::vector<std::string> Executable::notes() const { return state_->last.notes; 
 std::string Executable::statistics() const { return to_string(state_->last.statistics); }
 
 std::string Simplifier::emit(const Program& program, Target target) {
-  const Program optimized = simplify(program).program();
+  frontend::Program read = Access::of(program).program;
+  frontend::ReadOptions options = Access::of(program).options;
+  options.has_tables = has_functions(read);
+  if (options.has_tables)
+    read = guarded([&] { return read_program(read.source, state_->simplifier, options); });
+  const Program optimized =
+      simplify(Access::make<Program>(std::move(read), std::move(options))).program();
   return guarded([&] {
     return frontend::emit(Access::of(optimized).program, state_->simplifier,
                           static_cast<frontend::EmitTarget>(target));

@@ -8,7 +8,9 @@
 #include <unordered_map>
 
 #include "frontend/api/expr_terms.h"
+#include "rules/term/claims.h"
 #include "rules/text/printer.h"
+#include "rules/text/term_builder.h"
 
 namespace shapesat {
 namespace {
@@ -24,21 +26,21 @@ static_assert(static_cast<int>(Op::Where) == static_cast<int>(rules::Op::If));
 constexpr std::size_t kShallow = 32;
 constexpr std::size_t kOperatorsInLine = 200;
 
-Expr variable(std::string_view name, rules::Sort sort) {
-  return Access::build<Expr>([&](auto& node) {
-    node.op = rules::Op::Var;
-    node.sort = sort;
-    node.is_condition = sort == rules::Sort::Bool;
-    node.name = name;
-    node.hash = mix(std::hash<std::string_view>{}(name), static_cast<std::uint64_t>(sort));
-  });
-}
-
 Expr failure(bool is_condition) { return is_condition ? floordiv(1, 0) != 0 : floordiv(1, 0); }
 
-/// Where C++'s division is Python's.
-Expr floors(const Expr& a, const Expr& b) {
-  return b.value().value_or(0) > 0 ? a >= 0 : (a >= 0) == (b > 0);
+/// How many arguments it has yet to be given.
+std::int64_t open_parameters(const Expr& expr) {
+  return expr.op() == Op::Var || expr.op() == Op::Partial ? Access::of(expr).value : 0;
+}
+
+Expr bitwise(Op on_numbers, Op on_conditions, const Expr& a, const Expr& b) {
+  return {a.is_condition() && b.is_condition() ? on_conditions : on_numbers, std::array{a, b}};
+}
+
+Expr shift(Op op, const Expr& a, const Expr& count) {
+  if (fails_at(rules::Op::ShiftLeft, count.value().value_or(0)))
+    throw Error("a shift takes a count from 0 to 63, not " + count.text());
+  return {op, std::array{a, count}};
 }
 
 }  // namespace
@@ -76,8 +78,14 @@ Expr::Expr(Op op, std::span<const Expr> operands) {
   if (is_logic && !std::ranges::all_of(operands, &Expr::is_condition)) {
     throw Error("`and`, `or` and `not` take conditions, not numbers");
   }
+  const std::int64_t open = open_parameters(operands[0]);
+  if ((op == Op::Partial ? open < 2 : open != (op == Op::Call ? 1 : 0)) ||
+      std::ranges::any_of(operands.subspan(1), open_parameters)) {
+    throw Error("a function can only be called, with as many arguments as it takes");
+  }
   *this = Access::build<Expr>([&](State& node) {
     node.op = own;
+    node.value = op == Op::Partial ? open - 1 : 0;
     node.is_condition = op == Op::Where ? operands[1].is_condition() && operands[2].is_condition()
                                         : is_logic || is_comparison(own);
     node.hash = mix(1, static_cast<std::uint64_t>(op));
@@ -113,12 +121,63 @@ bool Expr::is_same(const Expr& other) const {
   return walker.walk(*this, number) == walker.walk(other, number);
 }
 
-std::string Expr::text() const {
+std::string Expr::text() const { return api::to_line(*this, kOperatorsInLine); }
+
+Expr dim(std::string_view name) { return api::variable(name, rules::Sort::Dim); }
+Expr integer(std::string_view name) { return api::variable(name, rules::Sort::Int); }
+
+Function::Function(std::string_view name, std::size_t parameters, Returns returns)
+    : variable_(api::variable(name, returns == Returns::Dim ? rules::Sort::Dim : rules::Sort::Int,
+                              parameters)) {
+  if (parameters == 0 || parameters > rules::kMaxParameters)
+    throw Error("a function takes 1 to " + std::to_string(rules::kMaxParameters) + " arguments");
+}
+
+Expr Function::operator()(std::span<const Expr> arguments) const {
+  api::guarded([&] {
+    rules::check_argument_count({}, variable_.name(), arguments.size(),
+                                static_cast<std::size_t>(open_parameters(variable_)));
+  });
+  Expr applied = variable_;
+  for (const Expr& argument : arguments) {
+    applied = {&argument == &arguments.back() ? Op::Call : Op::Partial,
+               std::array{applied, argument}};
+  }
+  return applied;
+}
+
+Expr where(const Expr& condition, const Expr& a, const Expr& b) {
+  return {Op::Where, std::array{condition, a, b}};
+}
+
+Expr operator&(const Expr& a, const Expr& b) { return bitwise(Op::BitAnd, Op::And, a, b); }
+Expr operator|(const Expr& a, const Expr& b) { return bitwise(Op::BitOr, Op::Or, a, b); }
+Expr operator^(const Expr& a, const Expr& b) { return bitwise(Op::BitXor, Op::Ne, a, b); }
+Expr operator~(const Expr& a) { return a.is_condition() ? !a : -1 - a; }
+Expr operator<<(const Expr& a, const Expr& count) { return shift(Op::ShiftLeft, a, count); }
+Expr operator>>(const Expr& a, const Expr& count) { return shift(Op::ShiftRight, a, count); }
+
+std::ostream& operator<<(std::ostream& out, const Expr& expr) { return out << expr.text(); }
+
+namespace api {
+
+Expr variable(std::string_view name, rules::Sort sort, std::size_t parameters) {
+  return Access::build<Expr>([&](auto& node) {
+    node.op = rules::Op::Var;
+    node.sort = sort;
+    node.is_condition = sort == rules::Sort::Bool;
+    node.name = name;
+    node.value = static_cast<std::int64_t>(parameters);
+    node.hash = mix(std::hash<std::string_view>{}(name), static_cast<std::uint64_t>(sort));
+  });
+}
+
+std::string to_line(const Expr& expr, std::size_t operators) {
   rules::Terms terms;
-  api::ExprWalker walker;
-  const auto [value, required] = api::split_checks(*this);
-  const auto line = [&](const Expr& expr) {
-    return to_line(terms, walker.write(expr, terms), kOperatorsInLine);
+  ExprWalker walker;
+  const auto [value, required] = split_checks(expr);
+  const auto line = [&](const Expr& part) {
+    return to_line(terms, walker.write(part, terms), operators);
   };
   std::string text = line(value);
   for (const Expr& condition : required) {
@@ -128,24 +187,17 @@ std::string Expr::text() const {
   return text;
 }
 
-Expr dim(std::string_view name) { return variable(name, rules::Sort::Dim); }
-Expr integer(std::string_view name) { return variable(name, rules::Sort::Int); }
-
-Expr where(const Expr& condition, const Expr& a, const Expr& b) {
-  return {Op::Where, std::array{condition, a, b}};
+SymbolicBounds to_public(const rules::Terms& terms, rules::SymbolicBounds ends) {
+  const auto end = [&](TermId id) {
+    return id == rules::kNoTerm ? std::nullopt : std::optional(to_exprs(terms, {&id, 1}).front());
+  };
+  return {end(ends.low), end(ends.high)};
 }
 
-Expr operator/(const Expr& a, const Expr& b) {
-  return where(floors(a, b), floordiv(a, b), -floordiv(-a, b));
+void check_bits(int bits) {
+  if (bits < rules::kFewestBits || bits > rules::kMostBits)
+    throw Error("expected a width of 2 to 64 bits, not " + std::to_string(bits));
 }
-
-Expr operator%(const Expr& a, const Expr& b) {
-  return where(floors(a, b), floormod(a, b), -floormod(-a, b));
-}
-
-std::ostream& operator<<(std::ostream& out, const Expr& expr) { return out << expr.text(); }
-
-namespace api {
 
 TermId ExprWalker::write(const Expr& root, rules::Terms& terms) {
   return walk(root, [&](const Expr& expr, const std::array<TermId, 3>& operands) {
@@ -154,7 +206,10 @@ TermId ExprWalker::write(const Expr& root, rules::Terms& terms) {
     if (node.op == rules::Op::Bool) return terms.boolean(node.value != 0);
     if (node.op != rules::Op::Var)
       return terms.apply(node.op, operands[0], operands[1], operands[2]);
-    const TermId id = terms.variable(node.name, node.sort);
+    const auto parameters = static_cast<std::size_t>(node.value);
+    const TermId id = terms.variable(node.name, node.sort, parameters);
+    if (terms.variable_of(id).parameters != parameters)
+      throw Error('`' + node.name + "` is used with two different numbers of arguments");
     if (terms.variable_of(id).sort != node.sort) {
       throw Error('`' + node.name + "` is used both as a dim and as an integer");
     }
@@ -199,7 +254,8 @@ std::vector<Expr> to_exprs(const rules::Terms& terms, std::span<const TermId> ou
     if (term.op == rules::Op::Int) return term.value;
     if (term.op == rules::Op::Bool) return term.value != 0;
     if (term.op != rules::Op::Var) return {static_cast<Op>(term.op), all(term.operands())};
-    return variable(terms.variable_of(id).name, terms.variable_of(id).sort);
+    const rules::Variable& named = terms.variable_of(id);
+    return variable(named.name, named.sort, named.parameters);
   };
   for (const TermId id : terms.reached(roots)) built.emplace(id, build(id));
   const std::vector<Expr> conditions = all(required);

@@ -10,6 +10,7 @@
 
 #include "egraph/id_table.h"
 #include "frontend/api/access.h"
+#include "rules/loops/questions.h"
 #include "rules/term/term.h"
 
 namespace shapesat {
@@ -27,6 +28,7 @@ struct Expr::State {
   /// This and the operands change only while the last owner frees it.
   mutable std::size_t depth = 0;
   std::uint64_t hash = 0;
+  /// A literal's value, or the arguments that a function or a `Partial` still takes.
   std::int64_t value = 0;
   std::string name;
   mutable std::array<Expr, 3> operands{Expr(), Expr(), Expr()};
@@ -88,6 +90,15 @@ class ExprWalker {
   std::size_t count_ = 0;
   std::uint64_t round_ = 1;
 };
+
+/// With `parameters`, it is a function.
+[[nodiscard]] Expr variable(std::string_view name, rules::Sort sort, std::size_t parameters = 0);
+/// `Expr::text`, with a limit of its own.
+[[nodiscard]] std::string to_line(const Expr& expr, std::size_t operators);
+
+[[nodiscard]] SymbolicBounds to_public(const rules::Terms& terms, rules::SymbolicBounds ends);
+/// Throws unless `fits` can be asked for so many bits.
+void check_bits(int bits);
 
 /// An expression for each of `outputs`, which fails unless all of `required` hold.
 [[nodiscard]] std::vector<Expr> to_exprs(const rules::Terms& terms,

@@ -1,5 +1,6 @@
 #include "frontend/api/access.h"
 #include "frontend/passes/optimize.h"
+#include "frontend/print/c_program.h"
 #include "frontend/print/print.h"
 #include "rules/text/formats.h"
 #include "rules/text/source.h"
@@ -30,7 +31,7 @@ Error api::to_public(const rules::Error& error) {
 }
 
 std::shared_ptr<const rules::Source> api::decode(const Source& source) {
-  return rules::decode_source(source.name, source.text);
+  return rules::decode_source(source.name, source.text, static_cast<rules::Syntax>(source.syntax));
 }
 
 std::string_view version() { return SHAPESAT_VERSION; }
@@ -43,6 +44,12 @@ Source read_source(const std::filesystem::path& path) {
 std::string Program::text(Format format) const {
   const frontend::Program& program = state_->program;
   std::string text = api::guarded([&] {
+    if (format == Format::C) {
+      // Printing takes no options, so it does not depend on the rules that the program was read
+      // with.
+      static const Simplifier standard;
+      return to_c_source(program, api::Access::of(standard).simplifier);
+    }
     if (format >= Format::Tree) return graph_text(program, format);
     return to_source(program, {.bare = format == Format::Text && program.is_expression,
                                .types = format == Format::Typed});

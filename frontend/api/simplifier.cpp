@@ -2,7 +2,6 @@
 #include <limits>
 
 #include "frontend/api/access.h"
-#include "frontend/interpret/claim.h"
 #include "frontend/passes/optimize.h"
 #include "rules/limits.h"
 #include "rules/load/loader.h"
@@ -17,12 +16,14 @@ using Clock = std::chrono::steady_clock;
 
 static_assert(static_cast<int>(Effort::Max) == static_cast<int>(rules::Effort::Max));
 static_assert(static_cast<int>(Prover::Z3) == static_cast<int>(rules::ProverChoice::Z3));
+static_assert(static_cast<int>(Cost::Gpu) == static_cast<int>(rules::Cost::Gpu));
 static_assert(static_cast<int>(Trust::Trusted) == static_cast<int>(rules::Trust::Trusted));
 static_assert(static_cast<int>(Verdict::False) == static_cast<int>(rules::Verdict::Fails));
 
 rules::Options to_internal(const Options& options) {
   return {.effort = static_cast<rules::Effort>(options.effort),
           .prover = static_cast<rules::ProverChoice>(options.prover),
+          .cost = static_cast<rules::Cost>(options.cost),
           .timeout = options.timeout,
           .interrupt = options.interrupt,
           .explain = options.explain,
@@ -32,26 +33,6 @@ rules::Options to_internal(const Options& options) {
 
 Rules share(rules::RuleSet set) {
   return Access::make<Rules>(std::make_shared<const rules::RuleSet>(std::move(set)));
-}
-
-rules::Error no_outputs(const frontend::Program& program) {
-  return {{program.source, program.source->text.size()}, "expected an expression or `return`"};
-}
-
-template <class Work>
-auto blaming_return(const Program& program, const Work& work) {
-  return guarded([&] { return api::at_return(Access::of(program).program, work); });
-}
-
-/// The program read again, without the operators that its outputs are not computed from: their
-/// checks are no facts, and what was folded under them is folded anew.
-frontend::Program question(const Program& program, rules::Simplifier& simplifier) {
-  frontend::ReadOptions options = Access::of(program).options;
-  options.is_question = true;
-  frontend::Program copy = read_program(Access::of(program).program.source, simplifier, options);
-  if (copy.outputs.empty()) throw no_outputs(copy);
-  if (!is_scalar(copy)) optimize(copy, simplifier);
-  return copy;
 }
 
 }  // namespace
@@ -75,15 +56,13 @@ egraph::Budget api::backstops(const Options& options) {
 Proof api::to_public(const rules::Decision& decision, const rules::Terms& terms,
                      std::span<const rules::TermId> roots) {
   Proof proof{static_cast<Verdict>(decision.verdict)};
-  if (proof.verdict != Verdict::False) return proof;
-  for (const rules::TermId id : terms.reached(roots)) {
-    if (terms[id].op != rules::Op::Var) continue;
-    const auto index = static_cast<std::size_t>(terms[id].value);
-    const rules::Point& point = decision.counterexample;
-    proof.counterexample.emplace_back(terms.variable_of(id).name,
-                                      index < point.size() ? point[index] : 0);
-  }
+  if (proof.verdict == Verdict::False)
+    proof.counterexample = named_values(terms, roots, decision.counterexample, decision.calls);
   return proof;
+}
+
+rules::Error api::no_outputs(const frontend::Program& program) {
+  return {{program.source, program.source->text.size()}, "expected an expression or `return`"};
 }
 
 Program api::parse(Simplifier& simplifier, const Source& source, frontend::ReadOptions options) {
@@ -136,12 +115,12 @@ Program Simplifier::parse(const Source& source, std::span<const Source> assumpti
   Program program = api::parse(*this, source, std::move(options));
   const frontend::Program& read = Access::of(program).program;
   if (read.outputs.empty() && read.inputs.empty() && read.checks.empty())
-    throw api::to_public(no_outputs(read));
+    throw api::to_public(api::no_outputs(read));
   return program;
 }
 
 Result Simplifier::simplify(const Program& program) {
-  return blaming_return(program, [&] {
+  return api::blaming_return(program, [&] {
     auto [copy, read_options] = Access::of(program);
     rules::ScalarProgram input = shape_graph(copy);
     const Clock::time_point start = Clock::now();
@@ -151,30 +130,6 @@ Result Simplifier::simplify(const Program& program) {
     return Access::make<Result>(Access::make<Program>(std::move(copy), std::move(read_options)),
                                 state_->set, std::move(input), std::move(simplified), time,
                                 state_->options);
-  });
-}
-
-Proof Simplifier::prove(const Program& program) {
-  return blaming_return(program, [&] {
-    frontend::Program copy = question(program, state_->simplifier);
-    const rules::Decision decision = frontend::prove(copy, state_->simplifier);
-    // What steps compute follows from the inputs, so only those are shown.
-    std::vector<rules::TermId> shown;
-    for (const frontend::Input& input : copy.inputs) shown.push_back(input.value.scalar);
-    std::erase(shown, rules::kNoTerm);
-    return api::to_public(decision, copy.terms,
-                          copy.body.empty() ? roots_of(claim_of(copy)) : shown);
-  });
-}
-
-std::vector<Bounds> Simplifier::bounds(const Program& program) {
-  return blaming_return(program, [&] {
-    frontend::Program copy = question(program, state_->simplifier);
-    std::vector<Bounds> bounds;
-    for (const rules::Interval& range : state_->simplifier.bounds(copy.terms, claim_of(copy))) {
-      bounds.push_back(api::to_public(range));
-    }
-    return bounds;
   });
 }
 

@@ -129,7 +129,7 @@ Source read_case(const Line& line, Json& id) {
 
 /// Adds the fields of a result.
 void answer(const Program& input, const Result& result, const Request& request, Json& fields) {
-  const Format format = request.format == Format::Typed ? Format::Typed : Format::Whole;
+  const Format format = request.format == Format::Text ? Format::Whole : request.format;
   fields["source"] = result.program().text(format);
   fields["size"] = result.program().size();
   fields["micros"] = std::round(result.time().count() * 1e7) / 10;
@@ -211,7 +211,9 @@ void work(GroupReader& reader, OrderedWriter& writer, Simplifier& simplifier,
           const Request& request) try {
   for (std::vector<Case> group = reader.next(); !group.empty(); group = reader.next()) {
     run_stage(group, [&](Case& one) {
-      one.input = simplifier.parse(read_case(one.line, one.fields["id"]), request.assumptions);
+      Source source = read_case(one.line, one.fields["id"]);
+      source.syntax = request.syntax;
+      one.input = simplifier.parse(source, request.assumptions);
     });
     run_stage(group, [&](Case& one) { one.result = simplifier.simplify(*one.input); });
     run_stage(group, [&](Case& one) { answer(*one.input, *one.result, request, one.fields); });

@@ -10,6 +10,9 @@
 #include <cstring>
 #include <ios>
 
+#include "frontend/api/expr_terms.h"
+#include "rules/text/parser.h"
+
 namespace shapesat::cli {
 namespace {
 
@@ -73,6 +76,26 @@ std::string describe(const std::vector<Bounds>& bounds) {
                         high ? std::to_string(*high) : "inf");
   }
   return text;
+}
+
+std::string describe(const std::vector<SymbolicBounds>& bounds) {
+  std::string text;
+  for (const auto& [low, high] : bounds) {
+    text += fmt::format("[{}, {}]\n", low ? api::to_line(*low, rules::kMaxNesting) : "-inf",
+                        high ? api::to_line(*high, rules::kMaxNesting) : "inf");
+  }
+  return text;
+}
+
+Verdict print_proof(Simplifier& simplifier, const Program& program, const Claim& claim,
+                    bool suggests) {
+  const Proof proof = simplifier.prove(program, claim);
+  print_result(describe(proof));
+  if (!suggests || proof.verdict == Verdict::True) return proof.verdict;
+  const std::vector<Expr> facts = simplifier.suggest(program, claim);
+  for (const Expr& fact : facts) print_result("true if: " + fact.text());
+  if (facts.empty()) print_note("note: no simple fact was found that makes it true");
+  return proof.verdict;
 }
 
 void note_stop(const Result& result, Effort effort) {

@@ -24,6 +24,11 @@ void print_error(std::string_view text);
 [[nodiscard]] std::string describe(const Proof& proof);
 /// A line for each, such as `[0, inf]`.
 [[nodiscard]] std::string describe(const std::vector<Bounds>& bounds);
+[[nodiscard]] std::string describe(const std::vector<SymbolicBounds>& bounds);
+
+/// Prints the verdict, and if it `suggests`, the facts that would make the claim true.
+Verdict print_proof(Simplifier& simplifier, const Program& program, const Claim& claim,
+                    bool suggests);
 
 /// Says so if the search was cut short.
 void note_stop(const Result& result, Effort effort);

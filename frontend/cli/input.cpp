@@ -87,7 +87,7 @@ void use_program_file(const fs::path& path, const std::function<void(const Sourc
 Program read_program(Simplifier& simplifier, const Request& request) {
   std::optional<Program> program;
   const auto parse = [&](const Source& source) {
-    program = simplifier.parse(source, request.assumptions);
+    program = simplifier.parse({source.name, source.text, request.syntax}, request.assumptions);
   };
   if (request.file.value_or("-") == "-" || is_missing(*request.file)) {
     parse(read_input(request));

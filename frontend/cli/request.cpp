@@ -7,6 +7,8 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cmath>
 #include <cstdlib>
 #include <functional>
@@ -15,6 +17,7 @@
 #include "frontend/cli/console.h"
 #include "frontend/cli/manual.h"
 #include "frontend/cli/usage.h"
+#include "rules/term/claims.h"
 
 namespace shapesat::cli {
 namespace {
@@ -75,6 +78,18 @@ void add_choice(CLI::App& app, const std::string& name, Choice& target,
   add_value(app, name, list, choose, help);
 }
 
+void add_names(CLI::App& app, const std::string& name, std::vector<std::string>& target,
+               const std::string& help) {
+  const auto split = [=, &target](const std::string& list) {
+    try {
+      target = split_names(list);
+    } catch (const Error& error) {
+      refuse("{}: {}", name, error.message());
+    }
+  };
+  add_value(app, name, "NAMES", split, help);
+}
+
 std::string full_name(const CLI::App& app) {
   const CLI::App* parent = app.get_parent();
   return parent == nullptr ? app.get_name() : full_name(*parent) + ' ' + app.get_name();
@@ -126,10 +141,10 @@ class Grammar {
                 {"fish", fish_completion}},
                "Print the man page, or the completions for a shell");
     add_simplify();
-    add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown",
-                "--assume 'n > 0' -e 'n // 2 < n'");
-    add_command(Command::Bounds, "bounds", "Print the lower and upper bound of each output",
-                "-e 'min(k % 8, 5)'");
+    add_prove();
+    add_names(add_command(Command::Bounds, "bounds",
+                          "Print the lower and upper bound of each output", "-e 'min(k % 8, 5)'"),
+              "--over", request_.over, "Give ends that mention every input but these, as in i,j");
     add_rules_check();
     add_choice(add_command(Command::Emit, "emit", "Print self-contained code",
                            "--target cpp -e 'ceildiv(n, 128)'"),
@@ -207,6 +222,10 @@ class Grammar {
         app, "--assume", "COND",
         [this](const std::string& text) { request_.assumptions.push_back({"--assume", text}); },
         "Take COND as a fact; can be repeated", Times::Many);
+    add_choice(app, "--input", request_.syntax, {kSyntaxes.begin(), kSyntaxes.end()},
+               "With c, read integer expressions and assignments in C");
+    add_choice(app, "--cost", request_.options.cost, {kCosts.begin(), kCosts.end()},
+               "Minimize operators, or a GPU's instructions (default: size)");
     add_choice(app, "--effort", request_.options.effort, {kEfforts.begin(), kEfforts.end()},
                "How much work to spend");
     add_choice(app, "--prover", request_.options.prover,
@@ -236,6 +255,7 @@ class Grammar {
                                     "--assume '0 <= j < w' -e '(i * w + j) // w'");
     add_choice(command, "--format", format_,
                {{"text", Format::Text},
+                {"c", Format::C},
                 {"tree", Format::Tree},
                 {"dot", Format::Dot},
                 {"json", Format::Json},
@@ -252,6 +272,20 @@ class Grammar {
         command, "-j,--jobs", "N", [this](const std::string& word) { set_jobs(word); },
         "With --jsonl, use N threads (default: 1)")
         ->needs(jsonl);
+  }
+
+  void add_prove() {
+    CLI::App& command =
+        add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown",
+                    "--assume 'n > 0' -e 'n // 2 < n'");
+    add_names(command, "--injective", request_.claim.injective,
+              "Prove that distinct values of these inputs give distinct outputs");
+    add_value(
+        command, "--fits", "BITS", [this](const std::string& word) { set_bits(word); },
+        "Prove that the outputs and their parts fit signed integers this wide")
+        ->excludes("--injective");
+    command.add_flag("--suggest", request_.suggests,
+                     "Unless it is true, name facts that would make it so");
   }
 
   void add_rules_check() {
@@ -292,6 +326,15 @@ class Grammar {
     request_.options.timeout = std::chrono::duration<double>(seconds);
   }
 
+  void set_bits(const std::string& word) {
+    const double bits = to_number(word);
+    if (bits != std::floor(bits) || bits < rules::kFewestBits || bits > rules::kMostBits) {
+      refuse("--fits: expected {} to {}, but found `{}`", rules::kFewestBits, rules::kMostBits,
+             word);
+    }
+    request_.claim.fits = static_cast<int>(bits);
+  }
+
   void set_jobs(const std::string& word) {
     const double jobs = to_number(word);
     if (jobs != std::floor(jobs) || jobs < 1 || jobs > kMaxJobs) {
@@ -308,8 +351,9 @@ class Grammar {
         refuse("expected NAME=VALUE after the program, without spaces, but found `{}`", value);
       }
     }
-    if (format_ != Format::Text && (request_.options.types || request_.jsonl)) {
-      refuse("--types and --jsonl go only with --format text");
+    if (format_ != Format::Text &&
+        (request_.options.types || (request_.jsonl && format_ != Format::C))) {
+      refuse("--types goes only with --format text, and --jsonl with text or c");
     }
     request_.options.keep_egraph = !format_;
     request_.format = request_.options.types ? Format::Typed : format_.value_or(Format::Text);
@@ -338,6 +382,16 @@ class Grammar {
 };
 
 }  // namespace
+
+std::vector<std::string> split_names(std::string_view list) {
+  std::vector<std::string> names;
+  boost::split(names, list, [](char c) { return c == ','; });
+  for (std::string& name : names) {
+    boost::trim(name);
+    if (name.empty()) throw Error(fmt::format("expected names as in i,j, but found `{}`", list));
+  }
+  return names;
+}
 
 std::variant<Request, ExitCode> parse_arguments(int count, char** arguments) {
   return Grammar().parse(count, arguments);

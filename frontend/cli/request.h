@@ -30,6 +30,14 @@ inline constexpr std::array<std::pair<std::string_view, Effort>, 4> kEfforts{{
     {"max", Effort::Max},
 }};
 
+inline constexpr std::array<std::pair<std::string_view, Cost>, 2> kCosts{
+    {{"size", Cost::Size}, {"gpu", Cost::Gpu}}};
+inline constexpr std::array<std::pair<std::string_view, Syntax>, 2> kSyntaxes{
+    {{"text", Syntax::Python}, {"c", Syntax::C}}};
+
+/// The names in `i,j` or `i, j`. Throws `Error` if one is missing.
+[[nodiscard]] std::vector<std::string> split_names(std::string_view list);
+
 struct Request {
   enum class Command : std::uint8_t { Repl, Simplify, Prove, Bounds, CheckRules, Emit, Run };
 
@@ -38,6 +46,7 @@ struct Request {
   std::optional<std::string> file;
   /// After `-e`.
   std::optional<std::string> text;
+  Syntax syntax = Syntax::Python;
   std::vector<Source> assumptions;
 
   std::vector<std::string> rule_files;
@@ -50,6 +59,11 @@ struct Request {
   bool verify = false;
   bool jsonl = false;
   unsigned jobs = 1;
+
+  Claim claim;
+  bool suggests = false;
+  /// The names after `bounds --over`.
+  std::vector<std::string> over;
 
   Target target = Target::Cuda;
   Device device = Device::Auto;

@@ -271,8 +271,8 @@ void enforce(const Program& program, std::span<const rules::Check> checks, const
   evaluator.move_to(point);
   for (const rules::Check& check : checks) {
     std::string problem = check.message;
-    if (evaluator.failed_division(check.term) != kNoTerm) {
-      problem = "division by zero";
+    if (const TermId failed = evaluator.failed_operator(check.term); failed != kNoTerm) {
+      problem = failure_of(program.terms[failed].op);
     } else if (check.kind == rules::Check::Kind::Evaluate || evaluator.is_true(check.term)) {
       continue;
     } else if (problem.empty()) {

@@ -52,7 +52,7 @@ rules::ScalarProgram claim_of(const Program& program) {
 rules::Decision prove(Program& program, rules::Simplifier& simplifier) {
   rules::Decision decision = simplifier.prove(program.terms, claim_of(program));
   if (program.body.empty() || decision.verdict == rules::Verdict::Holds) return decision;
-  if (computes_tensors(program)) return {};
+  if (computes_tensors(program) || has_functions(program)) return {};
   const std::span<const rules::Variable> variables = program.terms.variables();
   rules::Point point = std::move(decision.counterexample);
   point.resize(variables.size());

@@ -73,7 +73,8 @@ class Interpreter {
     if (arity(leaf.op) == 0) return leaf.value;
     rules::Evaluator evaluator(program_.terms, {&term, 1});
     evaluator.move_to(point_);
-    if (evaluator.failed_division(term) != kNoTerm) throw Error(*place_, "division by zero");
+    if (const TermId failed = evaluator.failed_operator(term); failed != kNoTerm)
+      throw Error(*place_, std::string(failure_of(program_.terms[failed].op)));
     const std::optional<rules::Value> value = evaluator.value(term);
     if (value && value->fits_int64()) return value->small;
     if (!value || !saturate) throw Error(*place_, "a value here does not fit int64");

@@ -264,7 +264,7 @@ class Writer {
 
   [[nodiscard]] std::string annotation(const Input& input) const {
     if (input.value.scalar != kNoTerm) {
-      return std::string(name(program_.terms.variable_of(input.value.scalar).sort));
+      return rules::annotation(program_.terms.variable_of(input.value.scalar));
     }
     return to_string(program_.nodes[input.value.tensor].type, [&](TermId extent) {
       std::string text = to_line(program_.terms, extent, kDeclaredOperators);

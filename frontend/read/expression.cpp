@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "frontend/read/c_expression.h"
 #include "frontend/read/flow.h"
 #include "frontend/read/operations.h"
 #include "rules/text/advice.h"
@@ -132,6 +133,11 @@ Value ExpressionReader::read_sequence(const Expr& expr) {
 Value ExpressionReader::read_unary(const Expr& expr) {
   Expr::Link link = expr.links[0];
   const Value a = link.op == Operator::Not ? read_test(expr.operands[0]) : read(expr.operands[0]);
+  if (link.op == Operator::Unsigned) {
+    blame(expr.offset);
+    builder_.require(builder_.compare(to_integer(builder_, a), rules::Op::Ge, 0), {kWouldWrap});
+    return a;
+  }
   if (a.is(Kind::Scalar) && !a.number.may_be_numpys)
     return folded(scalars_.unary(link, a.term), {a.term});
   blame(expr.offset);

@@ -69,6 +69,7 @@ class ExpressionReader {
   std::string_view module_of(const rules::Expr& access);
   Value read_call(const rules::Expr& expr);
   Value read_call(Callee callee, const rules::Expr& call);
+  Value call_unknown(const Value& function, rules::FunctionType type, const rules::Expr& call);
   void resolve(Callee& callee, std::size_t offset);
   Value apply(const Callee& callee, std::size_t offset, std::vector<Argument> arguments);
   Callee callee_of(const rules::Expr& call);

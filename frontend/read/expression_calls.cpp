@@ -30,6 +30,8 @@ constexpr std::string_view kNotInNumpy =
     " cat dim enumerate f16 f32 f64 flatten float i32 i64 int item len list range reversed tuple "
     "u8 zip ";
 
+bool is_c_division(std::string_view name) { return name == "tdiv" || name == "tmod"; }
+
 std::optional<double> named_float(std::string_view name) {
   if (name == "inf") return std::numeric_limits<double>::infinity();
   if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
@@ -120,7 +122,9 @@ Value ExpressionReader::read_name(const Expr& expr, bool only_for_type) {
     if (const std::string_view meant = rules::constant_advice(expr.text); !meant.empty()) {
       builder_.warn(builder_.place(), fmt::format("`{}` is taken as an input{}", expr.text, meant));
     }
-    return new_input_(expr.text, {source_, expr.offset});
+    const Value input = new_input_(expr.text, {source_, expr.offset});
+    if (input.is(Kind::Unusable)) reject(builder_, std::string(input.text));
+    return input;
   }
   if (binding->value.is(Kind::Unusable)) reject(builder_, std::string(binding->value.text));
   if (binding->value.is(Kind::Imported)) {
@@ -222,8 +226,8 @@ std::vector<Argument> ExpressionReader::read_arguments(const Expr& call, bool fi
   return arguments;
 }
 
-/// Python's own `min`, `max` and `abs` on integers, and the `def`s. Nothing if the call is not
-/// that.
+/// Python's own `min`, `max` and `abs` on integers, C's divisions, and the `def`s. Nothing if the
+/// call is not that.
 std::optional<Value> ExpressionReader::call_on_scalars(std::string_view name, std::size_t offset,
                                                        std::span<const Argument> arguments) {
   const rules::Definition* definition = builder_.rules().find_definition(name);
@@ -283,7 +287,8 @@ ExpressionReader::Callee ExpressionReader::callee_of(const Expr& call) {
   if (bound.is(Kind::Unusable)) reject(builder_, "a function", bound);
   if (bound.is(Kind::DType) && bound.text == "numpy") return {"numpy", numpy_name(bound.dtype)};
   // A `def` of a rule file is no name of the program's, so none hides it.
-  if (builder_.rules().find_definition(call.text) != nullptr && !bound.is(Kind::Imported)) {
+  if ((is_c_division(call.text) || builder_.rules().find_definition(call.text) != nullptr) &&
+      !bound.is(Kind::Imported)) {
     return {"", call.text};
   }
   if (!bound.is(Kind::Imported)) {
@@ -318,7 +323,34 @@ Value ExpressionReader::read_call(const Expr& expr) {
     throw rules::Error({source_, expr.offset},
                        fmt::format("`{}` goes on a line of its own", expr.text));
   }
+  const rules::FunctionType* type =
+      has_numpy_prefix(expr) ? nullptr : names_.find_function(expr.text);
+  if (type != nullptr) {
+    const Value function = new_input_(expr.text, {source_, expr.offset});
+    if (names_.find(expr.text)->value == function) return call_unknown(function, *type, expr);
+  }
   return read_call(callee_of(expr), expr);
+}
+
+Value ExpressionReader::call_unknown(const Value& function, rules::FunctionType type,
+                                     const Expr& call) {
+  const std::vector<Value> values = read_items(call.operands);
+  blame(call.offset, call.text);
+  rules::check_argument_count(builder_.place(), call.text, values.size(), type.parameters);
+  std::vector<TermId> arguments;
+  arguments.reserve(values.size());
+  for (const Value& value : values) arguments.push_back(to_integer(builder_, value));
+  if (function.node == kNoNode) return scalar(builder_.terms().call(function.term, arguments));
+  std::vector<Item> items;
+  for (const TermId index : arguments) {
+    builder_.require(builder_.compare(index, rules::Op::Ge, 0), {"a table has no negative index"});
+    items.push_back({.start = scalar(index)});
+  }
+  const Value element = subscript(builder_, tensor(function.node), items);
+  const TermId result = to_item(builder_, element.node, DType::I64);
+  if (type.result == rules::Sort::Dim)
+    builder_.require(builder_.compare(result, rules::Op::Ge, 0), {"a dim cannot be negative"});
+  return scalar(result);
 }
 
 // Calls nest, so all but the reading of the arguments has stack frames of its own.
@@ -339,9 +371,13 @@ void ExpressionReader::resolve(Callee& callee, std::size_t offset) {
   if (function == nullptr)
     dtype = callee.is_plain() ? find_dtype_name(name) : find_numpy_dtype(name);
   if (function == nullptr && !dtype) function = find_function(name);
-  const bool is_defined = module.empty() && builder_.rules().find_definition(name) != nullptr;
+  const bool is_defined =
+      module.empty() && (is_c_division(name) || builder_.rules().find_definition(name) != nullptr);
   if (function == nullptr && !is_defined && !dtype) {
-    const std::string advice = advice_for_function(name);
+    const std::string advice =
+        source_->syntax == rules::Syntax::C
+            ? fmt::format("; if it is pure, declare it, as in `{}: Callable[[int], int]`", name)
+            : advice_for_function(name);
     if (advice.empty()) scalars_.fail_unknown_function(name, offset, callable_names());
     reject(builder_, fmt::format("unknown function `{}`{}", name, advice));
   }

@@ -49,10 +49,11 @@ bool same_text(const Expr& first, const Expr& next) {
 }  // namespace
 
 Inputs::Inputs(Builder& builder, Names& names, std::span<const Statement> statements,
-               const Arguments* arguments)
+               const Arguments* arguments, bool has_tables)
     : builder_(builder),
       names_(names),
       arguments_(arguments),
+      has_tables_(has_tables),
       new_input_(
           [this](const std::string& name, const rules::Place& place) { return get(name, place); }) {
   for (const Statement& statement : statements) {
@@ -63,8 +64,15 @@ Inputs::Inputs(Builder& builder, Names& names, std::span<const Statement> statem
     }
   }
   for (const auto& [name, declaration] : declarations_) {
-    if (declared_sort(declaration->value)) continue;
-    for_each_name(declaration->value, [&](const std::string& dim) { dims_.insert(dim); });
+    if (const auto type = function_type(declaration->value, declaration->place.source)) {
+      names_.add_function(name, *type);
+    } else if (!declared_sort(declaration->value)) {
+      for_each_name(declaration->value, [&](const std::string& dim) { dims_.insert(dim); });
+    }
+  }
+  for (const auto& [name, input] : builder_.program().c.inputs) {
+    if (input.subscripts > 0 && !declarations_.contains(name))
+      names_.add_function(name, {input.subscripts});
   }
   for (const Statement& statement : statements) {
     if (statement.kind == Statement::Kind::Parameter) parameters_.insert(statement.targets[0].text);
@@ -185,6 +193,29 @@ TensorType Inputs::declared_type(const Statement& declaration) {
   return type;
 }
 
+Value Inputs::function_input(Input input, rules::FunctionType type) {
+  if (has_tables_) {
+    TensorType table;
+    table.element = Element{DType::I64};
+    table.shape = Extents(type.parameters, kNoTerm);
+    if (arguments_ != nullptr && arguments_->contains(input.name)) {
+      const DType given = arguments_->at(input.name).dtype();
+      if (!is_float(given)) table.element = Element{given};
+    }
+    builder_.blame(input.place);
+    input.value.tensor = builder_.add_target(TensorOp::Input, std::move(table), input.name);
+  } else {
+    input.value.scalar = builder_.terms().variable(input.name, type.result, type.parameters);
+  }
+  const Value value{.kind = Value::Kind::Unusable,
+                    .term = input.value.scalar,
+                    .node = input.value.tensor,
+                    .text = builder_.keep(fmt::format("`{}` is a function: call it", input.name))};
+  names_.add_input(input.name, value);
+  builder_.program().inputs.push_back(std::move(input));
+  return value;
+}
+
 Value Inputs::get(const std::string& name, const rules::Place& place) {
   if (const Binding* known = names_.find_input(name)) return known->value;
   const auto found = declarations_.find(name);
@@ -195,6 +226,9 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
     input.origin = Input::Origin::Declared;
     input.place = declaration->place;
     sort = declared_sort(declaration->value);
+  } else if (const auto in_c = builder_.program().c.inputs.find(name);
+             in_c != builder_.program().c.inputs.end()) {
+    sort = is_unsigned(in_c->second.type) ? Sort::Dim : Sort::Int;
   } else if (dims_.contains(name)) {
     input.origin = parameters_.contains(name) ? Input::Origin::Declared : Input::Origin::Implied;
     sort = Sort::Dim;
@@ -206,6 +240,8 @@ Value Inputs::get(const std::string& name, const rules::Place& place) {
   } else if (!tensors_.contains(name)) {
     sort = Sort::Int;
   }
+  if (const rules::FunctionType* type = names_.find_function(name))
+    return function_input(std::move(input), *type);
   if (sort) {
     input.value.scalar = builder_.terms().variable(name, *sort);
   } else {
@@ -243,7 +279,10 @@ void Inputs::warn() {
   }
   for (const Input& input : program.inputs) {
     if (declared.empty() || program.warnings.size() >= kMaxWarnings) return;
-    if (input.origin != Input::Origin::Undeclared || input.place.source != program.source) continue;
+    if (input.origin != Input::Origin::Undeclared || input.place.source != program.source ||
+        program.c.inputs.contains(input.name)) {
+      continue;
+    }
     program.warnings.emplace_back(
         input.place, fmt::format("warning: `{}` is not declared, so it is taken as {}{}",
                                  input.name, input.value.scalar != kNoTerm ? "an int" : "a tensor",

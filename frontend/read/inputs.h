@@ -16,7 +16,7 @@ class Inputs {
   /// Looks through all of `statements` first, since a declaration holds for the whole program. All
   /// of these must outlive this; `arguments` may be null.
   Inputs(Builder& builder, Names& names, std::span<const Statement> statements,
-         const Arguments* arguments);
+         const Arguments* arguments, bool has_tables);
 
   /// The input of this name, made when it is first asked for.
   Value get(const std::string& name, const rules::Place& place);
@@ -32,12 +32,14 @@ class Inputs {
   void note_declaration(const Statement& declaration);
   void note_uses(const Statement& statement);
   void note_uses(const rules::Expr& expr);
+  Value function_input(Input input, rules::FunctionType type);
   TensorType declared_type(const Statement& declaration);
   Extents declared_shape(std::span<const rules::Expr> items, const rules::Place& place);
 
   Builder& builder_;
   Names& names_;
   const Arguments* arguments_;
+  bool has_tables_;
   ExpressionReader::NewInput new_input_;
   std::unordered_map<std::string, const Statement*> declarations_;
   /// The names that declared shapes mention, and those that are used as tensors are.

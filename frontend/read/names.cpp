@@ -15,6 +15,11 @@ const Binding* Names::find_input(const std::string& name) const {
   return found == inputs_.end() ? nullptr : &found->second;
 }
 
+const rules::FunctionType* Names::find_function(const std::string& name) const {
+  const auto found = functions_.find(name);
+  return found == functions_.end() ? nullptr : &found->second;
+}
+
 const Binding* Names::find_at(const std::string& name, std::size_t mark) const {
   for (const auto& [assigned, replaced] : std::span(journal_).subspan(mark)) {
     if (assigned == name) return replaced ? &*replaced : find_input(name);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "frontend/read/value.h"
+#include "rules/text/term_builder.h"
 
 namespace shapesat::frontend {
 
@@ -32,6 +33,9 @@ class Names {
   /// What a name means where nothing was assigned to it. This is never undone.
   void add_input(const std::string& name, Value value);
   [[nodiscard]] const Binding* find_input(const std::string& name) const;
+  /// That the input of this name is an unknown function.
+  void add_function(const std::string& name, rules::FunctionType type) { functions_[name] = type; }
+  [[nodiscard]] const rules::FunctionType* find_function(const std::string& name) const;
   /// Sorted.
   [[nodiscard]] std::vector<std::string> all() const;
 
@@ -44,6 +48,7 @@ class Names {
  private:
   std::unordered_map<std::string, Binding> assigned_;
   std::unordered_map<std::string, Binding> inputs_;
+  std::unordered_map<std::string, rules::FunctionType> functions_;
   /// Each assignment's name, and what it replaced.
   std::vector<std::pair<std::string, std::optional<Binding>>> journal_;
 };

@@ -13,6 +13,7 @@
 #include "frontend/passes/prune.h"
 #include "frontend/read/assumptions.h"
 #include "frontend/read/backward_slice.h"
+#include "frontend/read/c_statement.h"
 #include "frontend/read/flow.h"
 #include "frontend/read/inputs.h"
 #include "frontend/read/operations.h"
@@ -89,7 +90,7 @@ class Reader {
         builder_(program, simplifier,
                  options.definitions ? *options.definitions : simplifier.rules(),
                  find_pytorch_spelling(statements)),
-        inputs_(builder_, names_, statements, options.arguments),
+        inputs_(builder_, names_, statements, options.arguments, options.has_tables),
         max_readings_(kReadings + kReadingsPerStatement * count_statements(statements)),
         readings_left_(max_readings_) {
     builder_.allow(kReadingSteps + kStepsPerPart * count_parts(statements));
@@ -522,15 +523,21 @@ class Reader {
 
 Program read_program(const std::shared_ptr<const rules::Source>& source,
                      const rules::Simplifier& simplifier, const ReadOptions& options) {
+  Program program;
+  const auto parse = [&](const std::shared_ptr<const rules::Source>& text) {
+    program.c.targets.clear();
+    return text->syntax == rules::Syntax::C ? parse_c_statements(text, program.c)
+                                            : parse_statements(text);
+  };
   std::vector<Statement> statements;
   for (const auto& earlier : options.earlier) {
-    for (Statement& statement : parse_statements(earlier)) {
+    for (Statement& statement : parse(earlier)) {
       if (!statement.returns && statement.kind != Kind::Evaluate) {
         statements.push_back(std::move(statement));
       }
     }
   }
-  std::vector<Statement> own = parse_statements(source);
+  std::vector<Statement> own = parse(source);
   bool is_expression = false;
   if (!own.empty() && own.back().kind == Kind::Evaluate) {
     own.back().kind = Kind::Return;
@@ -538,9 +545,11 @@ Program read_program(const std::shared_ptr<const rules::Source>& source,
     is_expression = std::ranges::count(own, Kind::Import, &Statement::kind) + 1 == std::ssize(own);
   }
   std::ranges::move(own, std::back_inserter(statements));
-  Program program;
   for (const auto& assumption : options.assumptions) {
-    insert_assumption(statements, parse_assumption(assumption), program.warnings);
+    insert_assumption(statements,
+                      source->syntax == rules::Syntax::C ? parse_c_assumption(assumption, program.c)
+                                                         : parse_assumption(assumption),
+                      program.warnings);
   }
   rules::Place reached{source};
   try {

@@ -21,6 +21,8 @@ struct ReadOptions {
   std::shared_ptr<const rules::RuleSet> definitions{};
   /// Read only the `backward_slice`, whose checks are the facts for `prove` and `bounds`.
   bool is_question = false;
+  /// Read each unknown function as a tensor of integers, which a call indexes, so that it can run.
+  bool has_tables = false;
 };
 
 /// A scalar program becomes its plain syntax graph. With tensors, branches or loops, symbolic

@@ -85,7 +85,8 @@ struct Value {
     OpenShape,
     /// A module or a member of one, by its full name in `text`, such as `numpy` or `math:pi`.
     Imported,
-    /// A name that has no one kind of value here. `text` says why.
+    /// A name that has no one kind of value here. `text` says why. An unknown function, which can
+    /// only be called, has its variable in `term` or its table in `node`.
     Unusable,
   };
 

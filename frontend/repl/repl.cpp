@@ -1,9 +1,11 @@
 #include "frontend/repl/repl.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -79,8 +81,8 @@ class Session {
     std::string_view help;
     void (Session::*run)(std::string_view argument);
   };
-  static const std::array<Command, 12> kCommands;
-  /// The one command whose name begins with `start`.
+  static const std::array<Command, 19> kCommands;
+  /// The command whose name begins with `start`.
   static const Command& find_command(std::string_view start);
 
   /// An entry with outputs, and how many of the kept entries came before it.
@@ -89,7 +91,8 @@ class Session {
     std::size_t earlier = 0;
   };
 
-  void evaluate(const Source& source) {
+  void evaluate(Source source) {
+    source.syntax = request_.syntax;
     const Program program = read({source, kept_.size()});
     for (const std::string& warning : program.warnings()) print_note(warning);
     const Result result = simplifier_.simplify(program);
@@ -103,7 +106,12 @@ class Session {
   }
 
   void print_value(const Result& result) const {
-    print_result(to_source(Access::of(result.program()).program, {.bare = true}));
+    frontend::Program bare = Access::of(result.program()).program;
+    bare.is_expression = true;
+    print_result(
+        output_ == Syntax::C
+            ? Access::make<Program>(std::move(bare), frontend::ReadOptions{}).text(Format::C)
+            : to_source(bare, {.bare = true}));
     note_stop(result, request_.options.effort);
   }
 
@@ -118,7 +126,8 @@ class Session {
 
   /// `text`, or without any the last entry that had outputs.
   Program subject(std::string_view text) {
-    if (!text.empty()) return read({{std::string(kEntryName), std::string(text)}, kept_.size()});
+    if (!text.empty())
+      return read({{std::string(kEntryName), std::string(text), request_.syntax}, kept_.size()});
     if (!last_) throw Error("give an expression, as none has been entered yet");
     return read(*last_);
   }
@@ -170,16 +179,24 @@ class Session {
     use(reloaded);
   }
 
-  void effort(std::string_view word) {
-    Effort& current = request_.options.effort;
-    for (const auto& [name, level] : kEfforts) {
-      if (word.empty() && level == current) return print_result(name);
+  /// Shows the setting, or changes it to the choice named `word`.
+  template <class Choices, class Choice>
+  void choose(const Choices& choices, Choice& current, std::string_view word) {
+    std::vector<std::string_view> names;
+    for (const auto& [name, choice] : choices) {
+      if (word.empty() && choice == current) return print_result(name);
+      names.push_back(name);
       if (word != name) continue;
-      current = level;
+      current = choice;
       return simplifier_.set_options(request_.options);
     }
-    throw Error("expected none, fast, default or max");
+    throw Error(fmt::format("expected {} or {}", fmt::join(names.begin(), names.end() - 1, ", "),
+                            names.back()));
   }
+  void effort(std::string_view word) { choose(kEfforts, request_.options.effort, word); }
+  void cost(std::string_view word) { choose(kCosts, request_.options.cost, word); }
+  void input(std::string_view word) { choose(kSyntaxes, request_.syntax, word); }
+  void format(std::string_view word) { choose(kSyntaxes, output_, word); }
 
   void help(std::string_view /*text*/) {
     std::string text =
@@ -210,7 +227,23 @@ class Session {
     if (path.ends_with(".rules")) return add_rules(path);
     use_program_file(typed_path(path), [&](const Source& source) { evaluate(source); });
   }
-  void prove(std::string_view text) { print_result(describe(simplifier_.prove(subject(text)))); }
+  void prove(std::string_view text) { print_proof(simplifier_, subject(text), {}, false); }
+  void suggest(std::string_view text) { print_proof(simplifier_, subject(text), {}, true); }
+  void injective(std::string_view text) {
+    const auto [names, rest] = split_word(text);
+    print_proof(simplifier_, subject(rest), {.injective = split_names(names)}, false);
+  }
+  void fits(std::string_view text) {
+    const auto [word, rest] = split_word(text);
+    int bits = 0;
+    if (std::from_chars(word.begin(), word.end(), bits).ptr != word.end())
+      throw Error("usage: :fits BITS [EXPR]");
+    print_proof(simplifier_, subject(rest), {.fits = bits}, false);
+  }
+  void over(std::string_view text) {
+    const auto [names, rest] = split_word(text);
+    print_result(describe(simplifier_.bounds(subject(rest), split_names(names))));
+  }
   void bounds(std::string_view text) { print_result(describe(simplifier_.bounds(subject(text)))); }
   void why(std::string_view text) {
     print_result(simplify_with(&Options::explain, text).explanation());
@@ -241,10 +274,11 @@ class Session {
   std::vector<std::shared_ptr<const rules::Source>> kept_;
   std::vector<std::string> names_;
   std::optional<Question> last_;
+  Syntax output_ = Syntax::Python;
   bool ended_ = false;
 };
 
-const std::array<Session::Command, 12> Session::kCommands{{
+const std::array<Session::Command, 19> Session::kCommands{{
     {"prove", "[EXPR]", "true, false with a counterexample, or unknown", &Session::prove},
     {"bounds", "[EXPR]", "the lower and upper bound", &Session::bounds},
     {"type", "[EXPR]", "the type, with symbolic extents", &Session::type},
@@ -255,6 +289,14 @@ const std::array<Session::Command, 12> Session::kCommands{{
     {"rules", "[NAME|add RULE|reload]", "list rules, add a rule or file, or read all again",
      &Session::rules},
     {"effort", "[none|fast|default|max]", "show or set the effort", &Session::effort},
+    {"cost", "[size|gpu]", "show or set what a result has least of", &Session::cost},
+    {"input", "[text|c]", "show or set the syntax of entries", &Session::input},
+    {"format", "[text|c]", "show or set the syntax of results", &Session::format},
+    {"suggest", "[EXPR]", "like :prove, with facts that would make it true", &Session::suggest},
+    {"over", "I,J [EXPR]", "bounds that do not mention these inputs", &Session::over},
+    {"injective", "I,J [EXPR]", "whether distinct values of these give distinct results",
+     &Session::injective},
+    {"fits", "BITS [EXPR]", "whether it and its parts fit signed integers", &Session::fits},
     {"reset", "", "forget declarations, bindings and checks", &Session::reset},
     {"help", "", "show this", &Session::help},
     {"quit", "", "leave, as Ctrl-D does", &Session::quit},
@@ -263,6 +305,9 @@ const std::array<Session::Command, 12> Session::kCommands{{
 const Session::Command& Session::find_command(std::string_view start) {
   const auto fits = [&](const Command& command) { return command.name.starts_with(start); };
   if (std::ranges::count_if(kCommands, fits) == 1) return *std::ranges::find_if(kCommands, fits);
+  // The first six are used most, so they keep their initials.
+  const std::span<const Command> common = std::span(kCommands).first<6>();
+  if (std::ranges::count_if(common, fits) == 1) return *std::ranges::find_if(common, fits);
   std::vector<std::string_view> names(kCommands.size());
   std::ranges::transform(kCommands, names.begin(), &Command::name);
   const std::string meant = did_you_mean(start, names);
@@ -302,6 +347,10 @@ std::vector<std::string> Session::completions(std::string_view start) const {
     for (const rules::Rule& rule : set().rules) words.push_back(rule.name);
   } else if (command == ":effort") {
     for (const auto& [name, level] : kEfforts) words.emplace_back(name);
+  } else if (command == ":cost") {
+    for (const auto& [name, cost] : kCosts) words.emplace_back(name);
+  } else if (command == ":input" || command == ":format") {
+    for (const auto& [name, syntax] : kSyntaxes) words.emplace_back(name);
   } else if (start.ends_with('.')) {
     words = {"shape",   "ndim",      "size",   "dtype", "device", "is_cuda", "dim", "T",
              "reshape", "transpose", "astype", "sum",   "max",    "min",     "mean"};

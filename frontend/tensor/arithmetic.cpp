@@ -20,22 +20,31 @@ bool is_natural(const rules::Terms& terms, TermId id, int depth) {
       return term.value >= 0;
     case Op::Var:
       return terms.variable_of(id).sort != rules::Sort::Int;
-    case Op::Neg:
-    case Op::Sub:
-      return false;
+    case Op::Abs:
+      return true;
     case Op::Add:
     case Op::Mul:
     case Op::Div:
     case Op::Min:
+    case Op::TruncDiv:
+    case Op::BitOr:
+    case Op::BitXor:
       return natural(1) && natural(0);
+    case Op::TruncMod:
+    case Op::ShiftLeft:
+    case Op::ShiftRight:
+    case Op::Partial:
+    case Op::Call:
+      return natural(0);
     case Op::Mod:
       return natural(1);
     case Op::Max:
+    case Op::BitAnd:
       return natural(1) || natural(0);
     case Op::If:
       return natural(1) && natural(2);
     default:
-      return true;
+      return term.is_bool;
   }
 }
 
@@ -54,7 +63,7 @@ TermId Arithmetic::fold_operator(Op op, TermId a, TermId b, TermId c) {
     return value ? integer(*value) : terms_.as_number(id);
   };
   // A bool that is used as a number must become one, which dropping a neutral operand would skip.
-  if (op >= Op::Add && op <= Op::Max) {
+  if (op >= Op::Add && op <= Op::Call) {
     a = number(a);
     b = number(b);
   } else if (op == Op::If && terms_[b].is_bool != terms_[c].is_bool) {

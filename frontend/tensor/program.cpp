@@ -26,6 +26,12 @@ bool is_scalar(const Program& program) {
          });
 }
 
+bool has_functions(const Program& program) {
+  return std::ranges::any_of(program.inputs, [&](const Input& input) {
+    return input.value.scalar != kNoTerm && program.terms.is_function(input.value.scalar);
+  });
+}
+
 rules::ScalarProgram scalar_program(const Program& program) {
   rules::ScalarProgram scalars{.checks = program.checks, .outputs = {}};
   for (const Output& output : program.outputs) {

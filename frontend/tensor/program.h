@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "backend/tensor.h"
+#include "frontend/tensor/c_notation.h"
 #include "frontend/tensor/type.h"
 #include "rules/explain/derivation.h"
 #include "rules/term/diagnostic.h"
@@ -254,6 +255,7 @@ struct Program {
   std::chrono::nanoseconds reasoning{};
   /// Filled only for an explanation.
   rules::EarlyWork early_work{};
+  CNotation c{};
 };
 
 /// The values of the inputs, by name. A scalar is a host tensor of rank 0, with an integer or bool
@@ -262,6 +264,9 @@ using Arguments = std::map<std::string, backend::Tensor, std::less<>>;
 
 /// Whether it computes no tensor and gives only scalars. It may still take tensors' shapes.
 [[nodiscard]] bool is_scalar(const Program& program);
+
+/// Whether an input is an unknown function.
+[[nodiscard]] bool has_functions(const Program& program);
 
 /// Its checks and outputs. Throws `rules::Error` unless `is_scalar`.
 [[nodiscard]] rules::ScalarProgram scalar_program(const Program& program);

@@ -231,6 +231,57 @@ Id Algebra::gather(Kind kind, std::span<const Id> operands) {
   return flat.size() == 1 ? flat[0] : node(kind, 0, as_span(flat));
 }
 
+Id Algebra::bitwise(Op op, std::span<const Id> operands) {
+  const std::int64_t neutral = op == Op::BitAnd ? -1 : 0;
+  std::int64_t literal = neutral;
+  SmallVector<Id> flat;
+  for (const Id& operand : operands) {
+    const bool nested =
+        head(operand) == head_of(Kind::Table, op) && children(operand).size() <= kLongestFlattened;
+    for (const Id id : nested ? children(operand) : std::span(&operand, 1)) {
+      if (is_literal(id)) {
+        literal = static_cast<std::int64_t>(exact_value<Wide>(op, literal, value(id)));
+      } else {
+        flat.push_back(id);
+      }
+    }
+  }
+  std::sort(flat.data(), flat.data() + flat.size());
+  SmallVector<Id> kept;
+  for (const Id id : flat) {
+    if (kept.empty() || kept.back() != id) {
+      kept.push_back(id);
+    } else if (op == Op::BitXor) {
+      kept.pop_back();
+    }
+  }
+  if (kept.empty() || (op != Op::BitXor && literal == ~neutral)) return integer(literal);
+  if (literal != neutral) kept.push_back(integer(literal));
+  return kept.size() == 1 ? kept[0] : node(Kind::Table, 0, as_span(kept), {}, op);
+}
+
+Id Algebra::power(Id count) { return by_table(Op::ShiftLeft, integer(1), count); }
+
+Id Algebra::by_table(Op op, Id a, Id b) {
+  if (is_literal(a) && is_literal(b)) {
+    const Wide number = exact_value<Wide>(op, value(a), value(b));
+    if (fits_int64(number)) return integer(static_cast<std::int64_t>(number));
+  }
+  return node(Kind::Table, 0, std::array{a, b}, {}, op);
+}
+
+Id Algebra::floored(Id id) {
+  const Id a = children(id)[0];
+  const Id b = children(id)[1];
+  const Id remainder = divide(Kind::Mod, a, b);
+  const Id signs_differ =
+      choose(non_negative(a), non_negative(affine(b, -1, -1)), non_negative(affine(b, 1, -1)));
+  const Id rounds_up = gather(Kind::And, signs_differ, negation(zero(remainder)));
+  if (operator_of(head(id)) == Op::TruncMod)
+    return subtract(remainder, choose(rounds_up, b, integer(0)));
+  return add(divide(Kind::Div, a, b), choose(rounds_up, integer(1), integer(0)));
+}
+
 Id Algebra::choose(Id condition, Id then, Id otherwise) {
   if (kind(condition) != Kind::Not)
     return node(Kind::If, 0, std::array{condition, then, otherwise});
@@ -316,6 +367,14 @@ Id Algebra::apply(Op op, Id a, Id b, Id c) {
       return gather(Kind::Min, a, b);
     case Op::Max:
       return gather(Kind::Max, a, b);
+    case Op::BitAnd:
+    case Op::BitOr:
+    case Op::BitXor:
+      return bitwise(op, std::array{a, b});
+    case Op::ShiftLeft:
+      return multiply(a, power(b));
+    case Op::ShiftRight:
+      return divide(Kind::Div, a, power(b));
     case Op::And:
       return gather(Kind::And, a, b);
     case Op::Or:
@@ -323,7 +382,7 @@ Id Algebra::apply(Op op, Id a, Id b, Id c) {
     case Op::If:
       return choose(a, b, c);
     default:
-      return compare(op, a, b);
+      return is_comparison(op) ? compare(op, a, b) : by_table(op, a, b);
   }
 }
 
@@ -348,6 +407,10 @@ Id Algebra::with_children(Id id, std::span<const Id> children) {
     case Kind::Div:
     case Kind::Mod:
       return divide(form, children[0], children[1]);
+    case Kind::Table: {
+      const Op op = operator_of(head(id));
+      return is_bitwise(op) ? bitwise(op, children) : by_table(op, children[0], children[1]);
+    }
     case Kind::If:
       return choose(children[0], children[1], children[2]);
     case Kind::NonNegative:

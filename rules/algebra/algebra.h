@@ -57,7 +57,12 @@ class Algebra {
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] Terms& terms() const { return *terms_; }
 
-  [[nodiscard]] Kind kind(Id id) const { return static_cast<Kind>(graph_.symbol(id)); }
+  [[nodiscard]] Kind kind(Id id) const { return kind_of(head(id)); }
+  [[nodiscard]] Head head(Id id) const { return graph_.symbol(id); }
+  /// Whether it is `1 << k`.
+  [[nodiscard]] bool is_power(Id id) const {
+    return head(id) == head_of(Kind::Table, Op::ShiftLeft);
+  }
   [[nodiscard]] std::int64_t value(Id id) const { return graph_.value(id); }
   /// Spans stay valid as nodes are added.
   [[nodiscard]] std::span<const Id> children(Id id) const { return graph_.children(id); }
@@ -107,6 +112,12 @@ class Algebra {
   /// `kind` is `Min`, `Max`, `And` or `Or`. Needs an operand.
   Id gather(Kind kind, std::span<const Id> operands);
   Id gather(Kind kind, Id a, Id b);
+  /// `op` is `&`, `|` or `^`.
+  Id bitwise(Op op, std::span<const Id> operands);
+  /// `1 << count`.
+  Id power(Id count);
+  /// What a node of C's `/` or `%` is in terms of Python's.
+  Id floored(Id id);
   Id choose(Id condition, Id then, Id otherwise);
 
   /// `linear >= 0` and `linear == 0`.
@@ -118,7 +129,7 @@ class Algebra {
 
   /// What a plain operator, other than a literal or variable, makes of these operands.
   Id apply(Op op, Id a, Id b = kNoId, Id c = kNoId);
-  /// The node `id` over other children, one for each of its own.
+  /// The node `id` over other children, one for each of its own unless it is flat.
   Id with_children(Id id, std::span<const Id> children);
 
   /// About how many steps the constructors have taken since the last call.
@@ -152,10 +163,10 @@ class Algebra {
   static constexpr std::int64_t kFreeWords = 8'000'000;
 
   Id node(Kind kind, std::int64_t number, std::span<const Id> operands,
-          std::span<const std::int64_t> factors = {}) {
+          std::span<const std::int64_t> factors = {}, Op op = {}) {
     work_ += kStepsPerNode + static_cast<std::int64_t>(operands.size());
     const Id fresh = graph_.node_count();
-    const Id id = graph_.add({static_cast<egraph::Symbol>(kind), number, operands, factors});
+    const Id id = graph_.add({head_of(kind, op), number, operands, factors});
     if (id == fresh) pay_for_memory(operands.size() + 2 * factors.size());
     return id;
   }
@@ -170,6 +181,7 @@ class Algebra {
   Id tidy_sum(const Linear& linear);
   Id combine(Id a, Id b, std::int64_t weight_of_b);
   Id multiply_terms(Id a, Id b);
+  Id by_table(Op op, Id a, Id b);
   Id compare(Op op, Id a, Id b);
 
   Graph graph_;

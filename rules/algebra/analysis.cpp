@@ -6,6 +6,8 @@
 #include <iterator>
 #include <set>
 
+#include "rules/algebra/known_bits.h"
+
 namespace shapesat::rules {
 namespace {
 
@@ -31,18 +33,18 @@ std::uint64_t own_size(Kind kind, const egraph::Node& node) {
 [[maybe_unused]] bool is_well_sorted(const Graph& graph, const egraph::Node& node) {
   const auto is_bool = [&](Id id) { return graph.data(id).is_bool; };
   const std::span<const Id> parts = node.children;
-  const auto kind = static_cast<Kind>(node.symbol);
+  const auto kind = kind_of(node.symbol);
   if (kind == Kind::If) return is_bool(parts[0]) && is_bool(parts[1]) == is_bool(parts[2]);
   return kind >= Kind::Not ? std::ranges::all_of(parts, is_bool)
                            : std::ranges::none_of(parts, is_bool);
 }
 
 void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
-  const auto kind = static_cast<Kind>(node.symbol);
+  const auto kind = kind_of(node.symbol);
   std::uint64_t size = own_size(kind, node);
   for (const Id child : node.children) {
     const Knowledge& operand = graph.data(child);
-    const auto child_kind = static_cast<Kind>(graph.symbol(child));
+    const auto child_kind = kind_of(graph.symbol(child));
     size += operand.size;
     if (operand.leaves != 0) {
       const bool is_alone = known.leaves == 0 || known.only_leaf == operand.only_leaf;
@@ -54,7 +56,7 @@ void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
     known.near |= kinds(child_kind);
     if (child_kind == Kind::Sum || child_kind == Kind::Product) known.near |= operand.near;
   }
-  const auto first = static_cast<Kind>(graph.symbol(node.children[0]));
+  const auto first = kind_of(graph.symbol(node.children[0]));
   // A comparison has two sides, which saves its sum one addition; `!=` costs what `==` does.
   if ((kind == Kind::NonNegative || kind == Kind::Zero) && first == Kind::Sum) --size;
   if (kind == Kind::Not && first != Kind::Zero) ++size;
@@ -66,8 +68,8 @@ void summarize(const Graph& graph, const egraph::Node& node, Knowledge& known) {
 bool has_even_summands(const Graph& graph, const egraph::Node& node) {
   using Factors = boost::container::small_vector<Id, 4>;
   const auto factors_of = [&](const Id& term) {
-    return static_cast<Kind>(graph.symbol(term)) == Kind::Product ? graph.children(term)
-                                                                  : std::span(&term, 1);
+    return kind_of(graph.symbol(term)) == Kind::Product ? graph.children(term)
+                                                        : std::span(&term, 1);
   };
   const auto has_power = [&](const Id& term) {
     return std::ranges::adjacent_find(factors_of(term)) != factors_of(term).end();
@@ -147,8 +149,28 @@ void evaluate_choice(const Graph& graph, std::span<const Id> children, Knowledge
   known.is_bool = first.is_bool;
 }
 
+void evaluate_by_table(const Graph& graph, const egraph::Node& node, Knowledge& known) {
+  const Op op = operator_of(node.symbol);
+  const Knowledge& first = graph.data(node.children.front());
+  const Knowledge& last = graph.data(node.children.back());
+  known.range = first.range;
+  for (const Id operand : node.children.subspan(1)) {
+    known.range = value_range(op, known.range, graph.data(operand).range, {});
+  }
+  if (is_bitwise(op)) {
+    const KnownBits bits = known_bits(graph, op, node.children);
+    if (const Interval both = meet(known.range, bits.range()); !both.empty()) known.range = both;
+    known.residue = bits.residue();
+  } else if (op == Op::TruncMod) {
+    known.residue = floor_mod(first.residue, last.residue);
+  } else if (op == Op::ShiftLeft && fits_int64(known.range.low)) {
+    known.residue = {static_cast<std::int64_t>(known.range.low), 0};
+  }
+  known.nonlinear |= !truncates(op) || kind_of(graph.symbol(node.children.back())) != Kind::Int;
+}
+
 void evaluate(const Graph& graph, const egraph::Node& node, Knowledge& known) {
-  const auto kind = static_cast<Kind>(node.symbol);
+  const auto kind = kind_of(node.symbol);
   const Knowledge& a = graph.data(node.children.front());
   const Knowledge& b = graph.data(node.children.back());
   known.is_bool = kind >= Kind::NonNegative;
@@ -164,7 +186,10 @@ void evaluate(const Graph& graph, const egraph::Node& node, Knowledge& known) {
       known.range = kind == Kind::Div ? floor_div(a.range, b.range) : floor_mod(a.range, b.range);
       known.residue =
           kind == Kind::Div ? floor_div(a.residue, b.residue) : floor_mod(a.residue, b.residue);
-      known.nonlinear |= static_cast<Kind>(graph.symbol(node.children[1])) != Kind::Int;
+      known.nonlinear |= kind_of(graph.symbol(node.children[1])) != Kind::Int;
+      break;
+    case Kind::Table:
+      evaluate_by_table(graph, node, known);
       break;
     case Kind::If:
       evaluate_choice(graph, node.children, known);
@@ -202,7 +227,7 @@ Knowledge Analysis::make_leaf(TermId term) const {
 
 template <class G>
 Knowledge Analysis::make(const G& graph, const egraph::Node& node) {
-  const auto kind = static_cast<Kind>(node.symbol);
+  const auto kind = kind_of(node.symbol);
   if (kind == Kind::Leaf) return make_leaf(static_cast<TermId>(node.value));
   Knowledge known{.below = kinds(kind)};
   if (node.children.empty()) {

@@ -41,7 +41,8 @@ struct Knowledge {
   /// The kinds of its children, seen through sums and products.
   Kinds near = 0;
   bool is_bool = false;
-  /// Whether a symbolic product or divisor, or a leaf that is no variable, occurs in it.
+  /// Whether a symbolic product or divisor, a bit operator, a call, or a leaf that is no variable
+  /// occurs in it.
   bool nonlinear = false;
   /// The facts under which the directed rules were done with it. 0 for a prover's or extractor's
   /// scratch.

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "rules/term/operators.h"
+
 namespace shapesat::rules {
 
 /// Associativity and commutativity cannot be rules, so sums, products, `min`, `max`, `and` and
@@ -25,6 +27,9 @@ enum class Kind : std::uint8_t {
   /// Two or more distinct operands, at most one of them a literal. `abs(a)` is `max(a, -a)`.
   Min,
   Max,
+  /// An operator that is known by its entry in the table, and by rules: C's divisions, calls, the
+  /// flat `&`, `|` and `^`, and `1 << k`. Other shifts multiply or divide by that power.
+  Table,
   /// Condition, then, else. The condition is never a `Not`.
   If,
   /// `children[0] >= 0`, whose weights have no common factor.
@@ -36,6 +41,15 @@ enum class Kind : std::uint8_t {
   And,
   Or,
 };
+
+/// A node's symbol in the e-graph: its kind, and for `Kind::Table` its operator too.
+using Head = std::uint16_t;
+
+[[nodiscard]] constexpr Head head_of(Kind kind, Op op = {}) {
+  return static_cast<Head>(static_cast<unsigned>(kind) | (static_cast<unsigned>(op) << 8U));
+}
+[[nodiscard]] constexpr Kind kind_of(Head head) { return static_cast<Kind>(head & 0xFFU); }
+[[nodiscard]] constexpr Op operator_of(Head head) { return static_cast<Op>(head >> 8U); }
 
 /// A set of kinds.
 using Kinds = std::uint16_t;

@@ -95,6 +95,8 @@ TermId PlainWriter::write_node(Id id, std::span<const Id> children) {
       return fold(Op::Min, children);
     case Kind::Max:
       return fold(Op::Max, children);
+    case Kind::Table:
+      return fold(operator_of(algebra_.head(id)), children);
     case Kind::If:
       return terms.apply(Op::If, written_[children[0]], written_[children[1]],
                          written_[children[2]]);

@@ -35,9 +35,14 @@ class Shrinker {
   std::size_t size_searched_ = 0;
 };
 
-[[noreturn]] void fail(const Requirement& requirement) {
+[[noreturn]] void fail(const Terms& terms, const Requirement& requirement) {
   const Check& check = requirement.check;
-  if (requirement.obligation != kNoTerm) throw Error(check.place, "this always divides by zero");
+  if (requirement.obligation != kNoTerm) {
+    const Term& needed = terms[requirement.obligation];
+    const bool is_count = needed.op == Op::And && terms[needed.args[0]].op == Op::Ge;
+    throw Error(check.place, is_count ? "this always shifts by a count outside 0 to 63"
+                                      : "this always divides by zero");
+  }
   throw Error(check.place, check.message.empty() ? "this check always fails"
                                                  : "this check always fails: " + check.message);
 }
@@ -111,7 +116,7 @@ std::vector<Requirement> learn_requirements(Context& context, Terms& terms,
     if (smallest != condition && context.decide(smallest) == Verdict::Holds) continue;
     if (context.decide(terms.apply(Op::Not, smallest)) == Verdict::Holds ||
         !context.learn(condition)) {
-      fail(requirement);
+      fail(terms, requirement);
     }
     open.push_back(requirement);
     open.back().check.term = smallest;

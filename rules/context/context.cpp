@@ -15,12 +15,13 @@ namespace shapesat::rules {
 namespace {
 
 std::string label_of(const Algebra& algebra, Id id) {
-  constexpr std::array<std::string_view, 11> kNames{"*",    "//",   "%",   "min", "max", "if",
-                                                    ">= 0", "== 0", "not", "and", "or"};
+  constexpr std::array<std::string_view, 12> kNames{"*",  "//",   "%",    "min", "max", "",
+                                                    "if", ">= 0", "== 0", "not", "and", "or"};
   const Kind kind = algebra.kind(id);
   if (kind == Kind::Int) return std::to_string(algebra.value(id));
   if (kind == Kind::Bool) return algebra.value(id) != 0 ? "True" : "False";
   if (kind == Kind::Leaf) return to_line(algebra.terms(), static_cast<TermId>(algebra.value(id)));
+  if (kind == Kind::Table) return std::string(symbol(operator_of(algebra.head(id))));
   if (kind != Kind::Sum)
     return std::string(
         kNames[static_cast<std::size_t>(kind) - static_cast<std::size_t>(Kind::Product)]);

@@ -13,9 +13,11 @@
 #include "rules/explain/derivation.h"
 #include "rules/options.h"
 #include "rules/prove/meter.h"
+#include "rules/term/evaluate.h"
 #include "rules/term/interval.h"
 #include "rules/term/term.h"
 #include "rules/term/verdict.h"
+#include "rules/z3/theorem.h"
 
 namespace shapesat::rules {
 
@@ -80,15 +82,21 @@ class Context {
 
   struct Proof {
     Verdict verdict = Verdict::Unknown;
-    /// With `Fails`: a value for each variable of the claim, and of the facts tied to it.
-    std::vector<std::pair<TermId, std::int64_t>> counterexample{};
+    /// With `Fails`: a value for each variable and call of the claim, and of the facts tied to it.
+    NamedValues counterexample{};
   };
-  [[nodiscard]] Proof prove(TermId claim);
-  /// Terms that are equal to these, fail where they do, and together are no larger.
+  [[nodiscard]] Proof prove(TermId claim, Persistence persistence = Persistence::Full);
+  /// Terms that are equal to these, fail where they do, and together cost no more.
   [[nodiscard]] std::vector<TermId> simplify(std::span<const TermId> outputs);
   /// The values of `term` where it is defined, 0 to 1 for a bool. An end that is limited only by
   /// the variables being int64 is infinite.
   [[nodiscard]] Interval bounds(TermId term);
+  /// The facts that are tied to `term` by shared variables. Of more than `most`, the nearest.
+  [[nodiscard]] std::vector<TermId> facts_about(TermId term, std::size_t most = SIZE_MAX);
+
+  [[nodiscard]] Terms& terms() const;
+  /// The deadline and the interrupt flag of a call that starts now.
+  [[nodiscard]] egraph::Budget backstops() const;
 
   // The calls of a pass over a whole program. Terms have their total meaning: `a // 0` is 0 and
   // `a % 0` is `a`. Work is kept until its scope ends, so each call costs about as much as what is
@@ -128,8 +136,8 @@ class Context {
     /// Why the search ended: `saturated`, or the limit that it met.
     std::string_view stop;
   };
-  /// The smallest equal terms found. Each effort up to that of the options goes on from the one
-  /// before it, so a higher one never gives a larger result.
+  /// The cheapest equal terms found. Each effort up to that of the options goes on from the one
+  /// before it, so a higher one never gives a dearer result.
   [[nodiscard]] Minimum minimize(std::span<const TermId> outputs, Divisions divisions);
 
   [[nodiscard]] Statistics statistics() const;

@@ -1,8 +1,11 @@
-// The search for the smallest terms: insertion, guesses, saturation and extraction, at each effort.
+// The search for the cheapest terms: insertion, guesses, saturation and extraction, at each effort.
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <optional>
 
 #include "rules/context/context.h"
+#include "rules/context/costs.h"
 #include "rules/context/state.h"
 
 namespace shapesat::rules {
@@ -28,26 +31,52 @@ StopReason search(ContextState& state) {
   return stop;
 }
 
-/// Writes the smallest terms found at the current effort. They are equal in the total meaning.
-StopReason shrink(ContextState& state, std::span<const TermId> outputs, std::span<TermId> results) {
+using Candidates = std::vector<std::vector<TermId>>;
+
+/// Gives the best terms found at the current effort: the smallest, and before them those that
+/// `gpu`, if there is one, prices lowest. They are equal to `outputs` in the total meaning.
+Candidates shrink(ContextState& state, std::span<const TermId> outputs, GpuCost* gpu,
+                  StopReason& stop) {
   egraph::Budget& budget = state.budget;
+  const Terms& terms = state.terms();
   state.roots.resize(outputs.size());
   SourceMap source;
   {
     const Meter timed = state.meter(ContextState::kInsertion);
     source = state.inserter.insert_outputs(outputs, state.roots);
   }
-  StopReason stop = budget.reason();
+  stop = budget.reason();
   if (state.limits.searches && !budget.exhausted()) {
+    state.exploration.allow_bits(state.options.cost == Cost::Gpu ||
+                                 std::ranges::any_of(source.order, [&](TermId id) {
+                                   return is_bit_operator(terms[id].op);
+                                 }));
     budget.refill(std::min(budget.left(), state.limits.steps));
     stop = search(state);
   }
   const Meter timed = state.meter(ContextState::kExtraction);
   for (Id& root : state.roots) root = state.algebra.find(root);
-  state.extractor.extract(state.roots, source, state.effort, budget, state.recorder.derivation(),
-                          results);
+  const auto extract = [&](const Prices& prices) {
+    std::vector<TermId> results(outputs.size());
+    state.extractor.extract(state.roots, source, state.effort, budget, state.recorder.derivation(),
+                            results, prices ? &prices : nullptr);
+    return results;
+  };
+  Candidates found;
+  found.push_back(extract({}));
+  if (gpu != nullptr) {
+    state.refill(source.order.size());
+    found.insert(found.begin(), extract(gpu->prices()));
+  } else if (const std::size_t negatives = count_negative_divisions(terms, found[0]);
+             negatives > 0) {
+    std::vector<TermId> other = extract(size_prices(state.algebra));
+    if (terms.size(other) <= terms.size(found[0]) &&
+        count_negative_divisions(terms, other) < negatives)
+      found[0] = std::move(other);
+  }
   budget.poll();
-  return budget.reason() > StopReason::WorkLimit ? budget.reason() : stop;
+  if (budget.reason() > StopReason::WorkLimit) stop = budget.reason();
+  return found;
 }
 
 bool fail_alike(ContextState& state, std::span<const TermId> outputs,
@@ -72,33 +101,48 @@ bool fail_alike(ContextState& state, std::span<const TermId> outputs,
                              [&](TermId claim) { return state.decide(claim) == Verdict::Holds; });
 }
 
-/// For when the best terms have lost a division or its guard: keeps the input's operators above
-/// every division that may fail, and shrinks only what lies between them.
-void shrink_around_divisions(ContextState& state, std::span<const TermId> outputs,
-                             std::span<TermId> results) {
+/// For when the best terms have lost a division or its guard, or have one that rounds otherwise:
+/// keeps the input's operators above each such division, and shrinks only what lies between them.
+std::vector<TermId> shrink_around_divisions(ContextState& state, std::span<const TermId> outputs,
+                                            GpuCost* gpu) {
   Terms& terms = state.terms();
-  const std::vector<TermId> order = terms.reached(outputs);
+  boost::unordered_flat_set<TermId> pinned;
+  const auto is_pinned = [&](TermId id) { return pinned.contains(id); };
+  const auto pin_below = [&](std::span<const TermId> roots) {
+    std::vector<TermId> order = terms.reached(roots);
+    for (const TermId id : order) {
+      if (terms[id].may_fail || (gpu != nullptr && gpu->rounding_matters(id)) ||
+          std::ranges::any_of(terms[id].operands(), is_pinned)) {
+        pinned.insert(id);
+      }
+    }
+    return order;
+  };
+  const std::vector<TermId> order = pin_below(outputs);
   std::vector<TermId> parts;
   const auto offer = [&](TermId id) {
-    if (!terms[id].may_fail) parts.push_back(id);
+    if (!is_pinned(id)) parts.push_back(id);
   };
   std::ranges::for_each(outputs, offer);
   for (const TermId id : order) {
-    if (terms[id].may_fail) std::ranges::for_each(terms[id].operands(), offer);
+    if (is_pinned(id)) std::ranges::for_each(terms[id].operands(), offer);
   }
-  std::vector<TermId> shrunk(parts.size());
-  shrink(state, parts, shrunk);
+  StopReason ignored{};
+  const std::vector<TermId> shrunk = shrink(state, parts, gpu, ignored).front();
+  pin_below(shrunk);
 
   boost::unordered_flat_map<TermId, TermId> images;
   for (std::size_t i = 0; i < parts.size(); ++i)
-    images[parts[i]] = terms[shrunk[i]].may_fail ? parts[i] : shrunk[i];
+    images[parts[i]] = is_pinned(shrunk[i]) ? parts[i] : shrunk[i];
+  const auto image = [&](TermId id) { return images[id]; };
   for (const TermId id : order) {
-    Term term = terms[id];
-    if (!term.may_fail) continue;
-    for (TermId& operand : std::span(term.args).first(arity(term.op))) operand = images[operand];
-    images[id] = terms.apply(term.op, term.args[0], term.args[1], term.args[2]);
+    if (!is_pinned(id)) continue;
+    const TermId rebuilt = terms.over(terms[id], image);
+    images[id] = rebuilt;
   }
-  std::ranges::transform(outputs, results.begin(), [&](TermId output) { return images[output]; });
+  std::vector<TermId> results(outputs.size());
+  std::ranges::transform(outputs, results.begin(), image);
+  return results;
 }
 
 }  // namespace
@@ -110,27 +154,43 @@ Context::Minimum Context::minimize(std::span<const TermId> outputs, Divisions di
   const Effort effort_before = state.effort;
   const std::int64_t steps_before = state.budget.left();
   const std::size_t size = state.terms().size(outputs);
-  std::size_t least = size;
-  std::vector<TermId> results(outputs.size());
   state.rewriter.reconsider();
   state.prover.restart_samples();
+  std::optional<GpuCost> instructions;
+  if (state.options.cost != Cost::Size) {
+    state.set_effort(Effort::Default);
+    state.refill(size);
+    instructions.emplace(state, outputs);
+  }
+  GpuCost* gpu = instructions ? &*instructions : nullptr;
+  const auto cost_of = [&](std::span<const TermId> roots) {
+    return gpu != nullptr ? gpu->of(roots) : GpuCost::Total{.size = state.terms().size(roots)};
+  };
+  GpuCost::Total least = gpu != nullptr ? gpu->of(outputs) : GpuCost::Total{.size = size};
   for (const Effort effort : {Effort::Fast, Effort::Default, Effort::Max}) {
     state.set_effort(effort);
     state.refill(size);
     // Each effort builds the terms again, and finds the e-graph's work done where nothing was open.
     state.inserter.push();
-    const StopReason stop = shrink(state, outputs, results);
+    StopReason stop{};
+    Candidates candidates = shrink(state, outputs, gpu, stop);
     best.stop = to_string(stop);
     state.refill(size);
-    if (!fail_alike(state, outputs, results, divisions))
-      shrink_around_divisions(state, outputs, results);
-    state.inserter.pop();
-    if (const std::size_t found = state.terms().size(results); found <= least) {
-      least = found;
-      best.outputs = results;
+    std::erase_if(candidates, [&](const std::vector<TermId>& results) {
+      return !fail_alike(state, outputs, results, divisions) ||
+             (gpu != nullptr && !gpu->rounds_like_input(results));
+    });
+    if (candidates.empty()) candidates.push_back(shrink_around_divisions(state, outputs, gpu));
+    for (std::vector<TermId>& results : candidates) {
+      if (const GpuCost::Total found = cost_of(results); found <= least) {
+        least = found;
+        best.outputs = std::move(results);
+      }
     }
-    if (effort == state.options.effort || least == 0 || stop > StopReason::WorkLimit) break;
+    state.inserter.pop();
+    if (effort == state.options.effort || least.size == 0 || stop > StopReason::WorkLimit) break;
   }
+  if (gpu != nullptr) gpu->respell(best.outputs);
   state.set_effort(effort_before);
   state.budget.refill(steps_before);
   return best;

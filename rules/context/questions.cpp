@@ -77,7 +77,7 @@ bool Context::holds(TermId claim) {
   return are_defined(state, {&claim, 1}) && state.decide(claim) == Verdict::Holds;
 }
 
-Context::Proof Context::prove(TermId claim) {
+Context::Proof Context::prove(TermId claim, Persistence persistence) {
   if (holds(claim)) return {Verdict::Holds};
   ContextState& state = *state_;
   const Terms& terms = state.terms();
@@ -95,15 +95,21 @@ Context::Proof Context::prove(TermId claim) {
   Definedness definedness;
   definedness.reset(graph);
   const TermId theorem = graph.apply(Op::And, definedness.condition(copy), copy);
-  const Decision decision = decide_theorem(
-      graph, facts, theorem, Domain::Int64,
-      egraph::Budget(0, deadline_after(state.options.timeout), state.options.interrupt));
-  Proof proof{decision.verdict};
-  for (std::size_t i = 0; i < decision.counterexample.size(); ++i) {
-    if (const auto variable = terms.find_variable(graph.variables()[i].name))
-      proof.counterexample.emplace_back(*variable, decision.counterexample[i]);
-  }
-  return proof;
+  const Decision decision =
+      decide_theorem(graph, facts, theorem, Domain::Int64, backstops(), persistence);
+  if (decision.verdict != Verdict::Fails) return {decision.verdict};
+  facts.push_back(copy);
+  return {Verdict::Fails, named_values(graph, facts, decision.counterexample, decision.calls)};
+}
+
+std::vector<TermId> Context::facts_about(TermId term, std::size_t most) {
+  return state_->conditions.related(terms(), term, std::min(most, state_->conditions.size()));
+}
+
+Terms& Context::terms() const { return state_->terms(); }
+
+egraph::Budget Context::backstops() const {
+  return egraph::Budget(0, deadline_after(state_->options.timeout), state_->options.interrupt);
 }
 
 std::vector<TermId> Context::simplify(std::span<const TermId> outputs) {

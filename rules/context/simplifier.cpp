@@ -48,10 +48,31 @@ Simplifier::Simplifier(std::shared_ptr<const RuleSet> rules, Options options)
 
 const RuleSet& Simplifier::rules() const { return rulebook_->rules(); }
 
+Simplifier Simplifier::with_cost(Cost cost) const {
+  Simplifier other;
+  other.rulebook_ = rulebook_;
+  other.options_ = options_;
+  other.options_.cost = cost;
+  return other;
+}
+
 Context Simplifier::context(Terms& terms, Derivation* derivation) const {
   Options options = options_;
   options.statistics = false;
   return {rulebook_, options, terms, derivation};
+}
+
+Context Simplifier::context_after(Terms& terms, const ScalarProgram& program) {
+  Context& checked = start(terms, program, nullptr, Context::Variables::Int64);
+  checked.pool_budget(terms.size(roots_of(program)));
+  const std::vector<Requirement> requirements = requirements_of(checked, terms, program);
+  learn_requirements(checked, terms, requirements, false);
+  Context after = context(terms);
+  for (const Check& check : program.checks) {
+    if (check.kind == Check::Kind::Assume) after.assume(check.term);
+  }
+  for (const Requirement& requirement : requirements) after.assume(requirement.check.term);
+  return after;
 }
 
 Context& Simplifier::start(Terms& terms, const ScalarProgram& program, Derivation* derivation,

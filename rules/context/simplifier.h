@@ -44,9 +44,13 @@ class Simplifier {
   [[nodiscard]] const RuleSet& rules() const;
   [[nodiscard]] const Options& options() const { return options_; }
   void set_options(const Options& options) { options_ = options; }
+  /// Another with the same rules and options, but for the cost.
+  [[nodiscard]] Simplifier with_cost(Cost cost) const;
 
   /// A new context with these rules and options. See its constructor.
   [[nodiscard]] Context context(Terms& terms, Derivation* derivation = nullptr) const;
+  /// A new context whose facts are that `program` accepts its inputs.
+  [[nodiscard]] Context context_after(Terms& terms, const ScalarProgram& program);
 
   [[nodiscard]] Simplified simplify(Terms& terms, const ScalarProgram& program);
   /// Whether every output is true (or non-zero) wherever the program accepts its inputs.
@@ -56,6 +60,8 @@ class Simplifier {
   [[nodiscard]] std::vector<Interval> bounds(Terms& terms, const ScalarProgram& program);
 
  private:
+  Simplifier() = default;
+
   /// The context that is kept from call to call, with the program's assumptions as its facts.
   Context& start(Terms& terms, const ScalarProgram& program, Derivation* derivation,
                  Context::Variables variables);

@@ -113,7 +113,8 @@ class Verifier {
     if (is_small && quickly(identities_, claim)) return;
     const Rule* rule = rules_.find_rule(step.name);
     const bool is_first_try = tried_rules_.insert(step.name).second;
-    if (is_first_try && check_rule(*rule, budget_).verdict == Verdict::Holds) {
+    const RuleReport report = is_first_try ? check_rule(*rule, budget_) : RuleReport{};
+    if (report.verdict == Verdict::Holds && report.domain == Domain::AllIntegers) {
       proved_rules_.insert(step.name);
     } else {
       settle(claim, step.facts, "the rule " + step.name);

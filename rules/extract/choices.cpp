@@ -9,7 +9,7 @@ namespace {
 
 bool commutes(Op op) {
   return op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max || op == Op::Eq ||
-         op == Op::Ne;
+         op == Op::Ne || is_bitwise(op);
 }
 
 bool same(const Choice& a, const Choice& b) {
@@ -35,7 +35,8 @@ Id free_member(const Algebra& algebra, Id root) {
   return leaf;
 }
 
-void Choices::clear() {
+void Choices::clear(const Prices* prices) {
+  prices_ = prices;
   for (const Class& each : classes_) {
     if (each.root != kNoId) class_of_root_[each.root] = kNoId;
   }
@@ -81,6 +82,15 @@ ChoiceId Choices::add(ClassId owner, const Choice& choice) {
 }
 
 ChoiceId Choices::offer(Id node, Op op, Id a, Id b, Id c) {
+  if (op == Op::Mul && algebra_.is_power(a)) std::swap(a, b);
+  if ((op == Op::Mul || op == Op::Div) && algebra_.is_power(b)) {
+    offer_as_given(node, op == Op::Mul ? Op::ShiftLeft : Op::ShiftRight, a, algebra_.children(b)[1],
+                   kNoId);
+  }
+  return offer_as_given(node, op, a, b, c);
+}
+
+ChoiceId Choices::offer_as_given(Id node, Op op, Id a, Id b, Id c) {
   const ClassId owner = class_of(node);
   Choice choice{.op = op,
                 .operand_count = static_cast<std::uint8_t>(arity(op)),
@@ -93,6 +103,8 @@ ChoiceId Choices::offer(Id node, Op op, Id a, Id b, Id c) {
   if (op == Op::Var) {
     const auto term = static_cast<TermId>(algebra_.value(node));
     choice.cost = static_cast<int>(size_up_to(algebra_.terms(), term, kDearestLeaf));
+  } else if (prices_ != nullptr) {
+    choice.cost = (*prices_)(op, a, b);
   }
   const ChoiceId id = add(owner, choice);
   if (owner == decomposing_ && classes_[owner].natural == kNoChoice) classes_[owner].natural = id;
@@ -127,6 +139,10 @@ void Choices::offer_source(const SourceMap& source) {
     if (choice.operand_count == 0) continue;
     for (std::size_t i = 0; i < choice.operand_count; ++i) {
       choice.operands[i] = class_of_term_[plain.args[i]];
+    }
+    if (prices_ != nullptr) {
+      const Id last = classes_[choice.reads().back()].root;
+      choice.cost = (*prices_)(plain.op, classes_[choice.operands[0]].root, last);
     }
     const ChoiceId id = add(owner, choice);
     if (classes_[owner].original == kNoChoice) classes_[owner].original = id;

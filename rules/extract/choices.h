@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,7 +22,7 @@ using egraph::kNoChoice;
 struct Choice {
   Op op = Op::Var;
   std::uint8_t operand_count = 0;
-  /// In operators. A leaf that is no variable may hold many.
+  /// A leaf that is no variable may hold many operators.
   int cost = 0;
   std::array<ClassId, 3> operands{kNoId, kNoId, kNoId};
   /// The next choice of its class.
@@ -33,6 +34,9 @@ struct Choice {
   [[nodiscard]] bool is_alias() const { return op == Op::Var && operand_count > 0; }
   [[nodiscard]] std::span<const ClassId> reads() const { return {operands.data(), operand_count}; }
 };
+
+/// What an operator costs over these two nodes. Either is `kNoId` if it is missing or unknown.
+using Prices = std::function<int(Op op, Id a, Id b)>;
 
 class Choices {
  public:
@@ -55,8 +59,9 @@ class Choices {
 
   explicit Choices(Algebra& algebra) : algebra_(algebra) {}
 
-  /// Keeps the memory.
-  void clear();
+  /// Keeps the memory. Without `prices`, which must last, each operator costs 1.
+  void clear(const Prices* prices);
+  [[nodiscard]] bool has_prices() const { return prices_ != nullptr; }
 
   ClassId class_of(Id node) {
     const ClassId known = find(node);
@@ -110,7 +115,10 @@ class Choices {
   ClassId source_class(const SourceMap& source, TermId term);
   ChoiceId add(ClassId owner, const Choice& choice);
 
+  ChoiceId offer_as_given(Id node, Op op, Id a, Id b, Id c);
+
   Algebra& algebra_;
+  const Prices* prices_ = nullptr;
   std::vector<Class> classes_;
   std::vector<Choice> choices_;
   std::vector<ClassId> class_of_root_;

@@ -11,8 +11,11 @@
 namespace shapesat::rules {
 namespace {
 
-Op operator_of(Kind kind) {
-  switch (kind) {
+/// The plain operator that joins the operands of such a node.
+Op joining_operator(Head head) {
+  switch (kind_of(head)) {
+    case Kind::Table:
+      return operator_of(head);
     case Kind::Product:
       return Op::Mul;
     case Kind::Min:
@@ -138,8 +141,8 @@ void Decomposer::offer_others(Id node) {
     others_of_choice(node);
   } else if (tested_polynomial(algebra_, node) != kNoId) {
     others_of_comparison(node);
-  } else if (kind == Kind::Product) {
-    others_of_product(node);
+  } else if (kind == Kind::Product || kind == Kind::Table) {
+    others_of_operands(node);
   }
 }
 
@@ -343,12 +346,13 @@ void Decomposer::offer_subset(Id node, std::span<const Id> some) {
                               algebra_.operand_order());
   const Kind kind = algebra_.kind(node);
   const auto join = [&](std::span<const Id> operands) {
-    return kind == Kind::Product ? algebra_.monomial(operands) : algebra_.gather(kind, operands);
+    return kind == Kind::Product ? algebra_.monomial(operands)
+                                 : algebra_.with_children(node, operands);
   };
   Id a = join(some);
   Id b = join(as_span(others));
   if (algebra_.operand_order()(others[0], some[0])) std::swap(a, b);
-  choices_.offer(node, operator_of(kind), a, b);
+  choices_.offer(node, joining_operator(algebra_.head(node)), a, b);
 }
 
 bool Decomposer::offer_abs(Id node) {
@@ -386,13 +390,13 @@ void Decomposer::first_of_operands(Id node) {
     return;
   }
   if (operands.size() == 2) {
-    choices_.offer(node, operator_of(algebra_.kind(node)), operands[0], operands[1]);
+    choices_.offer(node, joining_operator(algebra_.head(node)), operands[0], operands[1]);
   } else {
     offer_subset(node, operands.last(1));
   }
 }
 
-void Decomposer::others_of_product(Id node) {
+void Decomposer::others_of_operands(Id node) {
   const std::span<const Id> operands = algebra_.children(node);
   if (operands.size() == 2) return;
   SmallVector<Id> halves;

@@ -52,7 +52,7 @@ class Decomposer {
   void first_of_operands(Id node);
   void others_of_sum(Id node);
   void others_of_comparison(Id node);
-  void others_of_product(Id node);
+  void others_of_operands(Id node);
   void others_of_choice(Id node);
 
   void offer_multiple(Id node, const Linear& linear, Group group);

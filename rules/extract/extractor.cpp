@@ -91,15 +91,18 @@ class TermExtractor::Work {
         writer_(algebra, plain, circuit_) {}
 
   void extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
-               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results) {
+               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results,
+               const Prices* prices) {
     if (write_atoms(roots, results)) return;
     derivation_ = derivation;
-    choices_.clear();
+    choices_.clear(prices);
     roots_.clear();
     for (const Id root : roots) roots_.push_back(choices_.class_of(root));
     const bool has_source = !source.outputs.empty();
-    const auto input_size = std::ranges::count_if(
-        source.order, [&](TermId id) { return arity(algebra_.terms()[id].op) > 0; });
+    const std::int64_t input_size =
+        std::ranges::count_if(source.order,
+                              [&](TermId id) { return arity(algebra_.terms()[id].op) > 0; }) *
+        (prices != nullptr ? kDearestOperator : 1);
 
     bool started = select_natural(has_source ? input_size : kInt64Max);
     if (!started || is_worth_searching(effort, input_size)) {
@@ -215,8 +218,8 @@ TermExtractor::~TermExtractor() = default;
 
 void TermExtractor::extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
                             egraph::Budget& budget, Derivation* derivation,
-                            std::span<TermId> results) {
-  work_->extract(roots, source, effort, budget, derivation, results);
+                            std::span<TermId> results, const Prices* prices) {
+  work_->extract(roots, source, effort, budget, derivation, results, prices);
 }
 
 }  // namespace shapesat::rules

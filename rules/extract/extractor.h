@@ -7,7 +7,7 @@
 #include "egraph/budget.h"
 #include "rules/algebra/plain.h"
 #include "rules/explain/derivation.h"
-#include "rules/extract/source_map.h"
+#include "rules/extract/choices.h"
 #include "rules/options.h"
 
 namespace shapesat::rules {
@@ -25,8 +25,10 @@ class TermExtractor {
   /// among the members of each class and the input's own operators, and returns the input itself
   /// unless it finds something smaller.
   /// `source` may be empty. `budget` is used only for its backstops. `derivation` may be null.
+  /// With `prices` it minimizes their sum instead, and the caller compares that with the input.
   void extract(std::span<const Id> roots, const SourceMap& source, Effort effort,
-               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results);
+               egraph::Budget& budget, Derivation* derivation, std::span<TermId> results,
+               const Prices* prices = nullptr);
 
  private:
   class Work;

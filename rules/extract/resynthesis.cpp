@@ -81,13 +81,22 @@ inline bool Resynthesis::solve(ClassId id, int allowance) {
   }
 }
 
+inline int Resynthesis::cost_of_reused(std::uint64_t reused) const {
+  if (!choices_.has_prices()) return std::popcount(reused);
+  int total = 0;
+  for (; reused != 0; reused &= reused - 1) {
+    total += ripped_costs_[static_cast<std::size_t>(std::countr_zero(reused))];
+  }
+  return total;
+}
+
 inline bool Resynthesis::price_of(ChoiceId choice, std::uint64_t bit, int allowance, Price& price) {
   const int cost = choices_.choice(choice).cost;
   const std::size_t count = choices_.choice(choice).operand_count;
   const std::array<ClassId, 3> operands = choices_.choice(choice).operands;
-  const bool takes_back = bit != 0 && cost == 1;
+  const bool takes_back = bit != 0 && (cost == 1 || (cost > 1 && choices_.has_prices()));
   int below = 0;
-  price.reused = takes_back ? bit : 0;
+  price.reused = 0;
   for (std::size_t i = 0; i < count; ++i) {
     if (i > 0 && operands[i] == operands[i - 1]) continue;
     if (!solve(operands[i], allowance - cost - below)) return false;
@@ -95,7 +104,8 @@ inline bool Resynthesis::price_of(ChoiceId choice, std::uint64_t bit, int allowa
     below += states_[operands[i]].price.fresh;
   }
   price.fresh = below + (takes_back ? 0 : cost);
-  price.total = price.fresh + std::popcount(price.reused);
+  price.total = below + cost + cost_of_reused(price.reused);
+  if (takes_back) price.reused |= bit;
   return price.total <= allowance;
 }
 
@@ -121,6 +131,8 @@ bool Resynthesis::search(ClassId id, int allowance) {
   }
   --depth_;
   State& own = states_[id];
+  if (bit != 0 && best != kNoChoice)
+    ripped_costs_[static_cast<std::size_t>(std::countr_zero(bit))] = choices_.choice(best).cost;
   own.best = best;
   own.price = least;
   own.status = best == kNoChoice ? Status::Open : Status::Solved;

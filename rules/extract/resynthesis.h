@@ -1,12 +1,14 @@
 // Makes a circuit smaller by choosing again for one class and for all that only it needs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
 #include "egraph/budget.h"
 #include "rules/extract/circuit.h"
 #include "rules/extract/decomposer.h"
+#include "rules/limits.h"
 
 namespace shapesat::rules {
 
@@ -57,6 +59,7 @@ class Resynthesis {
   Status classify(ClassId id, int depth);
   bool solve(ClassId id, int allowance);
   bool search(ClassId id, int allowance);
+  [[nodiscard]] int cost_of_reused(std::uint64_t reused) const;
   bool price_of(ChoiceId choice, std::uint64_t bit, int allowance, Price& price);
   void apply(ClassId id);
 
@@ -65,6 +68,8 @@ class Resynthesis {
   Circuit& circuit_;
   std::vector<State> states_;
   std::vector<ClassId> ripped_;
+  /// With prices: what each of those costs as it is now chosen.
+  std::array<int, kMostRipped> ripped_costs_{};
   std::uint64_t move_ = 0;
   std::uint64_t seed_ = 0;
   std::int64_t steps_ = 0;

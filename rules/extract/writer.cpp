@@ -10,7 +10,7 @@ namespace {
 Op chain_of(Op op) {
   if (op == Op::Sub) return Op::Add;
   const bool associative = op == Op::Add || op == Op::Mul || op == Op::Min || op == Op::Max ||
-                           op == Op::And || op == Op::Or;
+                           op == Op::And || op == Op::Or || is_bitwise(op);
   return associative ? op : Op::Var;
 }
 

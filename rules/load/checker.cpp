@@ -40,8 +40,8 @@ struct Statement {
   std::vector<TermId> facts;
   TermId claim = kNoTerm;
 
-  [[nodiscard]] Decision decide(const egraph::Budget& budget) const {
-    return decide_theorem(graph, facts, claim, Domain::AllIntegers, budget);
+  [[nodiscard]] Decision decide(Domain domain, const egraph::Budget& budget) const {
+    return decide_theorem(graph, facts, claim, domain, budget);
   }
 
   [[nodiscard]] bool can_replace(TermId variable, TermId value) const {
@@ -75,7 +75,7 @@ struct Statement {
   }
 };
 
-Decision decide_rule(const Rule& rule, const egraph::Budget& budget) {
+Decision decide_rule(const Rule& rule, Domain domain, const egraph::Budget& budget) {
   Statement statement{rule.terms, premises(rule)};
   const std::size_t solvable = std::min(statement.facts.size(), kMaxSolvedConditions);
   statement.claim = statement.graph.apply(Op::Eq, rule.left, rule.right);
@@ -89,21 +89,26 @@ Decision decide_rule(const Rule& rule, const egraph::Budget& budget) {
   }
   // A counterexample has to be in the rule's own variables.
   if (changed) {
-    if (Decision decision = solved.decide(budget); decision.verdict == Verdict::Holds)
+    if (Decision decision = solved.decide(Domain::AllIntegers, budget);
+        decision.verdict == Verdict::Holds)
       return decision;
   }
-  return statement.decide(budget);
+  return statement.decide(domain, budget);
 }
 
-std::string describe_failure(const Rule& rule, const Point& point) {
+std::string describe_failure(const Rule& rule, const Decision& decision) {
+  const Point& point = decision.counterexample;
   if (point.size() < rule.terms.variables().size()) {
     return fmt::format("{} is false for some integers beyond int64, which a subterm can reach",
                        rule.name);
   }
+  const std::array sides{rule.left, rule.right};
+  Evaluator evaluator(rule.terms, sides);
+  evaluator.move_to(point, decision.calls);
   const auto value_of = [&](TermId side) {
-    return to_string(evaluate(rule.terms, side, point).value_or(Value{}), rule.terms[side].is_bool);
+    return to_string(evaluator.value(side).value_or(Value{}), rule.terms[side].is_bool);
   };
-  const std::string where = describe(rule.terms, std::array{rule.left, rule.right}, point);
+  const std::string where = describe(rule.terms, sides, point, decision.calls);
   return fmt::format("{} is false{}{}: {} != {}", rule.name, where.empty() ? "" : " at ", where,
                      value_of(rule.left), value_of(rule.right));
 }
@@ -132,7 +137,8 @@ std::vector<RuleReport> check_from(const RuleSet& set, std::size_t first,
       report.message =
           fmt::format("{} is not proved, as its lemma {} is not", rule.name, lemma.rule->name);
     }
-    if (report.verdict != Verdict::Holds) unproved.insert(rule.name);
+    if (report.verdict != Verdict::Holds || report.domain != Domain::AllIntegers)
+      unproved.insert(rule.name);
   }
   return reports;
 }
@@ -140,10 +146,20 @@ std::vector<RuleReport> check_from(const RuleSet& set, std::size_t first,
 }  // namespace
 
 RuleReport check_rule(const Rule& rule, egraph::Budget budget) {
-  const Decision decision = decide_rule(rule, budget);
-  RuleReport report{.rule = rule.name, .place = rule.place, .verdict = decision.verdict};
+  std::vector<TermId> parts = rule.conditions;
+  parts.insert(parts.end(), {rule.left, rule.right});
+  RuleReport report{.rule = rule.name,
+                    .place = rule.place,
+                    .has_bit_operators = has_operator(rule.terms, parts, is_bit_operator)};
+  Decision decision = decide_rule(rule, Domain::AllIntegers, budget);
+  if (report.has_bit_operators && decision.verdict != Verdict::Holds &&
+      decision.counterexample.empty()) {
+    report.domain = Domain::Int64;
+    decision = decide_rule(rule, Domain::Int64, budget);
+  }
+  report.verdict = decision.verdict;
   if (decision.verdict == Verdict::Fails) {
-    report.message = describe_failure(rule, decision.counterexample);
+    report.message = describe_failure(rule, decision);
   } else if (decision.verdict == Verdict::Unknown) {
     report.message = describe_doubt(rule, budget);
   }

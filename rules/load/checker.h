@@ -7,7 +7,7 @@
 
 #include "egraph/budget.h"
 #include "rules/term/rule_set.h"
-#include "rules/term/verdict.h"
+#include "rules/z3/solver.h"
 
 namespace shapesat::rules {
 
@@ -18,6 +18,9 @@ struct RuleReport {
   /// Unless it holds, the message for an `Error` at `place`, such as
   /// `div_div is false at a=1, b=2, c=-1: 0 != -1`.
   std::string message{};
+  bool has_bit_operators = false;
+  /// Where it holds. A rule with bit operators is tried on int64 if it is not proved for all.
+  Domain domain = Domain::AllIntegers;
 };
 
 /// Whether the two sides are equal, in their total meaning, for all integers that satisfy the

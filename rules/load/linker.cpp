@@ -34,6 +34,7 @@ void check_names(std::span<const Declaration> declarations, const RuleSet& set) 
   take(set.rules, others);
   take(set.templates, others);
   for (const Declaration& declaration : declarations) {
+    if (declaration.kind == Kind::Function) continue;
     const std::string& name = declaration.name;
     const bool is_function = declaration.kind == Kind::Definition;
     if (is_function && (name == "min" || name == "max" || name == "abs" || is_guard_name(name))) {
@@ -57,7 +58,8 @@ void remove_shadowed(std::span<const Declaration> declarations, RuleSet& set) {
   const auto is_shadowed = [&](const auto& old) {
     return set.is_standard(old.place) &&
            std::ranges::any_of(declarations, [&](const Declaration& declaration) {
-             return declaration.kind != Kind::Definition && declaration.name == old.name;
+             return (declaration.kind == Kind::Rule || declaration.kind == Kind::Template) &&
+                    declaration.name == old.name;
            });
   };
   std::erase_if(set.rules, [&](const Rule& old) {
@@ -88,6 +90,7 @@ class Linker {
       define(declaration.name);
       return;
     }
+    if (declaration.kind == Kind::Function) return add_function(declaration);
     check_size(declaration);
     if (declaration.kind == Kind::Rule) {
       set_.rules.push_back(build_rule(declaration, set_));
@@ -175,6 +178,16 @@ class Linker {
           fmt::format("the declarations up to here expand to more than the limit of {} terms",
                       kMaxTotalTerms));
     }
+  }
+
+  void add_function(const Declaration& declaration) {
+    const std::optional<FunctionType> type =
+        function_type(declaration.left, declaration.place.source);
+    if (!type || type->result != Sort::Int) {
+      throw Error(declaration.place,
+                  "a rule is about functions of any sign, as in `f: Callable[[int], int]`");
+    }
+    set_.functions.push_back({declaration.name, type->parameters, declaration.place});
   }
 
   void add_template(const Declaration& declaration) {

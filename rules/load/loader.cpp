@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -105,12 +106,23 @@ RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& sou
   parse_declarations(source, declarations);
   RuleSet set = base;
   const std::size_t first = add_declarations(declarations, set);
-  for (const Rule& rule : std::span(set.rules).subspan(first)) {
+  std::set<std::string_view> limited;
+  for (Rule& rule : std::span(set.rules).subspan(first)) {
     if (rule.kind == Rule::Kind::Proposal) continue;
+    for (const Lemma& lemma : rule.lemmas) {
+      if (!limited.contains(lemma.rule->name)) continue;
+      throw Error(lemma.place, fmt::format("{} is proved only for int64, so it cannot be a lemma",
+                                           lemma.rule->name));
+    }
     const RuleReport report = check_rule(rule, budget);
     if (report.verdict == Verdict::Fails ||
         (report.verdict == Verdict::Unknown && trust == Trust::Proved)) {
       throw Error(report.place, report.message);
+    }
+    if (report.verdict != Verdict::Holds || report.domain != Domain::Int64) continue;
+    limited.insert(rule.name);
+    for (const Variable& variable : rule.terms.variables()) {
+      rule.guards.push_back({Guard::Kind::FitsInt64, false, {variable.term}});
     }
   }
   return set;

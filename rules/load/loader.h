@@ -26,6 +26,7 @@ enum class Keep : std::uint8_t { Everything, DefinitionsOnly };
 /// A false rule is refused either way. One that Z3 cannot decide is refused unless `Trusted`.
 enum class Trust : std::uint8_t { Proved, Trusted };
 
+/// A rule that is proved only for int64 is applied only there.
 /// A copy of `base`, followed by what a user's text declares, which shadows the standard
 /// declarations of the same names. Of `budget` only the deadline and the interrupt flag apply.
 [[nodiscard]] RuleSet with_rules(const RuleSet& base, const std::shared_ptr<const Source>& source,

@@ -47,13 +47,14 @@ class RuleBuilder {
 
   void build() {
     refuse_guards(declaration_.left);
-    rule_.left = scope_.bind(declaration_.left);
+    scope_.bind_functions(declaration_.left);
+    rule_.left = with_powers(scope_.bind(declaration_.left));
     if (rule_.kind == Rule::Kind::Identity) {
       scope_.bind(declaration_.right);
     } else {
       scope_.keep_variables_of(rule_.left);
     }
-    rule_.right = read(declaration_.right);
+    rule_.right = with_powers(read(declaration_.right));
     check_pattern(rule_.left, declaration_.left);
     if (rule_.kind == Rule::Kind::Reversible) check_reverse();
     if (is_bool(rule_.left) != is_bool(rule_.right)) {
@@ -67,6 +68,20 @@ class RuleBuilder {
 
  private:
   [[nodiscard]] bool is_bool(TermId id) const { return rule_.terms[id].is_bool; }
+
+  /// A side is matched against normal forms, in which `1 << k` is the only shift.
+  TermId with_powers(TermId side) {
+    Terms& terms = rule_.terms;
+    if (!rules::has_operator(terms, {&side, 1}, is_shift)) return side;
+    transform(terms, {&side, 1}, [&](TermId, TermId id) {
+      const Term term = terms[id];
+      if (!is_shift(term.op)) return id;
+      const TermId power = terms.apply(Op::ShiftLeft, terms.integer(1), term.args[1]);
+      if (power == id) return id;
+      return terms.apply(term.op == Op::ShiftLeft ? Op::Mul : Op::Div, term.args[0], power);
+    });
+    return side;
+  }
 
   TermId read(const Expr& expr) {
     refuse_guards(expr);

@@ -60,6 +60,16 @@ bool Scope::is_bool(const Expr& expr) const {
   return expr.kind == Kind::Bool || expr.kind == Kind::Comparison || is_logical(expr);
 }
 
+void Scope::bind_functions(const Expr& expr) {
+  for (const FunctionVariable& function : set_.functions) {
+    if (expr.kind == Kind::Call && expr.text == function.name &&
+        function.place.source == declaration_.place.source) {
+      terms_.variable(function.name, Sort::Int, function.parameters);
+    }
+  }
+  for (const Expr& operand : expr.operands) bind_functions(operand);
+}
+
 TermId Scope::bind(const Expr& expr) {
   return builder_.read(expr, [&](const Expr& name) {
     return terms_.variable(name.text, bools_.contains(name.text) ? Sort::Bool : Sort::Int);

@@ -19,6 +19,8 @@ class Scope {
   /// All must outlive the scope. `set` has the `def`s that the declaration calls.
   Scope(const Declaration& declaration, const RuleSet& set, Terms& terms);
 
+  /// Makes a variable of each function that `expr` calls, and that its file has declared.
+  void bind_functions(const Expr& expr);
   /// Reads an expression whose names become variables as they appear.
   TermId bind(const Expr& expr);
   /// From here on, only the variables that `root` reaches may be named.

@@ -94,6 +94,11 @@ Declaration parse_declaration(Parser& parser) {
   } else if (accept_opener("template")) {
     declaration.kind = Declaration::Kind::Template;
     parse_function(parser, declaration);
+  } else if (parser.peek(1).is(":") && parser.peek(2).is("Callable") && parser.peek(3).is("[")) {
+    declaration.kind = Declaration::Kind::Function;
+    declaration.name = parser.expect_name().text;
+    parser.next();
+    declaration.left = parser.expression();
   } else if (accept_opener("identity")) {
     parse_rule(parser, declaration, false);
     declaration.arrow = Rule::Kind::Identity;

@@ -17,7 +17,7 @@ namespace shapesat::rules {
 inline constexpr std::size_t kMaxDeclarations = 10'000;
 
 struct Declaration {
-  enum class Kind : std::uint8_t { Definition, Template, Rule };
+  enum class Kind : std::uint8_t { Definition, Template, Rule, Function };
 
   Kind kind = Kind::Rule;
   std::string name{};
@@ -26,7 +26,7 @@ struct Declaration {
   std::string text{};
   /// Of a `def` or a template; each is a `Name`.
   std::vector<Expr> parameters{};
-  /// Their body, or a rule's left side.
+  /// Their body, a rule's left side, or a function's type.
   Expr left{};
   Rule::Kind arrow = Rule::Kind::Directed;
   Expr right{};

@@ -152,9 +152,9 @@ bool Facts::meet_opposite(Id sum) {
   if (algebra_.children(sum).size() < 2) return true;
   SmallVector<std::int64_t> weights;
   for (const std::int64_t weight : algebra_.weights(sum)) weights.push_back(checked_sub(0, weight));
-  const Id opposite = algebra_.graph().lookup({static_cast<egraph::Symbol>(Kind::Sum),
-                                               checked_sub(0, algebra_.value(sum)),
-                                               algebra_.children(sum), as_span(weights)});
+  const Id opposite =
+      algebra_.graph().lookup({head_of(Kind::Sum), checked_sub(0, algebra_.value(sum)),
+                               algebra_.children(sum), as_span(weights)});
   return opposite == kNoId || narrow(sum, -algebra_.known(opposite).range);
 }
 

@@ -45,6 +45,12 @@ std::int64_t evaluate_node(const Algebra& algebra, Id id, const ValueOf& value_o
       return linear::narrowed(floor_div<Wide>(value, value_of(children[1])));
     case Kind::Mod:
       return floor_mod(value, value_of(children[1]));
+    case Kind::Table:
+      for (const Id operand : children.subspan(1)) {
+        value = linear::narrowed(
+            exact_value<Wide>(operator_of(algebra.head(id)), value, value_of(operand)));
+      }
+      return value;
     case Kind::If:
       return value_of(children[value != 0 ? 1 : 2]);
     case Kind::NonNegative:

@@ -92,6 +92,7 @@ Form Encoder::translate(Id id, int depth) {
   const std::span<const Id> children = algebra_.children(id);
   if (depth > kDeepestLinear || children.size() > kMostLinearOperands) return new_atom(id);
   if (algebra_.kind(id) == Kind::Mod) return remainder(id, depth);
+  if (truncates(operator_of(algebra_.head(id)))) return form_of(algebra_.floored(id), depth);
   if (algebra_.kind(id) != Kind::Sum) return new_atom(id);
   Row row(algebra_.value(id));
   const std::span<const std::int64_t> weights = algebra_.weights(id);
@@ -195,8 +196,28 @@ void Encoder::define(Unknown unknown) {
       break;
     }
     default:
+      if (is_bitwise(operator_of(algebra_.head(id)))) bound_bitwise(unknown, id);
       complete_ = false;
   }
+}
+
+/// Of operands that are not negative, `&` is at most each, `|` at least each, and `|` and `^` at
+/// most their sum.
+void Encoder::bound_bitwise(Unknown unknown, Id id) {
+  const Op op = operator_of(algebra_.head(id));
+  const std::span<const Id> operands = algebra_.children(id);
+  const auto is_natural = [&](Id operand) { return algebra_.known(operand).range.low >= 0; };
+  if (op != Op::BitAnd && !std::ranges::all_of(operands, is_natural)) return;
+  const Form self = forms_.single(unknown);
+  const std::int64_t sign = op == Op::BitAnd ? -1 : 1;
+  Row total;
+  for (const Id operand : operands) {
+    if (!is_natural(operand)) continue;
+    const Form form = form_of(operand);
+    forms_.add(total, form, 1);
+    if (op != Op::BitXor) lemma(formulas_.at_least_zero(0, {{self, sign}, {form, -sign}}));
+  }
+  if (op != Op::BitAnd) lemma(formulas_.at_least_zero(0, {{forms_.store(total), 1}, {self, -1}}));
 }
 
 void Encoder::define_extremum(Unknown unknown, Id id) {

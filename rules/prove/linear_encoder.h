@@ -75,6 +75,7 @@ class Encoder {
   void define_quotient(Unknown unknown, Id id);
   void define_product(Unknown unknown, Id id);
   void bound_product(Unknown unknown, Id left, Id right);
+  void bound_bitwise(Unknown unknown, Id id);
   void bound(Unknown unknown);
 
   Algebra& algebra_;

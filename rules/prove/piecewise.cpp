@@ -240,6 +240,24 @@ Profile Piecewise::quotient(Profile dividend, std::int64_t divisor) {
   return dividend.period < 0 ? kTooComplex : finish(dividend.period);
 }
 
+/// C's quotient is that of a negative dividend after it is raised by all but one of the divisor.
+Profile Piecewise::truncated_quotient(const Profile& dividend, std::int64_t divisor) {
+  if (dividend.period < 0 || divisor == 0) return kTooComplex;
+  const std::int64_t size = checked_abs(divisor);
+  for (const Piece& piece : dividend.pieces) {
+    Piece raised = piece;
+    raised.offset = checked_add(piece.offset, size - 1);
+    split_by_sign(piece, piece.slope, piece.offset, raised, piece);
+  }
+  const Profile whole = quotient(finish(dividend.period), size);
+  if (divisor > 0 || whole.period < 0) return whole;
+  for (const Piece& piece : whole.pieces) {
+    emit({piece.first, piece.last, checked_sub(0, piece.slope), checked_sub(0, piece.offset),
+          piece.row});
+  }
+  return finish(whole.period);
+}
+
 Profile Piecewise::compute(Id id) {
   const std::span<const Id> children = algebra_.children(id);
   const Kind kind = algebra_.kind(id);
@@ -259,11 +277,16 @@ Profile Piecewise::compute(Id id) {
       return of_sum(algebra_.value(id), as_span(sum.summands));
     }
     case Kind::Div:
-    case Kind::Mod: {
-      if (!algebra_.is_literal(children[1])) return kTooComplex;
+    case Kind::Mod:
+    case Kind::Table: {
+      const Op op = operator_of(algebra_.head(id));
+      if (!algebra_.is_literal(children[1]) || (kind == Kind::Table && !truncates(op)))
+        return kTooComplex;
       const std::int64_t divisor = algebra_.value(children[1]);
-      const Profile whole = quotient(profiles_[children[0]], divisor);
-      if (kind == Kind::Div) return whole;
+      const Profile whole = kind == Kind::Table
+                                ? truncated_quotient(profiles_[children[0]], divisor)
+                                : quotient(profiles_[children[0]], divisor);
+      if (kind == Kind::Div || op == Op::TruncDiv) return whole;
       return zip(profiles_[children[0]], whole, [&](Piece a, const Piece& b) {
         a.slope = checked_sub(a.slope, checked_mul(b.slope, divisor));
         a.offset = checked_sub(a.offset, checked_mul(b.offset, divisor));

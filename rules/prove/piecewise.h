@@ -63,6 +63,7 @@ class Piecewise {
   Profile of_extremum(std::span<const Id> operands, bool least);
   Profile of_choice(std::span<const Id> operands);
   Profile quotient(Profile dividend, std::int64_t divisor);
+  Profile truncated_quotient(const Profile& dividend, std::int64_t divisor);
   Profile sign_test(const Profile& operand, bool equality);
   Profile line(Id leaf, std::int64_t slope, std::int64_t offset);
   Profile of_operand(Id operand, Id sibling);

@@ -102,7 +102,7 @@ Verdict Prover::by_samples(Lanes refuting) {
 template <class ByProfile, class BySamples>
 Finding Prover::evaluate(Id only_leaf, Kinds below, ByProfile&& exactly, BySamples&& at_points) {
   if (only_leaf == kNoId) return climb(Method::Samples, at_points);
-  const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod)) != 0;
+  const bool is_periodic = (below & kinds(Kind::Div, Kind::Mod, Kind::Table)) != 0;
   const Finding found =
       is_periodic ? climb(Method::Samples, at_points) : climb(Method::Piecewise, exactly);
   if (found.verdict != Verdict::Unknown) return found;

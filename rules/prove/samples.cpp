@@ -139,6 +139,13 @@ void Samples::fill(Id id) {
     case Kind::Max:
     case Kind::Or:
       return exact(kValueOf<Op::Max>);
+    case Kind::Table:
+      return fill_fold(id, from,
+                       [op = operator_of(algebra_.head(id))](std::int64_t& a, std::int64_t b) {
+                         const Wide value = exact_value<Wide>(op, a, b);
+                         a = static_cast<std::int64_t>(value);
+                         return !fits_int64(value);
+                       });
     case Kind::NonNegative:
       return exact([](std::int64_t a, std::int64_t) { return a >= 0 ? 1 : 0; });
     case Kind::Zero:

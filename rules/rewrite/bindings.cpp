@@ -32,8 +32,8 @@ Id Bindings::materialize(Register source) {
     case Binding::Form::Number:
       return algebra_->integer(binding.number);
     case Binding::Form::OtherOperands:
-      id = algebra_->gather(algebra_->kind(binding.id),
-                            as_span(without(algebra_->children(binding.id), binding.index)));
+      id = algebra_->with_children(binding.id,
+                                   as_span(without(algebra_->children(binding.id), binding.index)));
       break;
     case Binding::Form::OtherFactors:
       id = algebra_->affine(
@@ -124,6 +124,10 @@ Id Bindings::build_side(RecipeId side) {
 bool Bindings::passes(const Pattern::Test& test) {
   if (test.kind == Guard::Kind::Small)
     return algebra_->known(build(test.arguments[0])).size <= kLargestSmallTerm;
+  if (test.kind == Guard::Kind::FitsInt64) {
+    const Interval range = algebra_->known(build(test.arguments[0])).range;
+    return fits_int64(range.low) && fits_int64(range.high);
+  }
   if (test.kind == Guard::Kind::Related) {
     const Id first = build(test.arguments[0]);
     return algebra_->share_leaf(first, build(test.arguments[1]));

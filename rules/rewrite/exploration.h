@@ -13,11 +13,17 @@ class Exploration {
   Exploration(Algebra& algebra, Rewriter& rewriter, Recorder& recorder, egraph::Budget& budget)
       : algebra_(algebra), rewriter_(rewriter), recorder_(recorder), budget_(budget) {}
 
+  /// Whether a standard rule may bring bit operators into a term that has none.
+  void allow_bits(bool allowed) { allows_bits_ = allowed; }
+
   [[nodiscard]] Graph& graph() { return algebra_.graph(); }
   [[nodiscard]] std::size_t rule_count() const { return patterns_.size(); }
 
   [[nodiscard]] bool may_match(std::size_t rule, Id node) const {
-    return rules::may_match(algebra_, patterns_[rule], node);
+    const Pattern& pattern = patterns_[rule];
+    return rules::may_match(algebra_, pattern, node) &&
+           (!pattern.brings_bits || allows_bits_ ||
+            !rewriter_.rulebook().rules().is_standard(pattern.rule->place));
   }
   void match(std::size_t rule, Id node, egraph::Search& search);
   void unite(Id left, Id right) { rewriter_.unite(left, right); }
@@ -31,6 +37,7 @@ class Exploration {
   Recorder& recorder_;
   egraph::Budget& budget_;
   std::span<const Pattern> patterns_ = rewriter_.rulebook().exploring();
+  bool allows_bits_ = false;
 };
 
 }  // namespace shapesat::rules

@@ -61,13 +61,13 @@ class Views {
            budget_.spend(static_cast<std::int64_t>(operands / kOperandsPerStep));
   }
 
-  /// The input if it is a node of this kind, or else `kNoId`.
-  Id node_of_kind(const Instruction& step, Kind kind) {
+  /// The input if it is a node with this head, or else `kNoId`.
+  Id node_with(const Instruction& step, Head head) {
     const Binding& input = bindings_[step.input];
     if (input.form == Form::Number) return kNoId;
-    if (input.form == Form::OtherOperands && algebra_.kind(input.id) != kind) return kNoId;
+    if (input.form == Form::OtherOperands && algebra_.head(input.id) != head) return kNoId;
     const Id id = bindings_.term(step.input);
-    return algebra_.kind(id) == kind ? id : kNoId;
+    return algebra_.head(id) == head ? id : kNoId;
   }
 
   template <class Next>
@@ -87,7 +87,7 @@ class Views {
 
   template <class Next>
   bool either_sign(const Instruction& step, Next& next) {
-    const Id id = node_of_kind(step, Kind::Zero);
+    const Id id = node_with(step, head_of(Kind::Zero));
     if (id == kNoId) return false;
     output(step) = Binding::node(algebra_.children(id)[0]);
     if (next()) return true;
@@ -97,7 +97,7 @@ class Views {
 
   template <class Next>
   bool choices(const Instruction& step, Next& next) {
-    const Id id = node_of_kind(step, Kind::If);
+    const Id id = node_with(step, head_of(Kind::If));
     if (id == kNoId) return false;
     const std::span<const Id> parts = algebra_.children(id);
     for (const std::size_t arm : {1U, 2U}) {
@@ -112,7 +112,7 @@ class Views {
   template <class Next>
   bool operands(const Instruction& step, Next& next) {
     const auto view = static_cast<View>(step.view);
-    const Id id = node_of_kind(step, static_cast<Kind>(step.argument));
+    const Id id = node_with(step, static_cast<Head>(step.argument));
     if (id == kNoId) {
       output(step) = bindings_[step.input];
       output(step, 1).form = Form::Nothing;
@@ -152,7 +152,7 @@ class Views {
     return any_summand(step, [&](Id term, std::int64_t weight, const Binding& rest) {
       const std::span<const Id> all = algebra_.factors(term);
       for (std::uint32_t i = 0; i < all.size(); ++i) {
-        if (algebra_.kind(all[i]) != static_cast<Kind>(step.argument)) continue;
+        if (algebra_.head(all[i]) != step.argument) continue;
         output(step) = Binding::node(all[i]);
         output(step, 1) = all.size() == 1 ? Binding::literal(weight)
                                           : Binding{Form::OtherFactors, i, term, weight};
@@ -325,7 +325,7 @@ bool Views::equal(const Instruction& step) {
 bool Views::once(const Instruction& step) {
   switch (static_cast<View>(step.view)) {
     case View::Children: {
-      const Id id = node_of_kind(step, static_cast<Kind>(step.argument));
+      const Id id = node_with(step, static_cast<Head>(step.argument));
       if (id == kNoId) return false;
       std::ranges::transform(algebra_.children(id), &output(step), Binding::node);
       return true;

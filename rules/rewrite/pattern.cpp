@@ -22,25 +22,29 @@ struct Polynomial {
   std::vector<Product> products{};
 };
 
-Kind kind_of(Op op) {
+Head head_for(Op op) {
   switch (op) {
     case Op::Div:
-      return Kind::Div;
+      return head_of(Kind::Div);
     case Op::Mod:
-      return Kind::Mod;
+      return head_of(Kind::Mod);
     case Op::Min:
-      return Kind::Min;
+      return head_of(Kind::Min);
     case Op::Max:
     case Op::Abs:
-      return Kind::Max;
+      return head_of(Kind::Max);
     case Op::And:
-      return Kind::And;
+      return head_of(Kind::And);
     case Op::Or:
-      return Kind::Or;
+      return head_of(Kind::Or);
+    case Op::If:
+      return head_of(Kind::If);
     default:
-      return Kind::If;
+      return head_of(Kind::Table, op);
   }
 }
+
+bool divides(Op op) { return is_division(op) || truncates(op); }
 
 bool is_arithmetic(Op op) {
   return op == Op::Neg || op == Op::Add || op == Op::Sub || op == Op::Mul;
@@ -176,7 +180,7 @@ RecipeId Compiler::recipe(TermId id) {
 RecipeId Compiler::recipe(const Product& product) {
   std::optional<RecipeId> total;
   for (const TermId factor : product.factors) {
-    if (is_division(op(factor)) && !bound_.contains(factor)) {
+    if (divides(op(factor)) && !bound_.contains(factor)) {
       const RecipeId raw = recipe(factor);
       bound_[factor] = emit(View::Partner, 0, 1, raw);
       pattern_.partners.push_back({factor, raw, bound_[factor]});
@@ -225,11 +229,10 @@ void Compiler::match(TermId id, Register input, int depth) {
   } else if (is_arithmetic(term.op)) {
     if (depth == 0) pattern_.roots = kinds(Kind::Sum, Kind::Product);
     match_sum(expand(id), members(input), std::max(depth, 1), depth == 0);
-  } else if (is_division(term.op)) {
-    need(kind_of(term.op), depth);
-    const Register parts =
-        emit(View::Children, members(input), 2, static_cast<int>(kind_of(term.op)));
-    dividend_ = parts;
+  } else if (divides(term.op) || is_shift(term.op) || is_application(term.op)) {
+    need(kind_of(head_for(term.op)), depth);
+    const Register parts = emit(View::Children, members(input), 2, head_for(term.op));
+    dividend_ = divides(term.op) ? parts : 0;
     match(term.args[1], parts + 1, depth + 1);
     dividend_ = 0;
     match(term.args[0], parts, depth + 1);
@@ -291,12 +294,12 @@ void Compiler::match_operands(TermId id, Register input, int depth) {
   std::ranges::stable_sort(operands, {}, rank);
   const bool takes_rest = depth == 0 && rank(operands.back()) == 0;
   const bool interchangeable = operands.size() == 2 && rank(operands[0]) == 2;
-  need(kind_of(gathering), depth);
+  need(kind_of(head_for(gathering)), depth);
   Register rest = members(input);
   for (std::size_t i = 0; i + (takes_rest ? 0 : 1) < operands.size(); ++i) {
     View view = interchangeable ? View::OperandOrRest : View::Operand;
     if (i + 1 == operands.size()) view = View::LastOperand;
-    const Register parts = emit(view, rest, 2, static_cast<int>(kind_of(gathering)));
+    const Register parts = emit(view, rest, 2, head_for(gathering));
     match(operands[i], parts, depth + 1);
     rest = parts + 1;
   }
@@ -347,7 +350,7 @@ std::optional<Register> Compiler::take_product(const Product& product, Register 
   if (shaped != open.factors.end()) {
     Product cofactor = product;
     cofactor.factors.erase(std::ranges::find(cofactor.factors, *shaped));
-    const Register parts = emit(View::Factor, input, 3, static_cast<int>(kind_of(op(*shaped))));
+    const Register parts = emit(View::Factor, input, 3, head_for(op(*shaped)));
     // A literal cofactor is the cheaper test.
     if (cofactor.factors.empty()) emit(View::Equal, parts + 1, 0, recipe(cofactor));
     match(*shaped, parts, depth);
@@ -441,6 +444,8 @@ Pattern Compiler::compile(TermId left, TermId right) {
   pattern_.left = left;
   pattern_.right = right;
   if (!suits_both_sorts(left)) pattern_.is_bool = terms_[left].is_bool;
+  pattern_.brings_bits = has_operator(terms_, {&right, 1}, is_bit_operator) &&
+                         !has_operator(terms_, {&left, 1}, is_bit_operator);
   if (op(left) == Op::Var) fail("its left side is a lone variable");
   try {
     match(left, 0, 0);

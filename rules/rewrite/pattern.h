@@ -20,7 +20,7 @@ inline constexpr std::size_t kRegisters = 48;
 enum class View : std::uint8_t {
   /// `m`: a member of the class of `t`. `argument` is 1 for the pattern's last such view.
   Member,
-  /// The children of a node of kind `argument`.
+  /// The children of a node with the head `argument`.
   Children,
   /// `p`: `t` is `p == 0`, for both signs of `p`.
   EitherSign,
@@ -28,13 +28,13 @@ enum class View : std::uint8_t {
   Negated,
   /// `c, a, b`: `t` is `a if c else b`, for both senses of `c`.
   Choice,
-  /// `a, rest`: one operand of a node of kind `argument`, and the others.
+  /// `a, rest`: one operand of a node with the head `argument`, and the others.
   Operand,
-  /// The same, but if `t` is of another kind, it is the one operand and the rest is nothing.
+  /// The same, but if `t` has another head, it is the one operand and the rest is nothing.
   LastOperand,
   /// The same as `Operand`, and also with the two exchanged.
   OperandOrRest,
-  /// `a, k, rest`: `t` is `a * k + rest`, for a factor `a` of kind `argument` that `rest` lacks.
+  /// `a, k, rest`: `t` is `a * k + rest`, for a factor `a` with that head that `rest` lacks.
   Factor,
   /// `s, rest`: `t` is `s + rest`, for one summand that is not the constant.
   Summand,
@@ -110,6 +110,8 @@ struct Pattern {
   bool takes_summands = false;
   /// Whether it has a `View::Member`.
   bool picks_members = false;
+  /// Whether the right side has a bit operator, and the left none.
+  bool brings_bits = false;
   egraph::MatchProgram program;
   std::size_t register_count = 1;
 

@@ -2,16 +2,20 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <stdexcept>
 #include <string>
 
 namespace shapesat::rules {
 
+enum class Syntax : std::uint8_t { Python, C };
+
 /// A file's text, as UTF-8.
 struct Source {
   std::string name;
   std::string text;
+  Syntax syntax = Syntax::Python;
 };
 
 /// A byte offset in a source. A place without a source is unknown.

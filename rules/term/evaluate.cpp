@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/multiprecision/cpp_int.hpp>
+#include <set>
 #include <utility>
 
 namespace shapesat::rules {
@@ -17,7 +18,7 @@ struct Cell {
   Form form = Form::Small;
   /// The number, or with `Large` its index among the big ones.
   std::int64_t number = 0;
-  TermId failed_division = kNoTerm;
+  TermId failed_operator = kNoTerm;
 
   [[nodiscard]] bool is_zero() const { return form == Form::Small && number == 0; }
 };
@@ -36,7 +37,7 @@ class Evaluator::Tape {
     }
   }
 
-  void move_to(const Point& point) {
+  void move_to(const Point& point, const Calls& calls) {
     bigs_.clear();
     for (std::size_t i = 0; i < steps_.size(); ++i) {
       const Term& step = steps_[i];
@@ -47,6 +48,7 @@ class Evaluator::Tape {
         cells_[i] = {.number = step.value};
       } else {
         cells_[i] = short_circuits(step.op) ? choose(step) : calculate(step, ids_[i]);
+        if (is_application(step.op)) look_up(step, calls, cells_[i]);
       }
     }
   }
@@ -72,8 +74,16 @@ class Evaluator::Tape {
     } else if (test.is_zero() == (step.op == Op::Or)) {
       chosen = cells_[step.args[1]];
     }
-    if (test.failed_division != kNoTerm) chosen.failed_division = test.failed_division;
+    if (test.failed_operator != kNoTerm) chosen.failed_operator = test.failed_operator;
     return chosen;
+  }
+
+  void look_up(const Term& step, const Calls& calls, Cell& result) const {
+    const Cell& function = cells_[step.args[0]];
+    const Cell& argument = cells_[step.args[1]];
+    if (function.form != Cell::Form::Small || argument.form != Cell::Form::Small) return;
+    const auto entry = calls.find({function.number, argument.number});
+    if (entry != calls.end()) result.number = entry->second;
   }
 
   Cell calculate(const Term& step, TermId id) {
@@ -87,10 +97,9 @@ class Evaluator::Tape {
     } else if (a.form != Cell::Form::TooLarge && b.form != Cell::Form::TooLarge) {
       result = store(exact_value(step.op, exact(a), exact(b)));
     }
-    result.failed_division = a.failed_division != kNoTerm ? a.failed_division : b.failed_division;
-    if (result.failed_division == kNoTerm && about(step.op).fails_at_zero && b.is_zero()) {
-      result.failed_division = id;
-    }
+    result.failed_operator = a.failed_operator != kNoTerm ? a.failed_operator : b.failed_operator;
+    const Wide last = b.form == Cell::Form::Small ? b.number : kInfinity;
+    if (result.failed_operator == kNoTerm && fails_at(step.op, last)) result.failed_operator = id;
     return result;
   }
 
@@ -115,7 +124,7 @@ Evaluator::Evaluator(Evaluator&&) noexcept = default;
 Evaluator& Evaluator::operator=(Evaluator&&) noexcept = default;
 Evaluator::~Evaluator() = default;
 
-void Evaluator::move_to(const Point& point) { tape_->move_to(point); }
+void Evaluator::move_to(const Point& point, const Calls& calls) { tape_->move_to(point, calls); }
 
 std::optional<Value> Evaluator::value(TermId id) const {
   const Cell& cell = (*tape_)[id];
@@ -129,21 +138,45 @@ bool Evaluator::is_true(TermId id) const {
   return cell.form != Cell::Form::TooLarge && !cell.is_zero();
 }
 
-TermId Evaluator::failed_division(TermId id) const { return (*tape_)[id].failed_division; }
+TermId Evaluator::failed_operator(TermId id) const { return (*tape_)[id].failed_operator; }
 
 std::string to_string(const Value& value, bool is_bool) {
   if (is_bool) return value.small != 0 ? "True" : "False";
   return value.fits_int64() ? std::to_string(value.small) : value.digits;
 }
 
-std::string describe(const Terms& terms, std::span<const TermId> roots, const Point& point) {
-  std::string text;
+NamedValues named_values(const Terms& terms, std::span<const TermId> roots, const Point& point,
+                         const Calls& calls) {
+  NamedValues values;
+  std::vector<TermId> reached_calls;
   for (const TermId id : terms.reached(roots)) {
-    if (terms[id].op != Op::Var) continue;
+    if (terms[id].op == Op::Call) reached_calls.push_back(id);
+    if (terms[id].op != Op::Var || terms.is_function(id)) continue;
     const auto index = static_cast<std::size_t>(terms[id].value);
-    const Value value{.small = index < point.size() ? point[index] : 0};
+    values.emplace_back(terms.variable_of(id).name, index < point.size() ? point[index] : 0);
+  }
+  Evaluator evaluator(terms, reached_calls);
+  evaluator.move_to(point, calls);
+  const auto value_of = [&](TermId id) { return evaluator.value(id).value_or(Value{0, "..."}); };
+  std::set<std::string> named;
+  for (const TermId call : reached_calls) {
+    const std::vector<TermId> parts = parts_of_call(terms, call);
+    std::string name = terms.variable_of(parts[0]).name;
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+      name += (i == 1 ? "(" : ", ") + to_string(value_of(parts[i]));
+    }
+    if (named.insert(name).second) values.emplace_back(name + ')', value_of(call).small);
+  }
+  return values;
+}
+
+std::string describe(const Terms& terms, std::span<const TermId> roots, const Point& point,
+                     const Calls& calls) {
+  std::string text;
+  for (const auto& [name, value] : named_values(terms, roots, point, calls)) {
+    const std::optional<TermId> variable = terms.find_variable(name);
     if (!text.empty()) text += ", ";
-    text += terms.variable_of(id).name + "=" + to_string(value, terms[id].is_bool);
+    text += name + "=" + to_string({.small = value}, variable && terms[*variable].is_bool);
   }
   return text;
 }
@@ -160,7 +193,7 @@ namespace {
 Outcome examine(const Evaluator& evaluator, TermId term, Check::Kind kind) {
   using enum Outcome::Kind;
   const bool assumed = kind == Check::Kind::Assume;
-  if (const TermId division = evaluator.failed_division(term); division != kNoTerm) {
+  if (const TermId division = evaluator.failed_operator(term); division != kNoTerm) {
     return {.kind = assumed ? AssumptionBroken : DivisionByZero, .division = division};
   }
   if (evaluator.is_true(term)) return {};

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rules/term/interval.h"
@@ -32,9 +33,14 @@ struct Value {
 /// As Python prints it.
 [[nodiscard]] std::string to_string(const Value& value, bool is_bool = false);
 
+/// The value of each variable that `roots` reach, then that of each call, named as in `f(3)`.
+using NamedValues = std::vector<std::pair<std::string, std::int64_t>>;
+[[nodiscard]] NamedValues named_values(const Terms& terms, std::span<const TermId> roots,
+                                       const Point& point, const Calls& calls = {});
+
 /// `a=1, b=-2` for the variables that `roots` reach.
 [[nodiscard]] std::string describe(const Terms& terms, std::span<const TermId> roots,
-                                   const Point& point);
+                                   const Point& point, const Calls& calls = {});
 
 /// Evaluates the same terms at one point after another, in time linear in their graph.
 class Evaluator {
@@ -46,15 +52,15 @@ class Evaluator {
   ~Evaluator();
 
   /// A variable beyond the point's end is 0.
-  void move_to(const Point& point);
+  void move_to(const Point& point, const Calls& calls = {});
 
   /// The total meaning: `a // 0` is 0 and `a % 0` is `a`. Nothing if it depends on a number
   /// beyond `kMaxValueBits`.
   [[nodiscard]] std::optional<Value> value(TermId id) const;
   /// Whether the value is known, and true or non-zero.
   [[nodiscard]] bool is_true(TermId id) const;
-  /// The first division by zero that Python would meet in evaluating `id`, or `kNoTerm`.
-  [[nodiscard]] TermId failed_division(TermId id) const;
+  /// The first division or shift that fails in evaluating `id`, or `kNoTerm`.
+  [[nodiscard]] TermId failed_operator(TermId id) const;
 
  private:
   class Tape;

@@ -41,6 +41,32 @@ Interval reduce_by_positive(const Interval& a, const Interval& b) {
 
 constexpr Interval kPositive{1, kInfinity};
 constexpr Interval kNothing{kInfinity - 1, 1 - kInfinity};
+constexpr Interval kNatural{0, kInfinity};
+
+/// Joins `on_magnitudes(a, b)` over the four combinations of signs. Its result is negated for a
+/// negative `a`, and with `both_signs_count` once more for a negative `b`.
+template <class OnMagnitudes>
+Interval by_signs(const Interval& a, const Interval& b, bool both_signs_count,
+                  const OnMagnitudes& on_magnitudes) {
+  Interval result = kNothing;
+  for (const bool a_flips : {false, true}) {
+    for (const bool b_flips : {false, true}) {
+      const Interval left = meet(a_flips ? -a : a, kNatural);
+      const Interval right = meet(b_flips ? -b : b, b_flips ? kPositive : kNatural);
+      if (left.empty() || right.empty()) continue;
+      const Interval part = on_magnitudes(left, right);
+      result = join(result, a_flips != (b_flips && both_signs_count) ? -part : part);
+    }
+  }
+  return result;
+}
+
+/// The values that need no more bits than some value of `a` does.
+Interval of_same_width(const Interval& a) {
+  Wide size = 1;
+  while (size < kInfinity && (a.low < -size || a.high >= size)) size *= 2;
+  return size == kInfinity ? Interval{} : Interval{-size, size - 1};
+}
 
 }  // namespace
 
@@ -65,6 +91,30 @@ Interval floor_mod(const Interval& a, const Interval& b) {
   if (b.high > 0) result = join(result, reduce_by_positive(a, meet(b, kPositive)));
   if (b.low < 0) result = join(result, -reduce_by_positive(-a, meet(-b, kPositive)));
   return result;
+}
+
+Interval trunc_div(const Interval& a, const Interval& b) {
+  return by_signs(a, b, true, [](const Interval& x, const Interval& y) { return floor_div(x, y); });
+}
+
+Interval trunc_mod(const Interval& a, const Interval& b) {
+  return by_signs(a, b, false,
+                  [](const Interval& x, const Interval& y) { return floor_mod(x, y); });
+}
+
+Interval operator&(const Interval& a, const Interval& b) {
+  if (a.low >= 0 && b.low >= 0) return {0, std::min(a.high, b.high)};
+  if (a.low >= 0 || b.low >= 0) return {0, a.low >= 0 ? a.high : b.high};
+  const bool is_negative = a.high < 0 && b.high < 0;
+  return {of_same_width({std::min(a.low, b.low), 0}).low,
+          is_negative ? std::min(a.high, b.high) : std::max(a.high, b.high)};
+}
+
+Interval operator^(const Interval& a, const Interval& b) {
+  if (a.high < 0) return ~(~a ^ b);
+  if (b.high < 0) return ~(a ^ ~b);
+  const Interval width = of_same_width(join(a, b));
+  return a.low >= 0 && b.low >= 0 ? meet(width, {0, (a + b).high}) : width;
 }
 
 }  // namespace shapesat::rules

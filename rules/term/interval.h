@@ -35,6 +35,29 @@ template <class Integer>
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+/// C's `/` and `%`, made total in the same way.
+template <class Integer>
+[[nodiscard]] constexpr Integer trunc_div(const Integer& a, const Integer& b) {
+  return b == 0 ? Integer(0) : Integer(a / b);
+}
+template <class Integer>
+[[nodiscard]] constexpr Integer trunc_mod(const Integer& a, const Integer& b) {
+  if (b == 0) return a;
+  return b == -1 ? Integer(0) : Integer(a % b);
+}
+
+inline constexpr int kLargestShift = 63;
+
+/// `1 << count`, made total: a count beyond 0 to 63 is taken as the nearer of those.
+template <class Integer>
+[[nodiscard]] constexpr Integer power_of_two(const Integer& count) {
+  return Integer(1) << static_cast<unsigned>(std::clamp<Integer>(count, 0, kLargestShift));
+}
+
+[[nodiscard]] constexpr bool is_power_of_two(Wide value) {
+  return value > 0 && (value & (value - 1)) == 0;
+}
+
 /// `low` is never `kInfinity` and `high` never `-kInfinity`. Empty when `low > high`.
 struct Interval {
   Wide low = -kInfinity;
@@ -78,5 +101,16 @@ struct Interval {
 
 [[nodiscard]] Interval floor_div(const Interval& a, const Interval& b);
 [[nodiscard]] Interval floor_mod(const Interval& a, const Interval& b);
+[[nodiscard]] Interval trunc_div(const Interval& a, const Interval& b);
+[[nodiscard]] Interval trunc_mod(const Interval& a, const Interval& b);
+
+[[nodiscard]] inline Interval power_of_two(const Interval& count) {
+  return {power_of_two(count.low), power_of_two(count.high)};
+}
+
+[[nodiscard]] constexpr Interval operator~(const Interval& a) { return -a + Interval::exactly(-1); }
+[[nodiscard]] Interval operator&(const Interval& a, const Interval& b);
+[[nodiscard]] inline Interval operator|(const Interval& a, const Interval& b) { return ~(~a & ~b); }
+[[nodiscard]] Interval operator^(const Interval& a, const Interval& b);
 
 }  // namespace shapesat::rules

@@ -14,12 +14,16 @@
 
 namespace shapesat::rules {
 
-/// Python's operators on exact integers. `If` takes the condition first.
+/// Python's operators on exact integers, and C's divisions. `If` takes the condition first. An
+/// unknown function is a variable that takes one argument at a time: `f(a, b)` is
+/// `Call(Partial(f, a), b)`.
 enum class Op : std::uint8_t {
   // clang-format off
   Int, Bool, Var,
   Neg, Abs, Not,
   Add, Sub, Mul, Div, Mod, Min, Max,
+  TruncDiv, TruncMod, BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight,
+  Partial, Call,
   Lt, Le, Gt, Ge, Eq, Ne, And, Or,
   If,
   // clang-format on
@@ -51,6 +55,14 @@ enum class Sorts : std::uint8_t {
   Choice,
 };
 
+/// At which values of its last operand an operator fails.
+enum class Fails : std::uint8_t {
+  Never,
+  AtZero,
+  /// Outside 0 to `kLargestShift`.
+  AtBadCount,
+};
+
 struct ScalarOperator {
   Op op = Op::Int;
   std::string_view python{};
@@ -62,8 +74,7 @@ struct ScalarOperator {
   std::string_view c{};
   /// The same on `Checked` numbers. Empty if `c` cannot fail or overflow, and skips no operand.
   std::string_view checked_c{};
-  /// Whether it is an error for the last operand to be zero.
-  bool fails_at_zero = false;
+  Fails fails = Fails::Never;
 };
 
 template <class Value, class Range, class Encoding>
@@ -81,6 +92,17 @@ template <class Value, class Range, class Encoding>
 OperatorEntry(ScalarOperator, Value, Range, Encoding) -> OperatorEntry<Value, Range, Encoding>;
 
 inline constexpr auto kEitherTruthValue = [](Interval) { return Interval{0, 1}; };
+
+/// A function is known only by a number, which is not negative if its results never are. This is
+/// one such family of functions, which can refute a claim about them all, but prove none.
+inline constexpr auto kSomeFunction = [](auto function, auto a) {
+  using Integer = decltype(a);
+  return floor_mod<Integer>(function % 7 + a % 11 * 2, 11) - Integer(function < 0 ? 3 : 0);
+};
+inline constexpr auto kRangeOfFunction = [](Interval function, Interval) { return function; };
+inline constexpr auto kApplication = [](auto& z3, auto& function, auto& a) {
+  return z3.application(function.number, a.number);
+};
 
 // clang-format off
 inline constexpr std::tuple kOperatorTable{
@@ -109,12 +131,12 @@ inline constexpr std::tuple kOperatorTable{
     [](Interval a, Interval b) { return a * b; },
     [](auto& z3, auto& a, auto& b) { return z3.product(a.number, b.number); }},
   OperatorEntry{{Op::Div, "//", Precedence::Product, 2, Sorts::Arithmetic, "py.div", "floor_div<{T}>({0}, {1})",
-                 "checked_div({0}, {1})", true},
+                 "checked_div({0}, {1})", Fails::AtZero},
     [](auto a, auto b) { return floor_div(a, b); },
     [](Interval a, Interval b) { return floor_div(a, b); },
     [](auto& z3, auto& a, auto& b) { return z3.division(a.number, b.number).quotient; }},
   OperatorEntry{{Op::Mod, "%", Precedence::Product, 2, Sorts::Arithmetic, "py.mod", "floor_mod<{T}>({0}, {1})",
-                 "checked_mod({0}, {1})", true},
+                 "checked_mod({0}, {1})", Fails::AtZero},
     [](auto a, auto b) { return floor_mod(a, b); },
     [](Interval a, Interval b) { return floor_mod(a, b); },
     [](auto& z3, auto& a, auto& b) { return z3.division(a.number, b.number).remainder; }},
@@ -126,6 +148,40 @@ inline constexpr std::tuple kOperatorTable{
     [](auto a, auto b) { return std::max(a, b); },
     [](Interval a, Interval b) { return Interval{std::max(a.low, b.low), std::max(a.high, b.high)}; },
     [](auto& z3, auto& a, auto& b) { return z3.maximum(a.number, b.number); }},
+  OperatorEntry{{Op::TruncDiv, "tdiv", Precedence::Atom, 2, Sorts::Arithmetic, "c.div", "trunc_div<{T}>({0}, {1})",
+                 "checked_trunc_div({0}, {1})", Fails::AtZero},
+    [](auto a, auto b) { return trunc_div(a, b); },
+    [](Interval a, Interval b) { return trunc_div(a, b); },
+    [](auto& z3, auto& a, auto& b) { return z3.truncation(a.number, b.number).quotient; }},
+  OperatorEntry{{Op::TruncMod, "tmod", Precedence::Atom, 2, Sorts::Arithmetic, "c.mod", "trunc_mod<{T}>({0}, {1})",
+                 "checked_trunc_mod({0}, {1})", Fails::AtZero},
+    [](auto a, auto b) { return trunc_mod(a, b); },
+    [](Interval a, Interval b) { return trunc_mod(a, b); },
+    [](auto& z3, auto& a, auto& b) { return z3.truncation(a.number, b.number).remainder; }},
+  OperatorEntry{{Op::BitAnd, "&", Precedence::BitAnd, 2, Sorts::Arithmetic, "py.and", "{0} & {1}"},
+    [](auto a, auto b) { return a & b; },
+    [](Interval a, Interval b) { return a & b; },
+    [](auto& z3, auto& a, auto& b) { return z3.bitwise(a.number, b.number, 0, 1); }},
+  OperatorEntry{{Op::BitOr, "|", Precedence::BitOr, 2, Sorts::Arithmetic, "py.or", "{0} | {1}"},
+    [](auto a, auto b) { return a | b; },
+    [](Interval a, Interval b) { return a | b; },
+    [](auto& z3, auto& a, auto& b) { return z3.bitwise(a.number, b.number, 1, -1); }},
+  OperatorEntry{{Op::BitXor, "^", Precedence::BitXor, 2, Sorts::Arithmetic, "py.xor", "{0} ^ {1}"},
+    [](auto a, auto b) { return a ^ b; },
+    [](Interval a, Interval b) { return a ^ b; },
+    [](auto& z3, auto& a, auto& b) { return z3.bitwise(a.number, b.number, 1, -2); }},
+  OperatorEntry{{Op::ShiftLeft, "<<", Precedence::Shift, 2, Sorts::Arithmetic, "py.shl", "shift_left<{T}>({0}, {1})",
+                 "checked_shift_left({0}, {1})", Fails::AtBadCount},
+    [](auto a, auto count) { return a * power_of_two(count); },
+    [](Interval a, Interval count) { return a * power_of_two(count); },
+    [](auto& z3, auto& a, auto& count) { return z3.product(a.number, z3.power(count.number)); }},
+  OperatorEntry{{Op::ShiftRight, ">>", Precedence::Shift, 2, Sorts::Arithmetic, "py.shr", "shift_right<{T}>({0}, {1})",
+                 "checked_shift_right({0}, {1})", Fails::AtBadCount},
+    [](auto a, auto count) { return floor_div(a, power_of_two(count)); },
+    [](Interval a, Interval count) { return floor_div(a, power_of_two(count)); },
+    [](auto& z3, auto& a, auto& count) { return z3.division(a.number, z3.power(count.number)).quotient; }},
+  OperatorEntry{{Op::Partial, "partial", Precedence::Atom, 2}, kSomeFunction, kRangeOfFunction, kApplication},
+  OperatorEntry{{Op::Call, "call", Precedence::Atom, 2}, kSomeFunction, kRangeOfFunction, kApplication},
   OperatorEntry{{Op::Lt, "<", Precedence::Comparison, 2, Sorts::Order, "<", "{0} < {1}"},
     [](auto a, auto b) { return a < b; }, kEitherTruthValue,
     [](auto& z3, auto& a, auto& b) { return z3.at_least(b.number, a.number + 1); }},
@@ -179,6 +235,24 @@ static_assert(std::ranges::is_sorted(kScalarOperators, {}, &ScalarOperator::op))
   return about(op).precedence == Precedence::Comparison;
 }
 [[nodiscard]] constexpr bool is_division(Op op) { return op == Op::Div || op == Op::Mod; }
+[[nodiscard]] constexpr bool truncates(Op op) { return op == Op::TruncDiv || op == Op::TruncMod; }
+[[nodiscard]] constexpr bool is_bitwise(Op op) { return op >= Op::BitAnd && op <= Op::BitXor; }
+[[nodiscard]] constexpr bool is_shift(Op op) { return op == Op::ShiftLeft || op == Op::ShiftRight; }
+[[nodiscard]] constexpr bool is_bit_operator(Op op) { return is_bitwise(op) || is_shift(op); }
+[[nodiscard]] constexpr bool is_application(Op op) { return op == Op::Partial || op == Op::Call; }
+/// What it adds to a size. A call is one operator, however many arguments it has.
+[[nodiscard]] constexpr std::size_t size_of(Op op) {
+  return arity(op) > 0 && op != Op::Partial ? 1 : 0;
+}
+
+/// Whether the operator fails where its last operand is `last`.
+[[nodiscard]] constexpr bool fails_at(Op op, Wide last) {
+  if (about(op).fails == Fails::AtBadCount) return last < 0 || last > kLargestShift;
+  return about(op).fails == Fails::AtZero && last == 0;
+}
+[[nodiscard]] constexpr std::string_view failure_of(Op op) {
+  return is_shift(op) ? "shift by a count outside 0 to 63" : "division by zero";
+}
 
 /// The operator as it is written: `+`, `min`, `and`. Negation is `neg`.
 [[nodiscard]] constexpr std::string_view symbol(Op op) {

@@ -26,6 +26,8 @@ struct Guard {
     Cancels,
     /// `shrinks()`: the right side, once rewritten, is smaller than what the left side matched.
     Shrinks,
+    /// `a` lies within int64. The loader adds it to a rule that is proved only there.
+    FitsInt64,
   };
 
   Kind kind = Kind::Literal;
@@ -99,12 +101,20 @@ struct Definition {
   std::string text;
 };
 
+/// `f: Callable[[int], int]`: in the rules of its file, `f` stands for any unknown function.
+struct FunctionVariable {
+  std::string name;
+  std::size_t parameters = 0;
+  Place place;
+};
+
 struct RuleSet {
   /// A user's may have the name of a standard one, which comes before it.
   std::vector<Definition> definitions;
   /// In the order of their files, which is the order in which they are tried.
   std::vector<Rule> rules;
   std::vector<Template> templates;
+  std::vector<FunctionVariable> functions;
   std::vector<std::shared_ptr<const Source>> standard_files;
 
   [[nodiscard]] bool is_standard(const Place& place) const;

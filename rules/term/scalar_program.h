@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,13 @@ struct ScalarProgram {
   for (const Check& check : program.checks) roots.push_back(check.term);
   roots.insert(roots.end(), program.outputs.begin(), program.outputs.end());
   return roots;
+}
+
+/// The inverse of `roots_of`.
+inline void set_roots(ScalarProgram& program, std::span<const TermId> roots) {
+  for (std::size_t i = 0; i < program.checks.size(); ++i) program.checks[i].term = roots[i];
+  roots = roots.subspan(program.checks.size());
+  program.outputs.assign(roots.begin(), roots.end());
 }
 
 }  // namespace shapesat::rules

@@ -73,13 +73,20 @@ std::optional<TermId> Terms::find_variable(std::string_view name) const {
   return variables_[index].term;
 }
 
-TermId Terms::variable(std::string_view name, Sort sort) {
+TermId Terms::variable(std::string_view name, Sort sort, std::size_t parameters) {
   if (const auto known = find_variable(name)) return *known;
   const auto index = static_cast<egraph::Id>(variables_.size());
   const TermId id = intern({.op = Op::Var, .is_bool = sort == Sort::Bool, .value = index});
   variable_index_.insert(hash_of(name), index);
-  variables_.push_back({std::string(name), sort, id});
+  variables_.push_back({std::string(name), sort, id, parameters});
   return id;
+}
+
+TermId Terms::call(TermId function, std::span<const TermId> arguments) {
+  for (const TermId& argument : arguments) {
+    function = apply(&argument == &arguments.back() ? Op::Call : Op::Partial, function, argument);
+  }
+  return function;
 }
 
 TermId Terms::as_number(TermId id) {
@@ -93,13 +100,18 @@ TermId Terms::as_condition(TermId id) {
 }
 
 bool Terms::may_itself_fail(const Term& term) const {
-  if (!about(term.op).fails_at_zero) return false;
+  if (about(term.op).fails == Fails::Never) return false;
   const Term& last = terms_[term.operands().back()];
-  return last.op != Op::Int || last.value == 0;
+  return last.op != Op::Int || fails_at(term.op, last.value);
 }
 
 TermId Terms::success_condition(TermId id) {
-  return may_itself_fail(terms_[id]) ? as_condition(terms_[id].operands().back()) : kNoTerm;
+  const Term term = terms_[id];
+  if (!may_itself_fail(term)) return kNoTerm;
+  const TermId last = term.operands().back();
+  if (about(term.op).fails == Fails::AtZero) return as_condition(last);
+  const TermId is_natural = apply(Op::Ge, last, integer(0));
+  return apply(Op::And, is_natural, apply(Op::Le, last, integer(kLargestShift)));
 }
 
 TermId Terms::apply(Op op, TermId a, TermId b, TermId c) {
@@ -143,7 +155,7 @@ std::vector<TermId> Terms::reached(std::span<const TermId> roots) const {
 std::size_t Terms::size(std::span<const TermId> roots) const {
   std::size_t operators = 0;
   walk(*this, roots, [&](TermId id) {
-    operators += arity(terms_[id].op) > 0 ? 1 : 0;
+    operators += size_of(terms_[id].op);
     return true;
   });
   return operators;
@@ -152,10 +164,43 @@ std::size_t Terms::size(std::span<const TermId> roots) const {
 std::size_t size_up_to(const Terms& terms, TermId root, std::size_t most) {
   std::size_t operators = 0;
   walk(terms, {&root, 1}, [&](TermId id) {
-    operators += arity(terms[id].op) > 0 ? 1 : 0;
+    operators += size_of(terms[id].op);
     return operators < most;
   });
   return std::min(operators, most);
+}
+
+std::vector<TermId> parts_of_call(const Terms& terms, TermId call) {
+  std::vector<TermId> parts;
+  for (; is_application(terms[call].op); call = terms[call].args[0]) {
+    parts.push_back(terms[call].args[1]);
+  }
+  parts.push_back(call);
+  std::ranges::reverse(parts);
+  return parts;
+}
+
+bool has_operator(const Terms& terms, std::span<const TermId> roots, bool (*test)(Op)) {
+  bool found = false;
+  walk(terms, roots, [&](TermId id) {
+    found = test(terms[id].op);
+    return !found;
+  });
+  return found;
+}
+
+void transform(Terms& terms, std::span<TermId> roots,
+               const std::function<TermId(TermId original, TermId rebuilt)>& change) {
+  const std::vector<TermId> order = terms.reached(roots);
+  std::vector<TermId> images;
+  images.reserve(order.size());
+  const auto image = [&](TermId id) {
+    return images[static_cast<std::size_t>(std::ranges::lower_bound(order, id) - order.begin())];
+  };
+  for (const TermId id : order) {
+    images.push_back(change(id, arity(terms[id].op) == 0 ? id : terms.over(terms[id], image)));
+  }
+  for (TermId& root : roots) root = image(root);
 }
 
 TermId Terms::import(const Terms& from, TermId root, std::span<const TermId> replacements) {
@@ -168,7 +213,8 @@ TermId Terms::import(const Terms& from, TermId root, std::span<const TermId> rep
       const auto index = static_cast<std::size_t>(term.value);
       const bool replaced = index < replacements.size() && replacements[index] != kNoTerm;
       const Variable& original = from.variable_of(id);
-      copies.push_back(replaced ? replacements[index] : variable(original.name, original.sort));
+      copies.push_back(replaced ? replacements[index]
+                                : variable(original.name, original.sort, original.parameters));
     } else if (arity(term.op) == 0) {
       copies.push_back(intern(term));
     } else {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,7 +26,7 @@ enum class Sort : std::uint8_t { Int, Dim, Bool };
 struct Term {
   Op op = Op::Int;
   bool is_bool = false;
-  /// Whether it holds a division by anything but a non-zero literal.
+  /// Whether it holds a division or a shift that a literal operand does not keep from failing.
   bool may_fail = false;
   std::array<TermId, 3> args{kNoTerm, kNoTerm, kNoTerm};
   /// A literal's value, or a variable's index.
@@ -43,6 +44,8 @@ struct Variable {
   std::string name;
   Sort sort = Sort::Int;
   TermId term = kNoTerm;
+  /// Not 0 for an unknown function, whose results are of `sort`.
+  std::size_t parameters = 0;
 };
 
 /// A hash-consed graph: equal terms have equal ids.
@@ -50,8 +53,16 @@ class Terms {
  public:
   TermId integer(std::int64_t value);
   TermId boolean(bool value);
-  /// The variable of this name. `sort` counts only the first time.
-  TermId variable(std::string_view name, Sort sort);
+  /// The variable of this name. `sort` and `parameters` count only the first time.
+  TermId variable(std::string_view name, Sort sort, std::size_t parameters = 0);
+  /// `function` must take as many arguments.
+  TermId call(TermId function, std::span<const TermId> arguments);
+  /// The operator of `term`, which is no leaf, over the `image` of each of its operands.
+  template <class Image>
+  TermId over(Term term, const Image& image) {
+    for (TermId& operand : std::span(term.args).first(arity(term.op))) operand = image(operand);
+    return apply(term.op, term.args[0], term.args[1], term.args[2]);
+  }
 
   /// Spells out Python's conversions, so every term is well sorted: a bool used as a number
   /// becomes `1 if b else 0`, and a number used as a condition `x != 0`. `Eq`, `Ne` and `If` also
@@ -74,6 +85,9 @@ class Terms {
     return variables_[static_cast<std::size_t>(terms_[id].value)];
   }
   [[nodiscard]] std::optional<TermId> find_variable(std::string_view name) const;
+  [[nodiscard]] bool is_function(TermId id) const {
+    return terms_[id].op == Op::Var && variable_of(id).parameters > 0;
+  }
 
   /// Every term that `roots` reach, in increasing order, so operands come first.
   [[nodiscard]] std::vector<TermId> reached(std::span<const TermId> roots) const;
@@ -96,5 +110,17 @@ class Terms {
 
 /// `Terms::size` of one term, or `most` if that is less. Costs no more than its answer.
 [[nodiscard]] std::size_t size_up_to(const Terms& terms, TermId root, std::size_t most);
+
+/// The function of a `Call`, then its arguments.
+[[nodiscard]] std::vector<TermId> parts_of_call(const Terms& terms, TermId call);
+
+/// Whether `roots` reach an operator for which `test` is true.
+[[nodiscard]] bool has_operator(const Terms& terms, std::span<const TermId> roots,
+                                bool (*test)(Op));
+
+/// Builds the terms again from their leaves up, and replaces each root by its image. `change` gets
+/// each term, and that term over the images of its operands, and gives its image.
+void transform(Terms& terms, std::span<TermId> roots,
+               const std::function<TermId(TermId original, TermId rebuilt)>& change);
 
 }  // namespace shapesat::rules

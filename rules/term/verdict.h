@@ -4,7 +4,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace shapesat::rules {
@@ -25,10 +27,15 @@ enum class Method : std::uint8_t { Analysis, Samples, Piecewise, Monotone, Linea
 /// The value of each variable, by its index in `Terms::variables`.
 using Point = std::vector<std::int64_t>;
 
+/// What unknown functions give at a point, by the function's number and the argument. Where it has
+/// no entry, they give what `kSomeFunction` does.
+using Calls = std::map<std::pair<std::int64_t, std::int64_t>, std::int64_t>;
+
 struct Decision {
   Verdict verdict = Verdict::Unknown;
   /// With `Fails`: a point at which the facts are true and the claim is false.
   Point counterexample;
+  Calls calls{};
 };
 
 }  // namespace shapesat::rules

@@ -18,6 +18,8 @@ enum class Operator : std::uint8_t {
   BitOr, BitXor, BitAnd, ShiftLeft, ShiftRight,
   Add, Sub, Mul, TrueDiv, FloorDiv, Mod, MatMul,
   Neg, Plus, Invert, Pow,
+  // Only C has these. `Unsigned` is its operand, which C would wrap if it were negative.
+  TruncDiv, TruncMod, Unsigned,
   // clang-format on
 };
 

@@ -43,7 +43,10 @@ class Writer {
   void write_operator(const Term& term) {
     --operators_;
     const Precedence own = precedence_of(term);
-    if (own == Precedence::Atom) {
+    if (is_application(term.op)) {
+      write_call(term);
+      text_ += ')';
+    } else if (own == Precedence::Atom) {
       (text_ += symbol(term.op)) += '(';
       write_arguments(term);
       text_ += ')';
@@ -57,10 +60,45 @@ class Writer {
       (text_ += about(term.op).python) += own == Precedence::Unary ? "" : " ";
       write(term.args[0], own);
     } else {
-      write(term.args[0], is_comparison(term.op) ? tighter(own) : own);
+      write_operand(term, 0, is_comparison(term.op) ? tighter(own) : own);
       ((text_ += ' ') += symbol(term.op)) += ' ';
-      write(term.args[1], tighter(own));
+      write_operand(term, 1, tighter(own));
     }
+  }
+
+  /// Few readers know how bit operators rank, so another operator among them gets brackets. There
+  /// `-1 - a` is written `~a`, which is read as the same graph.
+  void write_operand(const Term& user, std::size_t place, Precedence context) {
+    const TermId id = user.args[place];
+    const Term& term = terms_[id];
+    if (!is_bit_operator(user.op)) {
+      write(id, is_bit_operator(term.op) ? Precedence::Unary : context);
+    } else if (is_inversion(id)) {
+      --operators_;
+      text_ += '~';
+      write(term.args[1], Precedence::Unary);
+    } else {
+      write(id, term.op == user.op ? context : Precedence::Unary);
+    }
+  }
+
+  [[nodiscard]] bool is_inversion(TermId id) const {
+    const Term& term = terms_[id];
+    return term.op == Op::Sub && operators_ > 0 && !names_.contains(id) &&
+           terms_[term.args[0]].op == Op::Int && terms_[term.args[0]].value == -1 &&
+           terms_[term.args[1]].op != Op::Int;
+  }
+
+  /// All but the closing bracket.
+  void write_call(const Term& call) {
+    if (const Term& function = terms_[call.args[0]]; function.op == Op::Partial) {
+      write_call(function);
+      text_ += ", ";
+    } else {
+      write(call.args[0], Precedence::Atom);
+      text_ += '(';
+    }
+    write(call.args[1], Precedence::Conditional);
   }
 
   /// `min(min(a, b), c)` is written `min(a, b, c)`, which is read as the same graph.
@@ -91,8 +129,9 @@ std::string Printed::at(Precedence context) const {
 
 bool continues_chain(const Term& term, const Term& first) {
   if (term.op == Op::Min || term.op == Op::Max) return first.op == term.op;
+  if (is_bit_operator(term.op)) return first.op == term.op;
   return arity(term.op) == 2 && !is_comparison(term.op) &&
-         precedence_of(first) == precedence_of(term);
+         precedence_of(term) != Precedence::Atom && precedence_of(first) == precedence_of(term);
 }
 
 Printed write_expression(const Terms& terms, TermId root, const BoundNames& names,

@@ -11,7 +11,17 @@ bool calls(const Terms& terms, const ScalarProgram& program, Op op) {
                              [&](TermId id) { return terms[id].op == op; });
 }
 
-TermId as_conditional(Terms& terms, const Term& call) {
+void replace_calls(Terms& terms, ScalarProgram& program, Op op) {
+  std::vector<TermId> roots = roots_of(program);
+  transform(terms, roots,
+            [&](TermId, TermId id) { return terms[id].op == op ? as_conditional(terms, id) : id; });
+  set_roots(program, roots);
+}
+
+}  // namespace
+
+TermId as_conditional(Terms& terms, TermId id) {
+  const Term call = terms[id];
   const TermId a = call.args[0];
   if (call.op == Op::Abs) {
     const TermId is_negative = terms.apply(Op::Lt, a, terms.integer(0));
@@ -20,24 +30,6 @@ TermId as_conditional(Terms& terms, const Term& call) {
   const TermId b = call.args[1];
   return terms.apply(Op::If, terms.apply(call.op == Op::Min ? Op::Lt : Op::Gt, a, b), a, b);
 }
-
-void replace_calls(Terms& terms, ScalarProgram& program, Op op) {
-  std::vector<TermId> images(terms.count());
-  for (const TermId id : terms.reached(roots_of(program))) {
-    Term term = terms[id];
-    for (TermId& operand : std::span(term.args).first(arity(term.op))) operand = images[operand];
-    if (term.op == op) {
-      images[id] = as_conditional(terms, term);
-    } else {
-      images[id] =
-          arity(term.op) == 0 ? id : terms.apply(term.op, term.args[0], term.args[1], term.args[2]);
-    }
-  }
-  for (Check& check : program.checks) check.term = images[check.term];
-  for (TermId& output : program.outputs) output = images[output];
-}
-
-}  // namespace
 
 void avoid_hidden_calls(Terms& terms, const ScalarProgram& input, ScalarProgram& result) {
   for (const Op op : {Op::Min, Op::Max, Op::Abs}) {

@@ -5,6 +5,9 @@
 
 namespace shapesat::rules {
 
+/// A `min`, `max` or `abs`, written with `if`.
+[[nodiscard]] TermId as_conditional(Terms& terms, TermId id);
+
 /// Such a name hides the function. Unless `input` calls it too, each call in `result` becomes a
 /// conditional. If the outputs are then larger, `result` becomes `input`.
 void avoid_hidden_calls(Terms& terms, const ScalarProgram& input, ScalarProgram& result);

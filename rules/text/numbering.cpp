@@ -22,7 +22,7 @@ Json Numbering::nodes() const {
     if (term.op == Op::Int) return {{"op", op}, {"value", term.value}};
     if (term.op != Op::Var) return {{"op", op}, {"args", array(term.operands())}};
     const Variable& variable = terms_.variable_of(id);
-    return {{"op", op}, {"name", variable.name}, {"sort", name(variable.sort)}};
+    return {{"op", op}, {"name", variable.name}, {"sort", annotation(variable)}};
   });
 }
 

@@ -23,16 +23,17 @@ struct Spelling {
 constexpr Spelling scalar(Op op) { return {about(op).python, about(op).precedence}; }
 
 /// In the order of `Operator`. Python has more operators than terms do.
-constexpr std::array<Spelling, static_cast<std::size_t>(Operator::Pow) + 1> kOperators{{
+constexpr std::array<Spelling, static_cast<std::size_t>(Operator::Unsigned) + 1> kOperators{{
     // clang-format off
     scalar(Op::Or), scalar(Op::And), scalar(Op::Not),
     scalar(Op::Lt), scalar(Op::Le), scalar(Op::Gt), scalar(Op::Ge), scalar(Op::Eq), scalar(Op::Ne),
     {"is", Precedence::Comparison}, {"is not", Precedence::Comparison},
     {"in", Precedence::Comparison}, {"not in", Precedence::Comparison},
-    {"|", Precedence::BitOr}, {"^", Precedence::BitXor}, {"&", Precedence::BitAnd},
-    {"<<", Precedence::Shift}, {">>", Precedence::Shift}, scalar(Op::Add), scalar(Op::Sub),
+    scalar(Op::BitOr), scalar(Op::BitXor), scalar(Op::BitAnd),
+    scalar(Op::ShiftLeft), scalar(Op::ShiftRight), scalar(Op::Add), scalar(Op::Sub),
     scalar(Op::Mul), {"/", Precedence::Product}, scalar(Op::Div), scalar(Op::Mod), {"@", Precedence::Product},
     scalar(Op::Neg), {"+", Precedence::Unary}, {"~", Precedence::Unary}, {"**", Precedence::Power},
+    scalar(Op::TruncDiv), scalar(Op::TruncMod), {"unsigned", Precedence::Unary},
     // clang-format on
 }};
 

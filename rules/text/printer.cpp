@@ -10,6 +10,8 @@
 #include <ranges>
 #include <utility>
 
+#include "rules/text/c_text.h"
+
 namespace shapesat::rules {
 namespace {
 
@@ -21,6 +23,8 @@ constexpr std::size_t kBindingDepth = 256;
 constexpr std::size_t kMaxDepth = 1200;
 /// Up to this many operators are easier to read again than to look up in an earlier statement.
 constexpr std::size_t kShortOperators = 4;
+/// A binding in C needs a type, and its compiler finds the repeats, so more is written again.
+constexpr std::size_t kShortOperatorsInC = 12;
 /// Any statement may repeat this many operators.
 constexpr std::size_t kFreeRepeats = 64;
 
@@ -63,7 +67,8 @@ class Printer::Totals {
     values.push_back(defined);
     Statement statement = printer_.print(values);
     statement.bindings.push_back(
-        fmt::format("require({}, \"division by zero\")", statement.values.back().text));
+        printer_.requirement(statement.values.back().text,
+                             failure_of(printer_.counts_.empty() ? Op::Div : Op::ShiftLeft)));
     statement.values.pop_back();
     return statement;
   }
@@ -94,19 +99,19 @@ class Printer::Totals {
       const TermId if_false = term.op == Op::And ? yes_ : copies_[term.operands().back()].defined;
       const bool same = if_true == if_false;
       defined = both(defined, same ? if_true : terms_.apply(Op::If, args[0], if_true, if_false));
-    } else if (const TermId nonzero =
+    } else if (const TermId succeeds =
                    terms_.success_condition(terms_.apply(term.op, args[0], args[1]));
-               nonzero != kNoTerm) {
-      defined = both(defined, nonzero);
-      args[1] = terms_.apply(Op::If, nonzero, args[1], terms_.integer(1));
-      printer_.nonzero_.insert(args[1]);
+               succeeds != kNoTerm) {
+      defined = both(defined, succeeds);
+      args[1] = terms_.apply(Op::If, succeeds, args[1], terms_.integer(1));
+      (is_shift(term.op) ? printer_.counts_ : printer_.nonzero_).insert(args[1]);
     }
     return {terms_.apply(term.op, args[0], args[1], args[2]), defined};
   }
 
   Printer& outer_;
   Terms terms_;
-  Printer printer_{terms_};
+  Printer printer_{terms_, outer_.syntax_};
   TermId yes_ = terms_.boolean(true);
   std::unordered_map<TermId, Copy> copies_;
   std::unordered_set<TermId> required_{yes_};
@@ -123,6 +128,8 @@ class Printer::Layout {
     bool safe = false;
     /// It is not zero, unless the statement fails.
     bool nonzero = false;
+    /// The same for a count that a shift takes.
+    bool is_count = false;
     bool bound = false;
     /// Of its text, with its operands' bindings in place.
     std::size_t depth = 0;
@@ -183,26 +190,35 @@ class Printer::Layout {
   void mark_strict(TermId id) {
     if (!nodes_[id].strict || is_leaf(id)) return;
     for (const TermId operand : term(id).strict_operands()) nodes_[operand].strict = true;
-    if (about(term(id).op).fails_at_zero) nodes_[term(id).args[1]].nonzero = true;
+    if (about(term(id).op).fails == Fails::AtZero) nodes_[term(id).args[1]].nonzero = true;
+    if (is_shift(term(id).op)) nodes_[term(id).args[1]].is_count = true;
   }
 
   void mark_safe(TermId id) {
     const Term& self = term(id);
     Node& node = nodes_[id];
     node.nonzero |= printer_.nonzero_.contains(id) || (self.op == Op::Int && self.value != 0);
+    node.is_count |= printer_.counts_.contains(id) ||
+                     (self.op == Op::Int && !fails_at(Op::ShiftLeft, self.value));
     node.safe = true;
     if (is_leaf(id)) return;
     const auto all = [&](bool Node::* flag) {
       return std::ranges::all_of(self.operands(), [&](TermId arg) { return nodes_[arg].*flag; });
     };
     node.nonzero |= self.op == Op::Mul && all(&Node::nonzero);
-    const bool may_divide_by_zero = about(self.op).fails_at_zero && !nodes_[self.args[1]].nonzero;
-    node.safe = node.strict || (all(&Node::safe) && !may_divide_by_zero);
+    const Node& last = nodes_[self.operands().back()];
+    const bool succeeds =
+        about(self.op).fails == Fails::Never || (is_shift(self.op) ? last.is_count : last.nonzero);
+    node.safe = node.strict || (all(&Node::safe) && succeeds);
+  }
+
+  [[nodiscard]] bool can_be_bound(TermId id) {
+    return nodes_[id].safe && term(id).op != Op::Partial;
   }
 
   /// The operands of a repeated term are written more than once too.
   void count_repeats(TermId id) {
-    if (nodes_[id].safe || nodes_[id].uses == 1) return;
+    if (can_be_bound(id) || nodes_[id].uses == 1) return;
     for (const TermId operand : term(id).operands()) ++nodes_[operand].uses;
   }
 
@@ -221,7 +237,9 @@ class Printer::Layout {
     const auto expected = printer_.expected_.find(id);
     const bool used_later = expected != printer_.expected_.end() && expected->second &&
                             node.operators > kShortOperators;
-    node.bound = node.safe && (node.uses > 1 || used_later || node.depth >= kBindingDepth);
+    const bool is_short = printer_.syntax_ == Syntax::C && node.operators <= kShortOperatorsInC;
+    node.bound = can_be_bound(id) &&
+                 (((node.uses > 1 || used_later) && !is_short) || node.depth >= kBindingDepth);
     if (node.bound) written_ += node.operators;
     if (!node.safe && printer_.unbound_.contains(id)) ++written_before_;
     fits_ = fits_ && node.depth <= kMaxDepth &&
@@ -240,8 +258,24 @@ class Printer::Layout {
   bool fits_ = true;
 };
 
-Printer::Printer(const Terms& terms) : terms_(terms) {}
+Printer::Printer(const Terms& terms, Syntax syntax) : terms_(terms), syntax_(syntax) {}
 Printer::~Printer() = default;
+
+Printed Printer::write(TermId root) const {
+  return syntax_ == Syntax::C ? Printed{write_c_expression(terms_, root, names_)}
+                              : write_expression(terms_, root, names_);
+}
+
+std::string Printer::binding(std::string_view name, std::string_view value) const {
+  return syntax_ == Syntax::C ? fmt::format("long long {} = {};", name, value)
+                              : fmt::format("{} = {}", name, value);
+}
+
+std::string Printer::requirement(std::string_view condition, std::string_view message) const {
+  if (syntax_ == Syntax::C) return fmt::format("assert({});", condition);
+  return message.empty() ? fmt::format("require({})", condition)
+                         : fmt::format("require({}, {})", condition, python_string(message));
+}
 
 void Printer::reserve(std::string name) { reserved_.insert(std::move(name)); }
 
@@ -303,11 +337,10 @@ Printer::Statement Printer::print(std::span<const TermId> roots, std::size_t& al
     if (!layout[id].safe) unbound_.insert(id);
     if (!layout[id].bound) continue;
     std::string name = namer_->fresh_name();
-    statement.bindings.push_back(name + " = " + write_expression(terms_, id, names_).text);
+    statement.bindings.push_back(binding(name, write(id).text));
     bind(id, std::move(name));
   }
-  for (const TermId root : roots)
-    statement.values.push_back(write_expression(terms_, root, names_));
+  for (const TermId root : roots) statement.values.push_back(write(root));
   return statement;
 }
 
@@ -343,17 +376,12 @@ std::vector<std::string> Printer::print(const Check& check) {
   if (check.kind == Check::Kind::Evaluate) {
     if (names_.contains(check.term)) return lines;
     std::string name = fresh_name();
-    lines.push_back(name + " = " + value);
+    lines.push_back(binding(name, value));
     bind(check.term, std::move(name));
     return lines;
   }
-  if (check.kind == Check::Kind::Assume) {
-    lines.push_back(fmt::format("assume({})", value));
-  } else if (check.message.empty()) {
-    lines.push_back(fmt::format("require({})", value));
-  } else {
-    lines.push_back(fmt::format("require({}, {})", value, python_string(check.message)));
-  }
+  lines.push_back(check.kind == Check::Kind::Assume ? fmt::format("assume({})", value)
+                                                    : requirement(value, check.message));
   learn(check.term);
   return lines;
 }
@@ -365,7 +393,7 @@ std::string to_source(const Terms& terms, const ScalarProgram& program) {
     if (terms[id].op != Op::Var) continue;
     const Variable& variable = terms.variable_of(id);
     if (!std::ranges::all_of(variable.name, is_name_byte)) continue;
-    lines.push_back(fmt::format("{}: {}", variable.name, name(variable.sort)));
+    lines.push_back(fmt::format("{}: {}", variable.name, annotation(variable)));
   }
   Printer printer(terms);
   for (const TermId root : roots) printer.expect(root);
@@ -401,6 +429,12 @@ std::string to_line(const Terms& terms, TermId root, std::size_t operators) {
 std::string_view name(Sort sort) {
   constexpr std::array kNames{"int", "dim", "bool"};
   return kNames[static_cast<std::size_t>(sort)];
+}
+
+std::string annotation(const Variable& variable) {
+  if (variable.parameters == 0) return std::string(name(variable.sort));
+  const std::vector<std::string_view> parameters(variable.parameters, "int");
+  return fmt::format("Callable[[{}], {}]", fmt::join(parameters, ", "), name(variable.sort));
 }
 
 std::string python_string(std::string_view text) {

@@ -38,8 +38,8 @@ class Printer {
     std::vector<Printed> values;
   };
 
-  /// `terms` must outlive the printer, and may grow.
-  explicit Printer(const Terms& terms);
+  /// `terms` must outlive the printer, and may grow. For C, they must suit `write_c_expression`.
+  explicit Printer(const Terms& terms, Syntax syntax = Syntax::Python);
   Printer(const Printer&) = delete;
   Printer& operator=(const Printer&) = delete;
   ~Printer();
@@ -69,6 +69,9 @@ class Printer {
   class Layout;
   class Totals;
 
+  [[nodiscard]] Printed write(TermId root) const;
+  [[nodiscard]] std::string binding(std::string_view name, std::string_view value) const;
+  [[nodiscard]] std::string requirement(std::string_view condition, std::string_view message) const;
   void learn(TermId condition);
   void learn_nonzero(TermId divisor);
   /// Takes what it repeats from `allowance`.
@@ -81,8 +84,11 @@ class Printer {
   };
 
   const Terms& terms_;
+  Syntax syntax_;
   BoundNames names_;
   std::unordered_set<TermId> nonzero_;
+  /// Counts that a shift is known to take.
+  std::unordered_set<TermId> counts_;
   /// Every expected term, and whether a later statement uses it again.
   std::unordered_map<TermId, bool> expected_;
   std::vector<Block> blocks_;
@@ -114,6 +120,9 @@ class Printer {
 
 /// As it is declared: `int`, `dim` or `bool`.
 [[nodiscard]] std::string_view name(Sort sort);
+
+/// The same, or a function's type.
+[[nodiscard]] std::string annotation(const Variable& variable);
 
 /// A Python string literal.
 [[nodiscard]] std::string python_string(std::string_view text);

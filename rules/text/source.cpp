@@ -85,11 +85,12 @@ Error out_of_memory(Place place) {
           "out of memory: reading up to here takes more than the process's limit"};
 }
 
-std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes) {
+std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes,
+                                            Syntax syntax) {
   if (bytes.size() > kMaxSourceBytes) throw too_long(name);
   std::string text = to_utf8(bytes, encoding_of(bytes));
   unify_line_ends(text);
-  return std::make_shared<const Source>(Source{std::move(name), std::move(text)});
+  return std::make_shared<const Source>(Source{std::move(name), std::move(text), syntax});
 }
 
 std::shared_ptr<const Source> read_source(std::string name, std::istream& stream) {

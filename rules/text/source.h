@@ -21,7 +21,8 @@ inline constexpr std::size_t kMaxSourceBytes = std::size_t{16} << 20U;
 [[nodiscard]] std::string to_utf8(std::string_view bytes, const char* encoding);
 
 /// Every line end becomes `\n`. Throws `Error` beyond `kMaxSourceBytes`.
-[[nodiscard]] std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes);
+[[nodiscard]] std::shared_ptr<const Source> decode_source(std::string name, std::string_view bytes,
+                                                          Syntax syntax = Syntax::Python);
 
 /// Decodes what is left in `stream`, and stops reading once that is too long.
 [[nodiscard]] std::shared_ptr<const Source> read_source(std::string name, std::istream& stream);

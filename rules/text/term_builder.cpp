@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -19,7 +18,7 @@ using Kind = Expr::Kind;
 const ScalarOperator* find_operator(std::string_view written, bool is_call) {
   const auto* found = std::ranges::find_if(kScalarOperators, [&](const ScalarOperator& each) {
     return (is_call ? each.arity > 0 && each.precedence == Precedence::Atom : each.arity == 2) &&
-           each.python == written;
+           each.python == written && !is_application(each.op);
   });
   return found == kScalarOperators.end() ? nullptr : found;
 }
@@ -28,12 +27,6 @@ std::string_view advice(Operator op) {
   switch (op) {
     case Operator::TrueDiv:
       return "write `//` to round down, or `ceildiv(a, b)` to round up";
-    case Operator::BitAnd:
-      return "write `and` between comparisons, or `% 8` for the low bits";
-    case Operator::BitOr:
-      return "write `or` between comparisons";
-    case Operator::BitXor:
-      return "write `**` for a power, or `!=` between bools";
     case Operator::MatMul:
       return "write `*`";
     case Operator::In:
@@ -53,6 +46,32 @@ void check_argument_count(const Place& place, std::string_view function, std::si
                                  wanted == 1 ? "" : "s", names, given));
 }
 
+std::optional<FunctionType> function_type(const Expr& annotation,
+                                          const std::shared_ptr<const Source>& source) {
+  const std::span<const Expr> steps = annotation.operands;
+  const bool is_access = annotation.kind == Kind::Access;
+  if ((is_access ? steps[0] : annotation).text != "Callable") return std::nullopt;
+  const auto fail = [&](const Expr& at, std::string_view why) {
+    throw Error({source, at.offset}, fmt::format("{}, as in `Callable[[int, int], dim]`", why));
+  };
+  if (!is_access || steps.size() != 2 || steps[1].kind != Kind::Subscript ||
+      steps[1].operands.size() != 2 || steps[1].operands[0].kind != Kind::List) {
+    fail(annotation, "expected a list of the parameters' types and the result's");
+  }
+  const auto is = [](const Expr& type, std::string_view name) {
+    return type.kind == Kind::Name && type.text == name;
+  };
+  const Expr& parameters = steps[1].operands[0];
+  const Expr& result = steps[1].operands[1];
+  if (parameters.operands.empty() || parameters.operands.size() > kMaxParameters)
+    fail(parameters, fmt::format("a function takes 1 to {} arguments", kMaxParameters));
+  for (const Expr& parameter : parameters.operands) {
+    if (!is(parameter, "int") && !is(parameter, "dim")) fail(parameter, "expected `int`");
+  }
+  if (!is(result, "int") && !is(result, "dim")) fail(result, "expected `int` or `dim`");
+  return FunctionType{parameters.operands.size(), is(result, "dim") ? Sort::Dim : Sort::Int};
+}
+
 TermBuilder::TermBuilder(Terms& terms, const RuleSet& rules, std::shared_ptr<const Source> source)
     : terms_(terms), rules_(rules), source_(std::move(source)) {}
 
@@ -62,7 +81,7 @@ void TermBuilder::fail(std::size_t offset, std::string message) const {
 
 void TermBuilder::fail_unknown_function(std::string_view name, std::size_t offset,
                                         std::span<const std::string_view> others) const {
-  std::vector<std::string_view> known{"min", "max", "abs"};
+  std::vector<std::string_view> known{"min", "max", "abs", "tdiv", "tmod"};
   for (const Definition& definition : rules_.definitions) known.emplace_back(definition.name);
   known.insert(known.end(), others.begin(), others.end());
   fail(offset, fmt::format("unknown function `{}`{}", name, suggestion(name, known)));
@@ -97,23 +116,34 @@ TermId TermBuilder::binary(Expr::Link link, TermId a, TermId b) {
   if (link.op == Operator::And || link.op == Operator::Or) {
     if (!terms_[a].is_bool || !terms_[b].is_bool) fail_not_bool(link, terms_[a].is_bool ? b : a);
   }
-  if (const auto* found = find_operator(symbol(link.op), false))
-    return terms_.apply(found->op, a, b);
-  if (const TermId result = bitwise(link, a, b); result != kNoTerm) return result;
-  fail(link.offset, fmt::format("`{}` is not for sizes: {}", symbol(link.op), advice(link.op)));
+  const bool is_of_c = link.op == Operator::TruncDiv || link.op == Operator::TruncMod;
+  const ScalarOperator* found = find_operator(symbol(link.op), is_of_c);
+  if (found == nullptr)
+    fail(link.offset, fmt::format("`{}` is not for sizes: {}", symbol(link.op), advice(link.op)));
+  if (is_shift(found->op)) return shift(link, a, b);
+  const TermId plain = is_bitwise(found->op) ? bitwise(link, a, b) : kNoTerm;
+  return plain != kNoTerm ? plain : terms_.apply(found->op, a, b);
 }
 
-/// `kNoTerm` unless the core operators can say it exactly.
-TermId TermBuilder::bitwise(Expr::Link link, TermId a, TermId b) {
-  if (link.op == Operator::ShiftLeft || link.op == Operator::ShiftRight) {
-    const std::int64_t bits = exponent(link, b);
-    const TermId factor =
-        bits < 63 ? terms_.integer(std::int64_t{1} << bits) : power(terms_.integer(2), bits);
-    return terms_.apply(link.op == Operator::ShiftLeft ? Op::Mul : Op::Div, a, factor);
+/// By a literal, it is read as a product or a quotient.
+TermId TermBuilder::shift(Expr::Link link, TermId a, TermId count) {
+  const bool is_left = link.op == Operator::ShiftLeft;
+  const Term literal = terms_[count];
+  if (literal.op != Op::Int || literal.value == kLargestShift)
+    return terms_.apply(is_left ? Op::ShiftLeft : Op::ShiftRight, a, count);
+  if (literal.value < 0 || literal.value > kMaxExponent) {
+    fail(link.offset, fmt::format("`{}` takes a count from 0 to the limit of {}, not {}",
+                                  symbol(link.op), kLargestShift, literal.value));
   }
+  const TermId factor = literal.value < kLargestShift ? terms_.integer(power_of_two(literal.value))
+                                                      : power(terms_.integer(2), literal.value);
+  return terms_.apply(is_left ? Op::Mul : Op::Div, a, factor);
+}
+
+/// `kNoTerm` unless it is read as logic, or as a remainder.
+TermId TermBuilder::bitwise(Expr::Link link, TermId a, TermId b) {
   if (terms_[a].is_bool && terms_[b].is_bool) {
     if (link.op == Operator::BitXor) return terms_.apply(Op::Ne, a, b);
-    if (link.op != Operator::BitAnd && link.op != Operator::BitOr) return kNoTerm;
     const bool is_and = link.op == Operator::BitAnd;
     if (!terms_[b].may_fail) return terms_.apply(is_and ? Op::And : Op::Or, a, b);
     // Unlike `and` and `or`, these evaluate both sides.
@@ -121,22 +151,19 @@ TermId TermBuilder::bitwise(Expr::Link link, TermId a, TermId b) {
   }
   if (terms_[b].op != Op::Int) std::swap(a, b);
   if (link.op != Operator::BitAnd || terms_[b].op != Op::Int) return kNoTerm;
-  // A mask of the low bits, or of all the others.
-  const std::int64_t mask = terms_[b].value;
-  const std::uint64_t modulus = static_cast<std::uint64_t>(mask < 0 ? ~mask : mask) + 1;
-  if (!std::has_single_bit(modulus) || !fits_int64(modulus)) return kNoTerm;
-  const TermId unit = terms_.integer(static_cast<std::int64_t>(modulus));
-  if (mask >= 0) return terms_.apply(Op::Mod, a, unit);
-  return terms_.apply(Op::Mul, terms_.apply(Op::Div, a, unit), unit);
+  const Wide modulus = Wide{terms_[b].value} + 1;
+  if (!is_power_of_two(modulus) || !fits_int64(modulus)) return kNoTerm;
+  return terms_.apply(Op::Mod, a, terms_.integer(static_cast<std::int64_t>(modulus)));
 }
 
 std::int64_t TermBuilder::exponent(Expr::Link link, TermId written) const {
   const Term& term = terms_[written];
   if (term.op == Op::Int && term.value >= 0 && term.value <= kMaxExponent) return term.value;
   fail(link.offset,
-       fmt::format("`{}` takes a literal {} from 0 to the limit of {}{}", symbol(link.op),
-                   link.op == Operator::Pow ? "exponent" : "count", kMaxExponent,
-                   term.op == Op::Int ? "" : "; declare any other power as an input"));
+       fmt::format("`**` takes a literal exponent from 0 to the limit of {}{}", kMaxExponent,
+                   term.op == Op::Int ? ""
+                                      : "; write `1 << k` for a power of two, and declare any "
+                                        "other power as an input"));
 }
 
 TermId TermBuilder::power(TermId base, std::int64_t exponent) {
@@ -156,17 +183,18 @@ TermId TermBuilder::power(TermId base, std::int64_t exponent) {
 
 TermId TermBuilder::call(std::string_view name, std::size_t offset,
                          std::span<const TermId> arguments) {
-  if (const ScalarOperator* found = find_operator(name, true)) {
-    if (found->arity == 1) {
-      check_argument_count({source_, offset}, name, arguments.size(), 1);
-      return terms_.apply(found->op, arguments[0]);
+  const Definition* definition = source_ ? rules_.resolve_call(name) : rules_.find_definition(name);
+  if (definition == nullptr) {
+    const ScalarOperator* found = find_operator(name, true);
+    if (found == nullptr) return kNoTerm;
+    if (found->op != Op::Min && found->op != Op::Max) {
+      check_argument_count({source_, offset}, name, arguments.size(), found->arity);
+      return terms_.apply(found->op, arguments[0], found->arity > 1 ? arguments[1] : kNoTerm);
     }
     if (arguments.size() < 2) fail(offset, fmt::format("`{}` takes at least 2 arguments", name));
     return std::accumulate(arguments.begin() + 1, arguments.end(), arguments[0],
                            [&](TermId a, TermId b) { return terms_.apply(found->op, a, b); });
   }
-  const Definition* definition = source_ ? rules_.resolve_call(name) : rules_.find_definition(name);
-  if (definition == nullptr) return kNoTerm;
   check_argument_count({source_, offset}, name, arguments.size(),
                        definition->terms.variables().size());
   return terms_.import(definition->terms, definition->body, arguments);
@@ -176,6 +204,12 @@ TermId TermBuilder::read_call(const Expr& expr, const Names& names) {
   std::vector<TermId> arguments;
   arguments.reserve(expr.operands.size());
   for (const Expr& operand : expr.operands) arguments.push_back(read(operand, names));
+  if (const auto function = terms_.find_variable(expr.text);
+      function && terms_.is_function(*function)) {
+    check_argument_count({source_, expr.offset}, expr.text, arguments.size(),
+                         terms_.variable_of(*function).parameters);
+    return terms_.call(*function, arguments);
+  }
   const TermId result = call(expr.text, expr.offset, arguments);
   if (result == kNoTerm) fail_unknown_function(expr.text, expr.offset);
   return result;
@@ -199,8 +233,12 @@ TermId TermBuilder::read(const Expr& expr, const Names& names) {
       return integer(expr);
     case Kind::Bool:
       return terms_.boolean(expr.integer != 0);
-    case Kind::Name:
-      return names(expr);
+    case Kind::Name: {
+      const TermId value = names(expr);
+      if (terms_.is_function(value))
+        fail(expr.offset, fmt::format("`{}` is a function: call it", expr.text));
+      return value;
+    }
     case Kind::Unary:
       return unary(expr.links[0], read(expr.operands[0], names));
     case Kind::Chain: {

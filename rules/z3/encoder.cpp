@@ -51,21 +51,27 @@ void Encoder::push() {
            .comparisons = outline_.comparisons.size(),
            .products = outline_.products.size(),
            .divisions = outline_.divisions.size(),
-           .unknowns = unknowns_};
+           .applications = applications_.size(),
+           .unknowns = unknowns_,
+           .bits = bits_};
 }
 
 void Encoder::pop() {
   session_.pop();
   for (const TermId id : std::span(encoded_).subspan(mark_.terms)) meanings_.erase(id);
   for (const Division& gone : std::span(outline_.divisions).subspan(mark_.divisions)) {
-    division_index_.erase({gone.dividend, gone.divisor});
+    const auto entry = division_index_.find({gone.dividend, gone.divisor});
+    if (entry != division_index_.end() && entry->second >= mark_.divisions)
+      division_index_.erase(entry);
   }
   encoded_.resize(mark_.terms);
   inputs_.resize(mark_.inputs);
   outline_.comparisons.resize(mark_.comparisons);
   outline_.products.resize(mark_.products);
   outline_.divisions.resize(mark_.divisions);
+  applications_.resize(mark_.applications);
   unknowns_ = mark_.unknowns;
+  bits_ = mark_.bits;
 }
 
 Encoder::Meaning Encoder::meaning_of(TermId id) {
@@ -163,6 +169,30 @@ Division Encoder::division(const Polynomial& a, const Polynomial& b) {
   }
   outline_.divisions.push_back({a, b, quotient, rest});
   return outline_.divisions.back();
+}
+
+Division Encoder::truncation(const Polynomial& a, const Polynomial& b) {
+  Division result = division(a, b);
+  const Formula signs_differ = session_.choice(at_least(a, 0), at_least(-1, b), at_least(b, 1));
+  const Formula rounds_up =
+      session_.all({signs_differ, session_.negation(equal(result.remainder, 0))});
+  const Polynomial quotient = choice(rounds_up, {result.quotient + 1}, {result.quotient}).number;
+  const Polynomial rest = a - product(quotient, b);
+  // Z3 would need lemmas to see that the two products differ by the divisor.
+  session_.add_if(rounds_up, equal(rest, result.remainder - b));
+  session_.add_if(session_.negation(rounds_up), equal(rest, result.remainder));
+  result.quotient = quotient;
+  result.remainder = rest;
+  if (!b.is_constant()) outline_.divisions.push_back(result);
+  return result;
+}
+
+Polynomial Encoder::application(const Polynomial& function, const Polynomial& argument) {
+  Polynomial result = fresh();
+  applications_.push_back({named(function), named(argument), result});
+  session_.add(session_.is_result("call", function, argument, result));
+  session_.add_if(at_least(function, 0), at_least(result, 0));
+  return result;
 }
 
 Formula Encoder::at_least(const Polynomial& a, const Polynomial& b) {

@@ -75,8 +75,8 @@ std::jthread watch(Z3_context context, Z3_solver solver, const egraph::Budget& b
 
 }  // namespace
 
-Session::Session(unsigned seed)
-    : seed_(seed), context_(make_context()), integers_(Z3_mk_int_sort(context_)) {
+Session::Session(unsigned seed, Theory theory)
+    : seed_(seed), theory_(theory), context_(make_context()), integers_(Z3_mk_int_sort(context_)) {
   start_solver();
 }
 
@@ -87,7 +87,9 @@ Session::~Session() {
 }
 
 void Session::start_solver() {
-  solver_ = Z3_mk_simple_solver(context_);
+  solver_ = theory_ == Theory::Integers
+                ? Z3_mk_simple_solver(context_)
+                : Z3_mk_solver_for_logic(context_, Z3_mk_string_symbol(context_, "QF_BV"));
   Z3_solver_inc_ref(context_, solver_);
   Z3_params params = Z3_mk_params(context_);
   Z3_params_inc_ref(context_, params);
@@ -96,7 +98,7 @@ void Session::start_solver() {
   Z3_params_set_bool(context_, params, key("ctrl_c"), false);
   // The older simplex counts the length of its numbers as work. The newer one does not, and can
   // take a hundred times as long for the same steps.
-  Z3_params_set_uint(context_, params, key("arith.solver"), 2);
+  if (theory_ == Theory::Integers) Z3_params_set_uint(context_, params, key("arith.solver"), 2);
   if (seed_ != 0) {
     Z3_params_set_uint(context_, params, key("random_seed"), seed_);
     Z3_params_set_uint(context_, params, key("arith.branch_cut_ratio"), 2 + seed_);
@@ -128,21 +130,38 @@ Formula Session::truth(bool value) const {
   return value ? Z3_mk_true(context_) : Z3_mk_false(context_);
 }
 
-Formula Session::is_nonnegative(const Polynomial& polynomial) {
-  if (polynomial.is_constant()) return truth(polynomial.constant() >= 0);
-  // An inequality and its opposite share one atom.
-  const bool opposite = polynomial.summands().front().coefficient < 0;
-  const Polynomial tight = (opposite ? -polynomial - 1 : polynomial).tightened();
+Z3_ast Session::variable_part(const Polynomial& polynomial) {
   std::vector<Z3_ast> sum;
-  for (const auto& [monomial, coefficient] : tight.summands()) {
+  for (const auto& [monomial, coefficient] : polynomial.summands()) {
     if (degree(monomial) == 0) continue;
     sum.push_back(name_of(monomial));
     if (coefficient == 1) continue;
     const std::array scaled{number(coefficient), sum.back()};
     sum.back() = Z3_mk_mul(context_, 2, scaled.data());
   }
-  Z3_ast left =
-      sum.size() == 1 ? sum[0] : Z3_mk_add(context_, static_cast<unsigned>(sum.size()), sum.data());
+  if (sum.size() <= 1) return sum.empty() ? number(0) : sum[0];
+  return Z3_mk_add(context_, static_cast<unsigned>(sum.size()), sum.data());
+}
+
+Formula Session::is_result(const char* name, const Polynomial& a, const Polynomial& b,
+                           const Polynomial& result) {
+  const auto term = [&](const Polynomial& polynomial) {
+    const std::array parts{variable_part(polynomial), number(polynomial.constant())};
+    return Z3_mk_add(context_, 2, parts.data());
+  };
+  const std::array sorts{integers_, integers_};
+  Z3_func_decl function =
+      Z3_mk_func_decl(context_, Z3_mk_string_symbol(context_, name), 2, sorts.data(), integers_);
+  const std::array arguments{term(a), term(b)};
+  return Z3_mk_eq(context_, Z3_mk_app(context_, function, 2, arguments.data()), term(result));
+}
+
+Formula Session::is_nonnegative(const Polynomial& polynomial) {
+  if (polynomial.is_constant()) return truth(polynomial.constant() >= 0);
+  // An inequality and its opposite share one atom.
+  const bool opposite = polynomial.summands().front().coefficient < 0;
+  const Polynomial tight = (opposite ? -polynomial - 1 : polynomial).tightened();
+  Z3_ast left = variable_part(tight);
   Formula atom = Z3_mk_ge(context_, left, number(-tight.constant()));
   return opposite ? negation(atom) : atom;
 }
@@ -177,7 +196,8 @@ Answer Session::check(std::int64_t& steps, const egraph::Budget& backstops) {
   Z3_update_param_value(context_, "rlimit", std::to_string(limit).c_str());
   Z3_lbool result = Z3_L_UNDEF;
   {
-    const std::jthread watcher = watch(context_, solver_, backstops, names_.size() > kLargeProblem);
+    const bool is_large = names_.size() > kLargeProblem || theory_ == Theory::BitVectors;
+    const std::jthread watcher = watch(context_, solver_, backstops, is_large);
     result = Z3_solver_check(context_, solver_);
   }
   steps -= weight * count_new_steps();
@@ -202,6 +222,12 @@ std::int64_t Session::count_new_steps() {
   }
   Z3_stats_dec_ref(context_, stats);
   return steps_counted_ - before;
+}
+
+Z3_ast Session::evaluate(Z3_ast term) const {
+  Z3_ast value = nullptr;
+  Z3_model_eval(context_, model_, term, true, &value);
+  return value;
 }
 
 std::optional<std::int64_t> Session::value(const Monomial& monomial) {

@@ -1,6 +1,7 @@
 #include "rules/z3/smtlib.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cstdint>
 #include <string_view>
@@ -17,6 +18,21 @@ constexpr std::string_view kPrelude = R"((set-logic ALL)
 (define-fun py.mod ((a Int) (b Int)) Int (ite (> b 0) (mod a b) (ite (< b 0) (- (mod (- a) (- b))) a)))
 (define-fun py.min ((a Int) (b Int)) Int (ite (< a b) a b))
 (define-fun py.max ((a Int) (b Int)) Int (ite (< a b) b a))
+)";
+
+constexpr std::string_view kTruncation =
+    R"((define-fun c.div ((a Int) (b Int)) Int (ite (= (< a 0) (< b 0)) (py.div a b) (- (py.div (- a) b))))
+(define-fun c.mod ((a Int) (b Int)) Int (- a (* b (c.div a b))))
+)";
+
+constexpr std::string_view kBits =
+    R"((define-fun-rec py.and ((a Int) (b Int)) Int (ite (or (= a 0) (= b (- 1))) a (ite (or (= b 0) (= a (- 1))) b
+  (+ (* 2 (py.and (div a 2) (div b 2))) (ite (= (mod a 2) 0) 0 (mod b 2))))))
+(define-fun py.or ((a Int) (b Int)) Int (- (+ a b) (py.and a b)))
+(define-fun py.xor ((a Int) (b Int)) Int (- (+ a b) (* 2 (py.and a b))))
+(define-fun-rec py.pow2 ((k Int)) Int (ite (<= k 0) 1 (* 2 (py.pow2 (- (py.min k 63) 1)))))
+(define-fun py.shl ((a Int) (k Int)) Int (* a (py.pow2 k)))
+(define-fun py.shr ((a Int) (k Int)) Int (div a (py.pow2 k)))
 )";
 
 /// Quoting does not help with these: `|div|` is the same symbol as `div`.
@@ -52,6 +68,8 @@ class Script {
   /// Declares or defines every term that `roots` reach.
   Script(const Terms& terms, std::span<const TermId> roots) : terms_(terms), names_(terms.count()) {
     const std::vector<TermId> order = terms.reached(roots);
+    if (has_operator(terms, roots, truncates)) text_ += kTruncation;
+    if (has_operator(terms, roots, is_bit_operator)) text_ += kBits;
     for (const TermId id : order) {
       const Term& term = terms[id];
       if (term.op == Op::Int) names_[id] = numeral(term.value);
@@ -60,11 +78,17 @@ class Script {
     }
     std::size_t count = 0;
     for (const TermId id : order) {
-      if (terms[id].operands().empty()) continue;
-      std::string body = fmt::format("({}", about(terms[id].op).smtlib);
-      for (const TermId operand : terms[id].operands()) body += " " + names_[operand];
+      const Term& term = terms[id];
+      if (size_of(term.op) == 0) continue;
+      const bool is_call = term.op == Op::Call;
+      std::string body = fmt::format("({}", about(term.op).smtlib);
+      const std::vector<TermId> parts =
+          is_call ? parts_of_call(terms, id)
+                  : std::vector(term.operands().begin(), term.operands().end());
+      for (const TermId part : parts) body += (body.size() > 1 ? " " : "") + names_[part];
       names_[id] = fmt::format("t.{}", count++);
       write_definition(names_[id], id, body + ")");
+      if (is_call) write_range(names_[id], terms.variable_of(parts[0]).sort);
     }
   }
 
@@ -80,10 +104,18 @@ class Script {
   void declare(TermId id) {
     const Variable& variable = terms_.variable_of(id);
     names_[id] = escaped(variable.name);
+    if (variable.parameters > 0) {
+      const std::vector<std::string_view> sorts(variable.parameters, "Int");
+      text_ += fmt::format("(declare-fun {} ({}) Int)\n", names_[id], fmt::join(sorts, " "));
+      return;
+    }
     text_ += fmt::format("(declare-const {} {})\n", names_[id], sort_of(id));
-    if (variable.sort == Sort::Bool) return;
-    const std::int64_t least = variable.sort == Sort::Dim ? 0 : kInt64Min;
-    text_ += fmt::format("(assert (<= {} {} {}))\n", numeral(least), names_[id], kInt64Max);
+    if (variable.sort != Sort::Bool) write_range(names_[id], variable.sort);
+  }
+
+  void write_range(std::string_view name, Sort sort) {
+    const std::int64_t least = sort == Sort::Dim ? 0 : kInt64Min;
+    text_ += fmt::format("(assert (<= {} {} {}))\n", numeral(least), name, kInt64Max);
   }
 
   void write_definition(std::string_view name, TermId id, std::string_view body) {

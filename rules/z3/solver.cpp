@@ -85,23 +85,25 @@ class Solver::State {
   Decision search(TermId claim, egraph::Budget& backstops) {
     std::optional<smt::ProductLemmas> lemmas;
     bool bounded = false;
+    bool has_bit_lemmas = false;
     while (!backstops.exhausted()) {
       const Answer answer = session_->check(left_, backstops);
       backstops.poll();
       if (answer == Answer::Impossible) return {.verdict = Verdict::Holds, .counterexample = {}};
       cut_short_ = answer == Answer::GaveUp;
       if (cut_short_) break;
-      std::optional<Point> point = model();
-      if (point && refutes(*point, claim)) return {Verdict::Fails, std::move(*point)};
+      std::optional<Decision> point = model();
+      if (point && refutes(*point, claim)) return std::move(*point);
       if (!point && domain_ == Domain::Int64 && !std::exchange(bounded, true)) {
         bound_inputs();
         continue;
       }
-      if (encoder_->outline().products.empty()) {
+      if (encoder_->is_exact()) {
         // Z3 saw the problem exactly, so its model is a counterexample, if not one in int64.
         if (!point && has_all_facts_) return {.verdict = Verdict::Fails, .counterexample = {}};
         break;
       }
+      if (!std::exchange(has_bit_lemmas, true) && encoder_->add_bit_lemmas()) continue;
       if (!lemmas) lemmas.emplace(encoder_->outline(), *session_, left_);
       if (!lemmas->add_more()) break;
     }
@@ -110,31 +112,43 @@ class Solver::State {
 
   /// Only on demand: these bounds seldom matter, and they draw Z3 to huge numbers.
   void bound_inputs() {
-    for (const smt::Encoder::Input& input : encoder_->inputs()) {
-      const Polynomial unknown = Polynomial::of({input.unknown});
+    const auto bound = [&](const Polynomial& unknown) {
       session_->add(session_->is_nonnegative(unknown - kInt64Min));
       session_->add(session_->is_nonnegative(Polynomial(kInt64Max) - unknown));
-    }
+    };
+    for (const auto& input : encoder_->inputs()) bound(Polynomial::of({input.unknown}));
+    for (const auto& application : encoder_->applications()) bound(application.back());
   }
 
-  /// Nothing if a value lies beyond int64.
-  std::optional<Point> model() {
-    Point point(terms_.variables().size());
+  /// The model, as a counterexample that is yet to be confirmed. Nothing if a value lies beyond
+  /// int64.
+  std::optional<Decision> model() {
+    Decision found{Verdict::Fails, Point(terms_.variables().size())};
     for (const auto& [variable, unknown] : encoder_->inputs()) {
       const std::optional<std::int64_t> value = session_->value({unknown});
       if (!value) return std::nullopt;
       const Term& term = terms_[variable];
-      point[static_cast<std::size_t>(term.value)] =
+      found.counterexample[static_cast<std::size_t>(term.value)] =
           term.is_bool ? std::clamp<std::int64_t>(*value, 0, 1) : *value;
     }
-    return point;
+    const auto value_of = [&](const Polynomial& unknown) {
+      return session_->value(unknown.summands().front().monomial);
+    };
+    for (const auto& [function, argument, result] : encoder_->applications()) {
+      const auto name = value_of(function);
+      const auto at = value_of(argument);
+      const auto value = value_of(result);
+      if (!name || !value) return std::nullopt;
+      if (at) found.calls[{*name, *at}] = *value;
+    }
+    return found;
   }
 
-  [[nodiscard]] bool refutes(const Point& point, TermId claim) const {
+  [[nodiscard]] bool refutes(const Decision& point, TermId claim) const {
     std::vector<TermId> roots = facts_;
     roots.push_back(claim);
     Evaluator evaluator(terms_, roots);
-    evaluator.move_to(point);
+    evaluator.move_to(point.counterexample, point.calls);
     return evaluator.value(claim) == Value{} &&
            std::ranges::all_of(facts_, [&](TermId fact) { return evaluator.is_true(fact); });
   }

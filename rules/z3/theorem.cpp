@@ -7,7 +7,10 @@
 
 #include "rules/limits.h"
 #include "rules/term/evaluate.h"
+#include "rules/z3/bit_vectors.h"
+#include "rules/z3/premises.h"
 #include "rules/z3/sweep.h"
+#include "rules/z3/twins.h"
 
 namespace shapesat::rules {
 namespace {
@@ -19,8 +22,9 @@ struct Strategy {
   unsigned steps;
 };
 
-constexpr std::array kStrategies{Strategy{20'000, 0, 400'000}, Strategy{2'000'000, 1, 400'000},
-                                 Strategy{0, 2, 1'000'000}, Strategy{0, 3, 3'000'000}};
+constexpr Strategy kFirstTry{20'000, 0, 400'000};
+constexpr std::array kRetries{Strategy{2'000'000, 1, 400'000}, Strategy{0, 2, 1'000'000},
+                              Strategy{0, 3, 3'000'000}};
 
 /// Looks for a counterexample with the evaluator alone.
 class PointSearch {
@@ -33,7 +37,7 @@ class PointSearch {
       const Term& term = terms[id];
       if (term.op == Op::Int) literals_.push_back(term.value);
       if (term.op != Op::Var) continue;
-      slots_.push_back({static_cast<std::size_t>(term.value), terms.variable_of(id).sort});
+      slots_.push_back({static_cast<std::size_t>(term.value), id, terms.variable_of(id).sort});
     }
   }
 
@@ -69,9 +73,25 @@ class PointSearch {
     return false;
   }
 
+  /// Overflow is found at the ends of the variables' `ranges`, which are by term.
+  bool find_at_ends(std::span<const Interval> ranges, std::int64_t evaluations) {
+    for (; evaluations > 0; evaluations -= cost_) {
+      for (const Slot& slot : slots_) {
+        const Interval range = meet(ranges[slot.variable], {-kInt64Max, kInt64Max});
+        const Wide end = pick(4) == 0 ? range.low : range.high;
+        // A variable that another one bounds lies below it, by a little or by a factor.
+        const Wide near = pick(2) == 0 ? end : (end >> pick(2)) - static_cast<Wide>(pick(3));
+        set(slot, static_cast<std::int64_t>(std::max(std::min(near, range.high), range.low)));
+      }
+      if (refutes()) return true;
+    }
+    return false;
+  }
+
  private:
   struct Slot {
     std::size_t index;
+    TermId variable;
     Sort sort;
   };
 
@@ -99,26 +119,54 @@ class PointSearch {
   std::minstd_rand random_;
 };
 
+/// Whether bit-vectors are likely to settle it: it has bit operators, or few bits in all.
+bool suits_bit_vectors(const Terms& terms, std::span<const TermId> conditions,
+                       std::span<const Interval> ranges) {
+  constexpr Wide kSmall = Wide{1} << 20U;
+  return has_operator(terms, conditions, is_bit_operator) ||
+         std::ranges::all_of(terms.reached(conditions), [&](TermId id) {
+           return terms[id].op != Op::Var || (ranges[id].low > -kSmall && ranges[id].high < kSmall);
+         });
+}
+
 }  // namespace
 
 Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermId claim,
-                        Domain domain, egraph::Budget budget) {
+                        Domain domain, egraph::Budget budget, Persistence persistence) {
   std::vector<TermId> roots(facts.begin(), facts.end());
   roots.push_back(claim);
   PointSearch points(terms, roots);
-  if (points.find_in_order(kOrderedEvaluations)) return {Verdict::Fails, points.point()};
+  if (points.find_in_order(kOrderedEvaluations) || points.find_at_random(kFirstTry.evaluations))
+    return {Verdict::Fails, points.point()};
   budget.refill(0);
   Terms graph = terms;
-  const bool is_large = terms.size(roots) > kLargestRetried;
-  for (const Strategy& strategy : kStrategies) {
-    if (&strategy == &kStrategies[1])
-      claim = merge_equal_factors(graph, facts, claim, domain, budget);
-    if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
-    if (is_large && &strategy != &kStrategies.front() && &strategy != &kStrategies.back()) continue;
+  const auto ask_z3 = [&](const Strategy& strategy) {
     Solver solver(graph, domain, strategy.seed);
     for (const TermId fact : facts) solver.add_fact(fact);
-    Decision decision = solver.decide(claim, strategy.steps, budget);
-    if (decision.verdict != Verdict::Unknown || budget.exhausted()) return decision;
+    return solver.decide(claim, strategy.steps, budget);
+  };
+  const auto is_final = [&](const Decision& decision) {
+    return decision.verdict != Verdict::Unknown || budget.exhausted();
+  };
+  if (Decision decision = ask_z3(kFirstTry); is_final(decision)) return decision;
+
+  const std::vector<TermId> conditions = counterexample_conditions(graph, facts, claim);
+  const std::vector<Interval> ranges = ranges_under(graph, conditions, domain);
+  if (points.find_at_ends(ranges, kOrderedEvaluations)) return {Verdict::Fails, points.point()};
+  if (suits_bit_vectors(graph, conditions, ranges)) {
+    const std::int64_t steps = persistence == Persistence::Full ? kBitVectorSteps : kFirstTry.steps;
+    Decision decision = search_bit_vectors(graph, conditions, ranges, steps, budget);
+    if (is_final(decision)) return decision;
+  }
+  if (persistence == Persistence::OneTry) return {};
+  if (refute_by_twins(graph, conditions, domain, budget)) return {Verdict::Holds, {}};
+
+  claim = merge_equal_factors(graph, facts, claim, domain, budget);
+  const bool is_large = terms.size(roots) > kLargestRetried;
+  for (const Strategy& strategy : kRetries) {
+    if (points.find_at_random(strategy.evaluations)) return {Verdict::Fails, points.point()};
+    if (is_large && &strategy != &kRetries.back()) continue;
+    if (Decision decision = ask_z3(strategy); is_final(decision)) return decision;
   }
   return {};
 }

@@ -10,7 +10,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 LAYERS = ["egraph", "rules", "backend", "frontend"]
 RULES = ["term", "text", "z3", "load", "explain", "algebra"]
-RULES += ["prove", "rewrite", "guess", "extract", "context"]
+RULES += ["prove", "rewrite", "guess", "extract", "context", "loops"]
 
 
 @pytest.fixture(scope="module")

@@ -60,12 +60,23 @@ class SHAPESAT_API Context {
   /// The same question, with Z3 and a counterexample.
   [[nodiscard]] Proof prove(const Expr& claim);
 
-  /// Equal under the facts, and no larger. It divides by zero where `expr` does.
+  /// Up to three simple facts. Each is proved to be possible, and to make `claim` hold.
+  [[nodiscard]] std::vector<Expr> suggest(const Expr& claim);
+  /// Whether `expr` and all its parts fit signed integers of so many bits, from 2 to 64.
+  [[nodiscard]] Proof fits(const Expr& expr, int bits = 32);
+  /// Whether distinct values of the variables `over` give distinct results. In a counterexample,
+  /// the second point has `i'` for `i`.
+  [[nodiscard]] Proof injective(const Expr& expr, const std::vector<Expr>& over);
+  [[nodiscard]] Proof injective(std::span<const Expr> exprs, const std::vector<Expr>& over);
+
+  /// Equal under the facts, and no dearer. It fails where `expr` does.
   [[nodiscard]] Expr simplify(const Expr& expr);
   /// The results share their work.
   [[nodiscard]] std::vector<Expr> simplify(std::span<const Expr> exprs);
   /// The values of `expr` where it is defined, 0 to 1 for a condition.
   [[nodiscard]] Bounds bounds(const Expr& expr);
+  /// The same, with ends that may mention every variable but those in `over`.
+  [[nodiscard]] SymbolicBounds bounds(const Expr& expr, const std::vector<Expr>& over);
 
  private:
   std::shared_ptr<State> state_;

@@ -21,12 +21,15 @@ namespace api {
 struct Access;
 }
 
-/// `FloorDiv` and `FloorMod` are Python's `//` and `%`. `Where` takes the condition first.
+/// `FloorDiv` and `FloorMod` are Python's `//` and `%`, and `TruncDiv` and `TruncMod` are C's.
+/// `Where` takes the condition first. `f(a, b)` is `Call(Partial(f, a), b)`, where `f` is a `Var`.
 enum class Op : std::uint8_t {
   // clang-format off
   Int, Bool, Var,
   Neg, Abs, Not,
   Add, Sub, Mul, FloorDiv, FloorMod, Min, Max,
+  TruncDiv, TruncMod, BitAnd, BitOr, BitXor, ShiftLeft, ShiftRight,
+  Partial, Call,
   Lt, Le, Gt, Ge, Eq, Ne, And, Or,
   Where,
   // clang-format on
@@ -76,9 +79,34 @@ class SHAPESAT_API Expr {
 /// `a` if `condition`, else `b`. Only the chosen side is evaluated.
 [[nodiscard]] SHAPESAT_API Expr where(const Expr& condition, const Expr& a, const Expr& b);
 
-/// These truncate, as they do on C++'s integers.
-[[nodiscard]] SHAPESAT_API Expr operator/(const Expr& a, const Expr& b);
-[[nodiscard]] SHAPESAT_API Expr operator%(const Expr& a, const Expr& b);
+/// An unknown pure function, such as a load from a table. Functions of one name are one function.
+class SHAPESAT_API Function {
+ public:
+  enum class Returns : std::uint8_t { Integer, Dim };
+
+  /// Throws `Error` unless it has 1 to 32 parameters.
+  explicit Function(std::string_view name, std::size_t parameters = 1,
+                    Returns returns = Returns::Integer);
+
+  /// Throws `Error` for the wrong number of arguments.
+  [[nodiscard]] Expr operator()(std::span<const Expr> arguments) const;
+  template <std::convertible_to<Expr>... Arguments>
+  [[nodiscard]] Expr operator()(const Arguments&... arguments) const {
+    return (*this)(std::array<Expr, sizeof...(Arguments)>{arguments...});
+  }
+
+ private:
+  Expr variable_;
+};
+
+/// On bits, in two's complement of any width. On conditions alone they are logic.
+[[nodiscard]] SHAPESAT_API Expr operator&(const Expr& a, const Expr& b);
+[[nodiscard]] SHAPESAT_API Expr operator|(const Expr& a, const Expr& b);
+[[nodiscard]] SHAPESAT_API Expr operator^(const Expr& a, const Expr& b);
+[[nodiscard]] SHAPESAT_API Expr operator~(const Expr& a);
+/// A count outside 0 to 63 fails like a zero divisor. If it is a literal, these throw `Error`.
+[[nodiscard]] SHAPESAT_API Expr operator<<(const Expr& a, const Expr& count);
+[[nodiscard]] SHAPESAT_API Expr operator>>(const Expr& a, const Expr& count);
 
 #define SHAPESAT_UNARY(function, op) \
   [[nodiscard]] inline Expr function(const Expr& a) { return {Op::op, {&a, 1}}; }
@@ -92,6 +120,8 @@ SHAPESAT_UNARY(abs, Abs)
 SHAPESAT_BINARY(operator+, Add)
 SHAPESAT_BINARY(operator-, Sub)
 SHAPESAT_BINARY(operator*, Mul)
+SHAPESAT_BINARY(operator/, TruncDiv)
+SHAPESAT_BINARY(operator%, TruncMod)
 SHAPESAT_BINARY(floordiv, FloorDiv)
 SHAPESAT_BINARY(floormod, FloorMod)
 SHAPESAT_BINARY(minimum, Min)

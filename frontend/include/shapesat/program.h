@@ -20,10 +20,14 @@ struct Access;
 /// Such as `0.1.0`.
 [[nodiscard]] SHAPESAT_API std::string_view version();
 
+/// Of a program. `C` is integer expressions and assignments; see docs/kernels.md.
+enum class Syntax : std::uint8_t { Python, C };
+
 /// The text of a program or rule file, in UTF-8 or UTF-16, and the name that errors give it.
 struct Source {
   std::string name;
   std::string text;
+  Syntax syntax = Syntax::Python;
 };
 
 [[nodiscard]] SHAPESAT_API Source read_source(const std::filesystem::path& path);
@@ -40,6 +44,8 @@ enum class Format : std::uint8_t {
   Dot,
   Json,
   Smt2,
+  /// A scalar program in C's syntax, and with its meaning.
+  C,
 };
 
 /// Made by a `Simplifier`. It never changes, so it is cheap to copy and threads can share it.

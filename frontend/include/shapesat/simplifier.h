@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "shapesat/executable.h"
+#include "shapesat/expr.h"
 #include "shapesat/program.h"
 
 namespace shapesat {
@@ -45,6 +46,9 @@ enum class Effort : std::uint8_t { None, Fast, Default, Max };
 /// Who decides the side conditions of rules: the cheapest method that can, or always Z3.
 enum class Prover : std::uint8_t { Auto, Z3 };
 
+/// What a result has least of: operators, or a GPU's instructions on 32-bit integers.
+enum class Cost : std::uint8_t { Size, Gpu };
+
 struct Options {
   Effort effort = Effort::Default;
   Prover prover = Prover::Auto;
@@ -58,14 +62,24 @@ struct Options {
   bool keep_egraph = false;
   /// Simplifies the extents of every tensor too, for `Format::Typed`.
   bool types = false;
+  Cost cost = Cost::Size;
 };
 
 enum class Verdict : std::uint8_t { True, False, Unknown };
 
 struct Proof {
   Verdict verdict = Verdict::Unknown;
-  /// With `False`: a value for each name, or unnamed extent such as `x.shape[0]`, that matters.
+  /// With `False`: a value for each name, or unnamed extent such as `x.shape[0]`, that matters,
+  /// and for each call, such as `f(3)`.
   std::vector<std::pair<std::string, std::int64_t>> counterexample{};
+};
+
+/// What `prove` is to show of a program's outputs. With neither field, that they are true.
+struct Claim {
+  /// That distinct values of these inputs give distinct outputs.
+  std::vector<std::string> injective{};
+  /// That the outputs and all their parts fit signed integers of so many bits, from 2 to 64.
+  std::optional<int> fits{};
 };
 
 /// `True` if Z3 proved every step, and `False` if it refuted one.
@@ -83,10 +97,16 @@ struct Bounds {
   std::optional<std::int64_t> high;
 };
 
+/// Both ends are included. An end is missing if none was found.
+struct SymbolicBounds {
+  std::optional<Expr> low;
+  std::optional<Expr> high;
+};
+
 /// What `Simplifier::simplify` found. It never changes, and does not need the simplifier.
 class SHAPESAT_API Result {
  public:
-  /// Gives the same values as the input, rejects the same inputs, and is no larger.
+  /// Gives the same values as the input, rejects the same inputs, and costs no more.
   [[nodiscard]] const Program& program() const;
   /// Why the search ended: `saturated`, `static`, `timeout`, `interrupted`, or a limit.
   [[nodiscard]] std::string_view stop() const;
@@ -125,10 +145,16 @@ class SHAPESAT_API Simplifier {
   [[nodiscard]] Program parse(const Source& source, std::span<const Source> assumptions = {});
 
   [[nodiscard]] Result simplify(const Program& program);
-  /// Whether every output is true wherever the program accepts its inputs.
-  [[nodiscard]] Proof prove(const Program& program);
+  /// Whether the claim holds wherever the program accepts its inputs.
+  [[nodiscard]] Proof prove(const Program& program, const Claim& claim = {});
+  /// Up to three simple facts about the inputs. Each is proved to be possible, and to make the
+  /// claim hold. There are none if it holds already.
+  [[nodiscard]] std::vector<Expr> suggest(const Program& program, const Claim& claim = {});
   /// A range for each output, which must be an integer, or a truth value as 0 or 1.
   [[nodiscard]] std::vector<Bounds> bounds(const Program& program);
+  /// The same, with ends that may mention every input but those in `over`.
+  [[nodiscard]] std::vector<SymbolicBounds> bounds(const Program& program,
+                                                   const std::vector<std::string>& over);
 
   /// These two simplify the program first. `emit` gives self-contained code.
   [[nodiscard]] std::string emit(const Program& program, Target target);

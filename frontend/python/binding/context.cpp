@@ -20,8 +20,8 @@ namespace {
 /// guards the members.
 class GuardedContext {
  public:
-  GuardedContext(const Rules& rules, Effort effort, std::optional<double> timeout)
-      : context_(options_of(effort, timeout, worker_), rules) {}
+  GuardedContext(const Rules& rules, Effort effort, std::optional<double> timeout, Cost cost)
+      : context_(options_of(effort, timeout, cost, worker_), rules) {}
 
   /// For a short call, which keeps the GIL.
   template <class Work>
@@ -128,7 +128,8 @@ void bind_context(nb::module_& module) {
           "__exit__", [](Scope& scope, nb::handle, nb::handle, nb::handle) { scope.leave(); }, any,
           any, any);
   nb::class_<GuardedContext>(module, "Context")
-      .def(nb::init<const Rules&, Effort, std::optional<double>>(), nb::arg(), nb::arg(), any)
+      .def(nb::init<const Rules&, Effort, std::optional<double>, Cost>(), nb::arg(), nb::arg(), any,
+           nb::arg())
       .def(
           "scope",
           [](Self self, const nb::args& conditions) {
@@ -160,11 +161,41 @@ void bind_context(nb::module_& module) {
       .def(
           "_prove",
           [](GuardedContext& self, nb::handle claim) {
-            Proof proof = self.search(
-                [expr = as_condition(claim)](Context& context) { return context.prove(expr); });
-            return std::pair(to_python(proof.verdict), std::move(proof.counterexample));
+            return to_python(self.search(
+                [expr = as_condition(claim)](Context& context) { return context.prove(expr); }));
           },
           any)
+      .def(
+          "_suggest",
+          [](GuardedContext& self, nb::handle claim) {
+            return self.search(
+                [expr = as_condition(claim)](Context& context) { return context.suggest(expr); });
+          },
+          any)
+      .def(
+          "_fits",
+          [](GuardedContext& self, nb::handle value, int bits) {
+            return to_python(self.search(
+                [&, expr = as_expr(value)](Context& context) { return context.fits(expr, bits); }));
+          },
+          any, nb::arg())
+      .def("_injective",
+           [](GuardedContext& self, nb::handle values, nb::handle over) {
+             return to_python(self.search(
+                 [exprs = as_exprs(values), variables = as_exprs(over)](Context& context) {
+                   return context.injective(exprs, variables);
+                 }));
+           })
+      .def(
+          "_bounds_over",
+          [](GuardedContext& self, nb::handle value, nb::handle over) {
+            const auto [low, high] =
+                self.search([expr = as_expr(value), variables = as_exprs(over)](Context& context) {
+                  return context.bounds(expr, variables);
+                });
+            return std::pair(low, high);
+          },
+          any, nb::arg())
       .def("_simplify",
            [](GuardedContext& self, nb::handle values) {
              return self.search(

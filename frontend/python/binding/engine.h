@@ -18,7 +18,7 @@ namespace nb = nanobind;
 
 /// A simplifier that Python's threads can share. Use `simplifier` only through `worker`.
 struct Engine {
-  Engine(Rules rule_files, Effort effort, std::optional<double> timeout);
+  Engine(Rules rule_files, Effort effort, std::optional<double> timeout, Cost cost);
 
   Worker worker;
   Rules rules;
@@ -27,11 +27,16 @@ struct Engine {
 };
 
 /// Options that `worker` can interrupt.
-[[nodiscard]] Options options_of(Effort effort, std::optional<double> timeout,
+[[nodiscard]] Options options_of(Effort effort, std::optional<double> timeout, Cost cost,
                                  const Worker& worker);
 
 /// `True`, `False`, or `None` for unknown.
 [[nodiscard]] std::optional<bool> to_python(Verdict verdict);
+
+/// A `Decision` of _core.pyi.
+[[nodiscard]] inline auto to_python(Proof proof) {
+  return std::pair(to_python(proof.verdict), std::move(proof.counterexample));
+}
 
 /// These take an `Expr`, or a bool or integer of any library, and else raise `TypeError`.
 [[nodiscard]] Expr as_expr(nb::handle value);
@@ -39,7 +44,7 @@ struct Engine {
 [[nodiscard]] Expr as_condition(nb::handle value);
 
 [[nodiscard]] rules::Op find_operator(std::string_view symbol);
-/// A `Node` of _core.pyi.
+/// A `Node` of _core.pyi. For a variable, `value` is the number of its parameters.
 [[nodiscard]] nb::tuple node_tuple(rules::Op op, std::int64_t value,
                                    const std::array<rules::TermId, 3>& operands,
                                    std::string_view name, rules::Sort sort);

@@ -7,6 +7,7 @@
 
 #include "frontend/api/expr_terms.h"
 #include "frontend/python/binding/engine.h"
+#include "rules/text/term_builder.h"
 
 namespace shapesat::python {
 namespace {
@@ -40,11 +41,17 @@ std::optional<Expr> try_expr(nb::handle value) {
 }
 
 Expr combine(Op op, std::span<const Expr> operands) {
-  const bool is_logic = op == Op::And || op == Op::Or || op == Op::Not;
-  if (is_logic && !std::ranges::all_of(operands, &Expr::is_condition)) {
-    raise_type_error("`&`, `|` and `~` take conditions, in brackets: (a < b) & (b < c)");
+  const bool is_bitwise = op == Op::BitAnd || op == Op::BitOr || op == Op::BitXor;
+  if (operands.size() != 2 || !(is_bitwise || op == Op::ShiftLeft || op == Op::ShiftRight))
+    return {op, operands};
+  const Expr& a = operands[0];
+  const Expr& b = operands[1];
+  if (!is_bitwise) return op == Op::ShiftLeft ? a << b : a >> b;
+  if (a.is_condition() != b.is_condition()) {
+    raise_type_error(
+        "`&`, `|` and `^` take two numbers, or two conditions in brackets: (a < b) & (b < c)");
   }
-  return {op, operands};
+  return op == Op::BitAnd ? a & b : op == Op::BitOr ? a | b : a ^ b;
 }
 
 void def_binary(nb::class_<Expr>& type, const char* name, Op op, bool is_reflected = false) {
@@ -121,7 +128,7 @@ Expr build(std::string_view symbol, const nb::args& operands) {
   const std::vector<Expr> exprs = as_exprs(operands);
   if (symbol == "checked" && !exprs.empty())
     return api::checked(exprs[0], std::span(exprs).subspan(1));
-  return combine(static_cast<Op>(find_operator(symbol)), exprs);
+  return {static_cast<Op>(find_operator(symbol)), exprs};
 }
 
 }  // namespace
@@ -148,7 +155,7 @@ void bind_expr(nb::module_& module) {
   nb::class_<Expr> type(
       module, "Expr",
       "An immutable expression over exact integers. Start from `dim` or `integer`.\n\n"
-      "It has `+ - * // % **`, `abs`, comparisons, and `& | ~` on conditions.");
+      "It has `+ - * // % ** << >>`, `abs`, comparisons, and `& | ^ ~` on bits or on conditions.");
   type.attr("__module__") = "shapesat";
   // NumPy's integers then leave `np.int64(2) * n` to this class.
   type.attr("__array_ufunc__") = nb::none();
@@ -157,8 +164,11 @@ void bind_expr(nb::module_& module) {
                                  {"mul", Op::Mul},
                                  {"floordiv", Op::FloorDiv},
                                  {"mod", Op::FloorMod},
-                                 {"and", Op::And},
-                                 {"or", Op::Or}}) {
+                                 {"and", Op::BitAnd},
+                                 {"or", Op::BitOr},
+                                 {"xor", Op::BitXor},
+                                 {"lshift", Op::ShiftLeft},
+                                 {"rshift", Op::ShiftRight}}) {
     def_binary(type, ("__" + std::string(name) + "__").c_str(), op);
     def_binary(type, ("__r" + std::string(name) + "__").c_str(), op, true);
   }
@@ -180,7 +190,7 @@ void bind_expr(nb::module_& module) {
       .def("__neg__", [](const Expr& a) { return -a; })
       .def("__pos__", [](const Expr& a) { return a; })
       .def("__abs__", [](const Expr& a) { return abs(a); })
-      .def("__invert__", [](const Expr& a) { return combine(Op::Not, {&a, 1}); })
+      .def("__invert__", [](const Expr& a) { return ~a; })
       .def("__pow__", power)
       .def("__truediv__", divide)
       .def("__rtruediv__", divide)
@@ -191,6 +201,10 @@ void bind_expr(nb::module_& module) {
       .def("__repr__", text_of);
   module.attr("max_exponent") = kMaxExponent;
   module.def("dim", dim).def("integer", integer).def("apply", build);
+  module.attr("max_parameters") = rules::kMaxParameters;
+  module.def("function", [](std::string_view name, bool gives_dim, std::size_t parameters) {
+    return api::variable(name, gives_dim ? rules::Sort::Dim : rules::Sort::Int, parameters);
+  });
   module.def("as_expr", as_expr, nb::arg().none());
 }
 

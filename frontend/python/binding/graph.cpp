@@ -55,8 +55,8 @@ class Graph {
 
   TermId integer(std::int64_t value) { return terms_.integer(value); }
   TermId boolean(bool value) { return terms_.boolean(value); }
-  TermId variable(std::string_view name, std::string_view sort) {
-    return terms_.variable(name, find_sort(sort));
+  TermId variable(std::string_view name, std::string_view sort, std::size_t parameters) {
+    return terms_.variable(name, find_sort(sort), parameters);
   }
 
   TermId apply(std::string_view symbol, TermId a, TermId b, TermId c) {
@@ -113,7 +113,8 @@ class Graph {
     const rules::Term& term = terms_[check(id)];
     if (term.op != Op::Var) return node_tuple(term.op, term.value, term.args, {}, {});
     const rules::Variable& named = terms_.variable_of(id);
-    return node_tuple(term.op, term.value, term.args, named.name, named.sort);
+    return node_tuple(term.op, static_cast<std::int64_t>(named.parameters), term.args, named.name,
+                      named.sort);
   }
 
   [[nodiscard]] nb::dict nodes(const Ids& roots) const {
@@ -153,8 +154,7 @@ class Graph {
     const rules::ScalarProgram program = program_of(claims, assume, {});
     const rules::Decision decision =
         engine_.worker.compute([&] { return core().prove(terms_, program); });
-    Proof proof = api::to_public(decision, terms_, roots_of(program));
-    return std::pair(python::to_python(proof.verdict), std::move(proof.counterexample));
+    return python::to_python(api::to_public(decision, terms_, roots_of(program)));
   }
 
   rules::Context context() {
@@ -254,6 +254,8 @@ nb::tuple node_tuple(rules::Op op, std::int64_t value, const std::array<TermId, 
   const std::string_view kind = rules::symbol(op);
   if (op == rules::Op::Int) return nb::make_tuple(kind, value);
   if (op == rules::Op::Bool) return nb::make_tuple(kind, value != 0);
+  if (op == rules::Op::Var && value > 0)
+    return nb::make_tuple(kind, name, rules::name(sort), value);
   if (op == rules::Op::Var) return nb::make_tuple(kind, name, rules::name(sort));
   if (arity(op) == 1) return nb::make_tuple(kind, a);
   return arity(op) == 2 ? nb::make_tuple(kind, a, b) : nb::make_tuple(kind, a, b, c);
@@ -266,7 +268,7 @@ void bind_graph(nb::module_& module) {
       .def(nb::init<Engine&>(), nb::keep_alive<1, 2>())
       .def("integer", &Graph::integer)
       .def("boolean", &Graph::boolean)
-      .def("variable", &Graph::variable)
+      .def("variable", &Graph::variable, "name"_a, "sort"_a, "parameters"_a = 0)
       .def("apply", &Graph::apply, "op"_a, "a"_a, "b"_a = kNoTerm, "c"_a = kNoTerm)
       .def("fold", &Graph::fold)
       .def("call", &Graph::call)

@@ -55,12 +55,13 @@ void bind_rules(nb::module_& module) {
       });
 }
 
-Program parse(Engine& engine, const std::string& text, const std::vector<std::string>& assume) {
+Program parse(Engine& engine, const std::string& text, const std::vector<std::string>& assume,
+              Syntax syntax) {
   std::vector<Source> assumptions;
   assumptions.reserve(assume.size());
   for (const std::string& condition : assume) assumptions.push_back({"<assume>", condition});
   return engine.worker.compute(
-      [&] { return engine.simplifier.parse({"<text>", text}, assumptions); });
+      [&] { return engine.simplifier.parse({"<text>", text, syntax}, assumptions); });
 }
 
 Result simplify(Engine& engine, const Program& program, bool explain) {
@@ -95,15 +96,23 @@ void bind_engine(nb::module_& module) {
       .value("fast", Effort::Fast)
       .value("default", Effort::Default)
       .value("max", Effort::Max);
+  nb::enum_<Cost>(module, "Cost").value("size", Cost::Size).value("gpu", Cost::Gpu);
+  nb::enum_<Syntax>(module, "Syntax").value("text", Syntax::Python).value("c", Syntax::C);
   nb::class_<Program>(module, "Program")
       .def("text",
-           [](const Program& program) { return with_large_stack([&] { return program.text(); }); })
+           [](const Program& program, Syntax syntax) {
+             return with_large_stack(
+                 [&] { return program.text(syntax == Syntax::C ? Format::C : Format::Text); });
+           })
       .def("outputs", outputs)
       .def("parameters", parameters)
       .def("warnings", &Program::warnings);
+  nb::class_<Claim>(module, "Claim")
+      .def(nb::init<std::vector<std::string>, std::optional<int>>(), nb::arg(), nb::arg().none());
   nb::class_<Engine>(module, "Engine")
-      .def(nb::init<Rules, Effort, std::optional<double>>(), nb::arg("rules"),
-           nb::arg("effort") = Effort::Default, nb::arg("timeout") = nb::none())
+      .def(nb::init<Rules, Effort, std::optional<double>, Cost>(), nb::arg("rules"),
+           nb::arg("effort") = Effort::Default, nb::arg("timeout") = nb::none(),
+           nb::arg("cost") = Cost::Size)
       .def("parse", parse)
       .def("simplify",
            [](Engine& engine, const Program& program) {
@@ -115,9 +124,23 @@ void bind_engine(nb::module_& module) {
              return with_large_stack([&] { return result.explanation(); });
            })
       .def("prove",
-           [](Engine& engine, const Program& program) {
-             Proof proof = engine.worker.compute([&] { return engine.simplifier.prove(program); });
-             return std::pair(to_python(proof.verdict), std::move(proof.counterexample));
+           [](Engine& engine, const Program& program, const Claim& claim) {
+             return to_python(
+                 engine.worker.compute([&] { return engine.simplifier.prove(program, claim); }));
+           })
+      .def(
+          "suggest",
+          [](Engine& engine, const Program& program, const Claim& claim) {
+            return engine.worker.compute([&] { return engine.simplifier.suggest(program, claim); });
+          })
+      .def("bounds_over",
+           [](Engine& engine, const Program& program, const std::vector<std::string>& over) {
+             std::vector<std::pair<std::optional<Expr>, std::optional<Expr>>> ends;
+             for (const auto& [low, high] :
+                  engine.worker.compute([&] { return engine.simplifier.bounds(program, over); })) {
+               ends.emplace_back(low, high);
+             }
+             return ends;
            })
       .def("bounds", [](Engine& engine, const Program& program) {
         std::vector<std::pair<std::optional<std::int64_t>, std::optional<std::int64_t>>> ranges;
@@ -131,15 +154,15 @@ void bind_engine(nb::module_& module) {
 
 }  // namespace
 
-Options options_of(Effort effort, std::optional<double> timeout, const Worker& worker) {
-  Options options{.effort = effort, .interrupt = worker.interrupt()};
+Options options_of(Effort effort, std::optional<double> timeout, Cost cost, const Worker& worker) {
+  Options options{.effort = effort, .interrupt = worker.interrupt(), .cost = cost};
   if (timeout) options.timeout = std::chrono::duration<double>(*timeout);
   return options;
 }
 
-Engine::Engine(Rules rule_files, Effort effort, std::optional<double> timeout)
+Engine::Engine(Rules rule_files, Effort effort, std::optional<double> timeout, Cost cost)
     : rules(std::move(rule_files)),
-      options(options_of(effort, timeout, worker)),
+      options(options_of(effort, timeout, cost, worker)),
       simplifier(options, rules) {}
 
 std::optional<bool> to_python(Verdict verdict) {

@@ -6,12 +6,14 @@ The adapters `shapesat.pytensor`, `shapesat.sympy` and `shapesat.onnx` load on f
 import importlib as _importlib
 import typing as _typing
 
+from ._answers import Bounds, Proof
 from ._context import Context
 from ._core import version as __version__
 from ._error import Error
 from ._executable import Executable
-from ._expr import Expr, dim, integer, maximum, minimum, where
-from ._simplifier import Bounds, Proof, Simplifier, bounds, compile, explain, prove, simplify
+from ._expr import Expr, Function, dim, integer, maximum, minimum, tdiv, tmod, where
+from ._shortcuts import bounds, compile, explain, fits, injective, prove, simplify, suggest
+from ._simplifier import Simplifier
 
 __all__ = [
     "Bounds",
@@ -19,6 +21,7 @@ __all__ = [
     "Error",
     "Executable",
     "Expr",
+    "Function",
     "Proof",
     "Simplifier",
     "__version__",
@@ -26,11 +29,16 @@ __all__ = [
     "compile",
     "dim",
     "explain",
+    "fits",
+    "injective",
     "integer",
     "maximum",
     "minimum",
     "prove",
     "simplify",
+    "suggest",
+    "tdiv",
+    "tmod",
     "where",
 ]
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import keyword
+import operator
 import unicodedata
-from typing import SupportsIndex, TypeAlias
+from typing import Literal, SupportsIndex, TypeAlias
 
 from . import _core
 from ._core import Expr as Expr
@@ -65,11 +66,51 @@ def where(condition: Operand, a: Operand, b: Operand, /) -> Expr:
     return _core.apply("if", condition, a, b)
 
 
+def tdiv(a: Operand, b: Operand, /) -> Expr:
+    """C's `a / b`, which rounds toward zero."""
+    return _core.apply("tdiv", a, b)
+
+
+def tmod(a: Operand, b: Operand, /) -> Expr:
+    """C's `a % b`, which has the sign of `a`."""
+    return _core.apply("tmod", a, b)
+
+
+class Function:
+    """An unknown pure function, such as a load from a table. Those of one name are one function."""
+
+    __module__ = "shapesat"
+
+    def __init__(
+        self, name: str, parameters: int = 1, *, returns: Literal["int", "dim"] = "int"
+    ) -> None:
+        if not 1 <= operator.index(parameters) <= _core.max_parameters:
+            raise ValueError(f"expected 1 to {_core.max_parameters} parameters, not {parameters}")
+        if returns not in ("int", "dim"):
+            raise ValueError(f"expected the result 'int' or 'dim', not {returns!r}")
+        self._parameters = parameters
+        self._variable = _core.function(_checked_name(name), returns == "dim", parameters)
+
+    def __repr__(self) -> str:
+        return f"Function('{self._variable}', {self._parameters})"
+
+    def __call__(self, *arguments: Operand) -> Expr:
+        if len(arguments) != self._parameters:
+            wanted = f"{self._parameters} argument{'s' * (self._parameters > 1)}"
+            raise TypeError(f"`{self._variable}` takes {wanted}, not {len(arguments)}")
+        partial = functools.partial(_core.apply, "partial")
+        return _core.apply(
+            "call", functools.reduce(partial, arguments[:-1], self._variable), arguments[-1]
+        )
+
+
 def _unflatten(nodes: list[_core.Node]) -> Expr:
     """Pickles name this function, so it keeps its name and its argument's form."""
     built: list[Expr] = []
     for op, *args in nodes:
-        if op == "var":
+        if op == "var" and len(args) > 2:
+            built.append(_core.function(args[0], args[1] == "dim", args[2]))
+        elif op == "var":
             built.append(dim(args[0]) if args[1] == "dim" else integer(args[0]))
         elif op in ("int", "bool"):
             built.append(_core.as_expr(args[0]))

@@ -8,10 +8,11 @@ import sympy
 from sympy.logic.boolalg import Boolean
 
 from .. import _core
+from .._answers import Proof
 from .._arguments import as_items, as_literal
 from .._engine import default_engine
 from .._error import Error
-from .._simplifier import Effort, Proof
+from .._simplifier import Effort
 from .._traversal import post_order
 from ._durable import durable
 from ._reader import Reader
@@ -57,6 +58,8 @@ def prove(
     verdict, values = reader.graph.prove([term], reader.facts)
     if verdict is not False:
         return Proof(verdict if reader.is_faithful([term]) else None)
+    if reader.functions:
+        return Proof(None)
     point = {reader.leaves[name]: value for name, value in values}
     return Proof(False, point) if all(map(_can_take, point, point.values())) else Proof(None)
 

@@ -3,6 +3,7 @@
 import collections
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import sympy
@@ -75,10 +76,23 @@ def _has_plain_exponent(power: sympy.Basic) -> bool:
     return bool(exponent.is_Integer) and 0 < abs(exponent.p) <= MAX_EXPONENT
 
 
+def _call(expr: sympy.Basic) -> tuple[Any, Any] | None:
+    """The function and the arguments of a call of an undefined function, or of an `Indexed`."""
+    if isinstance(expr, AppliedUndef):
+        parts = expr.func, expr.args
+    elif isinstance(expr, sympy.Indexed):
+        parts = expr.base, expr.indices
+    else:
+        return None
+    return parts if expr.is_integer and 0 < len(parts[1]) <= _core.max_parameters else None
+
+
 def _operands(expr: sympy.Basic) -> Any:
     """The arguments that translating `expr` needs."""
     if expr.is_Add or expr.is_Mul or expr.is_Relational:
         return expr.args
+    if call := _call(expr):
+        return call[1]
     name = _class_name(expr)
     if name in ("Pow", "PowByNatural"):
         return expr.args[:1] if _has_plain_exponent(expr) else ()
@@ -107,6 +121,9 @@ class Reader:
         self.facts: list[int] = []
         #: The expression that each variable stands for.
         self.leaves: dict[str, sympy.Basic] = {}
+        #: What builds a call of each unknown function, by the name of its variable.
+        self.functions: dict[str, Callable[..., sympy.Basic]] = {}
+        self._variables_of_functions: dict[tuple[Any, int], int] = {}
         #: The leaves that are or hold an `Identity` or C's remainder.
         self.shielded: set[int] = set()
         #: For each term, `>=` and `<=` if a literal bounds it on that side.
@@ -140,7 +157,7 @@ class Reader:
             is_product = op in ("*", "//") or graph.is_bool(term)
             reach[term] = min(math.prod(parts) if is_product else max(parts), _NEAR_INT64)
             unbounded[term] = frozenset().union(*(unbounded[operand] for operand in operands))
-            is_observer = unbounded[term] and op not in ("+", "-", "*", "neg")
+            is_observer = unbounded[term] and op not in ("+", "-", "*", "neg", "partial", "call")
             own = math.prod(parts) if op in ("min", "max", "%") else reach[term]
             observed[term] = max(own if is_observer else 1, *map(observed.__getitem__, operands))
         links = [observed[fact] for fact in self.facts if len(unbounded[fact]) > 1]
@@ -149,6 +166,8 @@ class Reader:
     def _is_unbounded(self, term: int) -> bool:
         """PyTorch's own symbols are int64."""
         op, name, *sort = self.graph.node(term)
+        if op == "var" and name in self.functions:
+            return True
         if op != "var" or sort == ["bool"] or (self.classes and self.leaves[name].is_Symbol):
             return False
         return len(self.bounded[term] | ({">="} if sort == ["dim"] else set())) < 2
@@ -268,6 +287,8 @@ class Reader:
             return self._sum(expr.args)
         if expr.is_Mul:
             return self._product(expr.args)
+        if call := _call(expr):
+            return self._unknown_call(expr, *call)
         name = self._note_class(expr)
         if name in ("Pow", "PowByNatural"):
             return self._power(*expr.args) if _has_plain_exponent(expr) else None
@@ -275,6 +296,27 @@ class Reader:
             return self._identity(expr) if self._keeps_identity else self._fraction(expr.args[0])
         term = self._function(name, expr) if name and expr.args else None
         return None if term is None else _Fraction(term)
+
+    def _unknown_call(self, expr: sympy.Basic, function: Any, args: Any) -> _Fraction | None:
+        graph, key = self.graph, (function, len(args))
+        if not (terms := self._integers(args)):
+            return None
+        if key not in self._variables_of_functions:
+            name = f"f{len(self.functions)}"
+            is_table = isinstance(expr, sympy.Indexed)
+            self.functions[name] = (
+                functools.partial(sympy.Indexed, function) if is_table else function
+            )
+            self._variables_of_functions[key] = graph.variable(
+                name, "dim" if expr.is_nonnegative else "int", len(args)
+            )
+        term = graph.apply(
+            "call",
+            graph.fold("partial", [self._variables_of_functions[key], *terms[:-1]]),
+            terms[-1],
+        )
+        self._note_sign(term, expr, expr)
+        return _Fraction(term)
 
     def _identity(self, expr: sympy.Basic) -> _Fraction | None:
         """A leaf with the range of its argument, but never a single value, which would fold it."""
@@ -415,14 +457,17 @@ class Reader:
             return term
         signed = expr.args[0] if _class_name(expr) == "PowByNatural" else expr
         term = graph.variable(self._name(expr), "dim" if signed.is_nonnegative else "int")
-        zero = graph.integer(0)
+        self._note_sign(term, expr, signed)
+        if expr.is_Symbol and expr.is_even is not None:
+            parity = graph.apply("%", term, graph.integer(2))
+            self.facts.append(graph.apply("==", parity, graph.integer(0 if expr.is_even else 1)))
+        return term
+
+    def _note_sign(self, term: int, expr: sympy.Basic, signed: sympy.Basic) -> None:
+        graph, zero = self.graph, self.graph.integer(0)
         if signed.is_positive:
             self.facts.append(graph.apply(">", term, zero))
         elif expr.is_nonpositive:
             self.facts.append(graph.apply("<" if expr.is_negative else "<=", term, zero))
         elif expr.is_nonzero:
             self.facts.append(graph.apply("!=", term, zero))
-        if expr.is_Symbol and expr.is_even is not None:
-            parity = graph.apply("%", term, graph.integer(2))
-            self.facts.append(graph.apply("==", parity, graph.integer(0 if expr.is_even else 1)))
-        return term

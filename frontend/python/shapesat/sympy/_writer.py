@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from typing import Any
 
@@ -101,6 +102,11 @@ class Writer:
     def _build(self, term: int, op: str, *operands: int) -> Any:
         if op in ("int", "bool"):
             return sympy.sympify(operands[0])
+        if op == "var":
+            return self._reader.functions[str(operands[0])]
+        if op in ("partial", "call"):
+            applied = functools.partial(*map(self._expr, operands))
+            return applied() if op == "call" else applied
         if op in _SUMS:
             return add(_as_summand(sign, self._expr(each)) for sign, each in self._operands(term))
         if op in ("//", "%"):
@@ -131,7 +137,7 @@ class Writer:
         """
         op, *operands = self._nodes[root]
         if op not in _RUNS:
-            return [(1, operand) for operand in operands]
+            return [(1, operand) for operand in operands if op not in LEAVES]
         found, pending, seen = [], [(1, root)], set()
         while pending:
             sign, term = pending.pop()
