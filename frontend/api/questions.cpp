@@ -20,7 +20,8 @@ using rules::TermId;
 /// The user did not write the checks that stand for C's unsigned arithmetic, so they are no facts.
 void prove_unsigned_checks(frontend::Program& program, rules::Simplifier& simplifier) {
   const auto is_unsigned = [](const rules::Check& check) {
-    return check.message.ends_with(frontend::kWouldWrap);
+    return check.message.ends_with(frontend::kWouldWrap) ||
+           check.message.ends_with(frontend::kWouldNarrow);
   };
   rules::ScalarProgram others{program.checks, {}};
   std::erase_if(others.checks, is_unsigned);
@@ -30,7 +31,9 @@ void prove_unsigned_checks(frontend::Program& program, rules::Simplifier& simpli
     if (simplifier.prove(program.terms, others).verdict == rules::Verdict::Holds) continue;
     throw rules::Error(
         check.place,
-        check.message + ": assume that it is not, or cast the unsigned operand to `int`");
+        check.message + (check.message.ends_with(frontend::kWouldWrap)
+                             ? ": assume that it is not, or cast the unsigned operand to `int`"
+                             : ": assume that it does"));
   }
 }
 
@@ -82,6 +85,8 @@ rules::ScalarProgram state_claim(frontend::Program& copy, const frontend::Progra
     return injectivity_claim(copy.terms, program, over);
   }
   api::check_bits(*claim.fits);
+  for (const TermId output : program.outputs)
+    program.checks.push_back({rules::Check::Kind::Evaluate, output});
   program.outputs = {fits_claim(copy.terms, program.outputs, *claim.fits)};
   return program;
 }

@@ -144,7 +144,7 @@ class Grammar {
     add_prove();
     add_names(add_command(Command::Bounds, "bounds",
                           "Print the lower and upper bound of each output", "-e 'min(k % 8, 5)'"),
-              "--over", request_.over, "Give ends that mention every input but these, as in i,j");
+              "--over", request_.over, "Give ends without these inputs, as in i,j");
     add_rules_check();
     add_choice(add_command(Command::Emit, "emit", "Print self-contained code",
                            "--target cpp -e 'ceildiv(n, 128)'"),
@@ -225,7 +225,7 @@ class Grammar {
     add_choice(app, "--input", request_.syntax, {kSyntaxes.begin(), kSyntaxes.end()},
                "With c, read integer expressions and assignments in C");
     add_choice(app, "--cost", request_.options.cost, {kCosts.begin(), kCosts.end()},
-               "Minimize operators, or a GPU's instructions (default: size)");
+               "Minimize operators (default), or GPU instructions");
     add_choice(app, "--effort", request_.options.effort, {kEfforts.begin(), kEfforts.end()},
                "How much work to spend");
     add_choice(app, "--prover", request_.options.prover,
@@ -279,13 +279,12 @@ class Grammar {
         add_command(Command::Prove, "prove", "Print true, false with a counterexample, or unknown",
                     "--assume 'n > 0' -e 'n // 2 < n'");
     add_names(command, "--injective", request_.claim.injective,
-              "Prove that distinct values of these inputs give distinct outputs");
+              "Do distinct values of these give distinct outputs?");
     add_value(
         command, "--fits", "BITS", [this](const std::string& word) { set_bits(word); },
-        "Prove that the outputs and their parts fit signed integers this wide")
+        "Do the outputs and all their parts fit this width?")
         ->excludes("--injective");
-    command.add_flag("--suggest", request_.suggests,
-                     "Unless it is true, name facts that would make it so");
+    command.add_flag("--suggest", request_.suggests, "Name facts that would make it true");
   }
 
   void add_rules_check() {

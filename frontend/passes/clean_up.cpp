@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/expr.h"
+#include "frontend/passes/element_order.h"
 #include "frontend/tensor/families/indexing.h"
 
 namespace shapesat::frontend {
@@ -136,10 +137,14 @@ class Cleaner {
       case TensorOp::Index:
         tidy_slices();
         merge_slices();
-        return drop_whole_slices();
+        if (drop_whole_slices()) return true;
+        merge_into_arange();
+        return false;
       case TensorOp::Transpose:
-        return merge_transposes();
+        return merge_transposes() || ends_where_it_began();
       case TensorOp::Reshape:
+        if (const NodeId first = earliest_in_same_order(sizes_, program_, node_); first != kNoNode)
+          node_.operands[0] = first;
         if (operand().op == TensorOp::Reshape) skip_operand();
         return keeps_shape();
       case TensorOp::BroadcastTo:
@@ -181,6 +186,65 @@ class Cleaner {
       skip_operand();
     }
     return std::ranges::is_sorted(order);
+  }
+
+  bool ends_where_it_began() {
+    const NodeId first = earliest_in_same_order(sizes_, program_, node_);
+    if (first == kNoNode) return false;
+    const NodeId own = std::exchange(node_.operands[0], first);
+    const auto is_it = [&] {
+      return keeps_shape() && operand().type.element == node_.type.element &&
+             !may_be_number(operand().type);
+    };
+    if (is_it()) return true;
+    if (operand().op == TensorOp::Reshape) skip_operand();
+    if (is_it()) return true;
+    node_.operands[0] = own;
+    return false;
+  }
+
+  /// A forward slice of an `arange` that rises is another, unless its bounds would grow.
+  void merge_into_arange() {
+    const Node& range = operand();
+    if (range.op != TensorOp::Arange || range.computes_in != DType::I64 || range.may_fail ||
+        node_.subscripts.size() != 1 || node_.subscripts[0].kind != Item::Slice) {
+      return;
+    }
+    const Subscript slice = node_.subscripts[0];
+    const auto is = [&](TermId term, Op op, std::int64_t number) {
+      return sizes_.holds(sizes_.compare(term, op, number));
+    };
+    const auto or_else = [&](TermId term, std::int64_t number) {
+      return term == kNoTerm ? sizes_.integer(number) : term;
+    };
+    const TermId step = range.sizes[2];
+    const auto item = [&](TermId index) {
+      return sizes_.add(range.sizes[0], sizes_.mul(index, step));
+    };
+    const TermId first = or_else(slice.start, 0);
+    if (!is(step, Op::Gt, 0) || !is(or_else(slice.step, 1), Op::Gt, 0) || !is(first, Op::Ge, 0))
+      return;
+    std::vector bounds{item(first), range.sizes[1], sizes_.mul(step, or_else(slice.step, 1))};
+    if (slice.stop != kNoTerm && is(slice.stop, Op::Ge, 0)) {
+      bounds[1] = sizes_.apply(Op::Min, bounds[1], item(slice.stop));
+    } else if (slice.stop != kNoTerm) {
+      if (!is(slice.stop, Op::Lt, 0)) return;
+      bounds[1] = sizes_.sub(bounds[1], sizes_.mul(sizes_.apply(Op::Neg, slice.stop), step));
+    }
+    const auto fits = [&](TermId bound) {
+      return std::ranges::count(range.sizes, bound) > 0 ||
+             (!sizes_.terms()[bound].may_fail && is(bound, Op::Le, rules::kInt64Max) &&
+              is(bound, Op::Ge, rules::kInt64Min));
+    };
+    std::vector<TermId> before = bounds_of({slice});
+    before.insert(before.end(), range.sizes.begin(), range.sizes.end());
+    if (!std::ranges::all_of(bounds, fits) || !grows_by_at_most(sizes_.terms(), before, bounds, 1))
+      return;
+    node_ = {.op = TensorOp::Arange,
+             .sizes = bounds,
+             .dtype = DType::I64,
+             .type = node_.type,
+             .computes_in = DType::I64};
   }
 
   /// Writes a slice that takes a whole axis in order as `:`. Length alone would not tell it from

@@ -36,8 +36,8 @@ constexpr auto kInfixes = std::to_array<Infix>({
     // clang-format on
 });
 
-constexpr std::string_view kQualifiers = " auto const constexpr register signed static ";
-constexpr std::string_view kSignedTypes = " int int32_t int64_t long ptrdiff_t ssize_t ";
+constexpr std::string_view kQualifiers = " auto const constexpr register static ";
+constexpr std::string_view kSignedTypes = " int int32_t int64_t long ptrdiff_t signed ssize_t ";
 constexpr std::string_view kUnsignedTypes = " size_t uint uint32_t uint64_t unsigned ";
 constexpr std::string_view kWideTypes = " int64_t long ptrdiff_t size_t ssize_t uint64_t ";
 constexpr std::string_view kOtherTypes =
@@ -54,6 +54,18 @@ bool is_type_word(std::string_view word) {
 
 Typed literal(std::size_t offset, rules::Wide value) {
   return {{.kind = Expr::Kind::Integer, .offset = offset, .integer = value}};
+}
+
+bool is_meant_to_wrap(Operator op, const Typed& a, const Typed& b) {
+  const CType type = op == Operator::ShiftLeft ? a.type : std::max(a.type, b.type);
+  const int half = type == CType::Unsigned ? 16 : 32;
+  const auto reaches = [](const Typed& operand, rules::Wide least) {
+    return operand.expr.kind == Expr::Kind::Integer && operand.expr.integer >= least;
+  };
+  const rules::Wide huge = rules::Wide{1} << (op == Operator::Mul ? half + 8 : 2 * half - 1);
+  if (!is_unsigned(type)) return false;
+  if (op == Operator::ShiftLeft) return reaches(b, half);
+  return op >= Operator::Add && op <= Operator::Mul && (reaches(a, huge) || reaches(b, huge));
 }
 
 template <class... Operands>
@@ -171,7 +183,9 @@ Typed CExpressionParser::prefixed(Operator op, std::size_t offset, CType type, T
 }
 
 Typed CExpressionParser::exact(Typed value) {
-  if (!is_unsigned(value.type) || value.expr.kind == Expr::Kind::Integer) return value;
+  if (!is_unsigned(value.type) ||
+      (value.expr.kind == Expr::Kind::Integer && value.expr.integer >= 0))
+    return value;
   const std::size_t offset = value.expr.offset;
   const CType type = value.type;
   return prefixed(Operator::Unsigned, offset, type, std::move(value));
@@ -183,6 +197,15 @@ Typed CExpressionParser::convert(Typed value, CType type) {
   if (type == CType::Bool) return binary("!=", offset, std::move(value), literal(offset, 0));
   if (value.type == CType::Bool) return prefixed(Operator::Plus, offset, type, std::move(value));
   if (value.type == CType::Unsigned && type >= CType::Long) value = exact(std::move(value));
+  // A small negative literal stays so beside an unsigned operand, as it adds and masks the same.
+  if (type < CType::Long && value.expr.kind == Expr::Kind::Integer && value.type != CType::Int) {
+    const auto low_bits = static_cast<std::uint32_t>(value.expr.integer);
+    value.expr.integer = type == CType::Int ? rules::Wide{static_cast<std::int32_t>(low_bits)}
+                                            : rules::Wide{low_bits};
+  } else if (type < CType::Long && value.type >= CType::Long) {
+    value = prefixed(Operator::Unsigned, offset, type, std::move(value));
+    value.expr.integer = type == CType::Int ? INT32_MAX : UINT32_MAX;
+  }
   value.type = type;
   return value;
 }
@@ -196,6 +219,16 @@ void CExpressionParser::balance(Typed& a, Typed& b) {
 Typed CExpressionParser::binary(std::string_view symbol, std::size_t offset, Typed a, Typed b) {
   const Operator op = std::ranges::find(kInfixes, symbol, &Infix::symbol)->op;
   const bool is_lazy = op <= Operator::And;
+  if (is_meant_to_wrap(op, a, b)) {
+    if (std::max(a.type, b.type) == CType::UnsignedLong)
+      fail(offset, "this would wrap at 64 bits, which is beyond the C that is read");
+    notation_.is_wide = true;
+    a.type = b.type = CType::Long;
+    Typed whole = binary(symbol, offset, std::move(a), std::move(b));
+    whole = binary("&", offset, std::move(whole), literal(offset, UINT32_MAX));
+    whole.type = CType::Unsigned;
+    return whole;
+  }
   const bool compares = op >= Operator::Lt && op <= Operator::Ne;
   if (is_lazy || op == Operator::ShiftLeft || op == Operator::ShiftRight) {
     const CType left = is_lazy ? CType::Bool : std::max(a.type, CType::Int);
@@ -247,10 +280,13 @@ Typed CExpressionParser::expression() {
 
 Typed CExpressionParser::operators(int least_rank) {
   Typed left = unary();
-  while (true) {
+  for (bool has_ordered = false;;) {
     const auto* infix = std::ranges::find(kInfixes, token_.text, &Infix::symbol);
     if (infix == kInfixes.end() || infix->rank < least_rank) return left;
     const std::size_t offset = next().offset;
+    const bool orders = infix->op >= Operator::Lt && infix->op <= Operator::Ge;
+    if (std::exchange(has_ordered, orders) && orders)
+      fail(offset, "in C `a <= b < c` compares a truth value with `c`: write `a <= b && b < c`");
     Typed right = operators(infix->rank + 1);
     left = binary(infix->symbol, offset, std::move(left), std::move(right));
   }

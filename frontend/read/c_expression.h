@@ -15,8 +15,12 @@ namespace shapesat::frontend {
 inline constexpr std::string_view kWouldWrap =
     "C takes this as unsigned, so it must not be negative";
 
+/// The same, if its `integer` is not 0. That and the 2**32 - 1 numbers below it are then allowed.
+inline constexpr std::string_view kWouldNarrow = "C keeps 32 bits of this, so it must fit them";
+
 /// Values are exact, as they are in C while nothing overflows. An unsigned one may be negative on
-/// its way through `+`, `-`, `*` and the bit operators, and is checked where more would show.
+/// its way through `+`, `-`, `*` and the bit operators, and is checked where more would show. Its
+/// product with a huge literal, as in a hash, is meant to wrap, and does.
 /// Every method throws `rules::Error` at what it cannot read.
 class CExpressionParser {
  public:

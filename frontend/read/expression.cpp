@@ -135,7 +135,16 @@ Value ExpressionReader::read_unary(const Expr& expr) {
   const Value a = link.op == Operator::Not ? read_test(expr.operands[0]) : read(expr.operands[0]);
   if (link.op == Operator::Unsigned) {
     blame(expr.offset);
-    builder_.require(builder_.compare(to_integer(builder_, a), rules::Op::Ge, 0), {kWouldWrap});
+    const TermId number = to_integer(builder_, a);
+    const auto greatest = static_cast<std::int64_t>(expr.integer);
+    if (greatest == 0) {
+      builder_.require(builder_.compare(number, rules::Op::Ge, 0), {kWouldWrap});
+    } else {
+      builder_.require(builder_.both(builder_.compare(number, rules::Op::Ge,
+                                                      greatest - std::int64_t{UINT32_MAX}),
+                                     builder_.compare(number, rules::Op::Le, greatest)),
+                       {kWouldNarrow});
+    }
     return a;
   }
   if (a.is(Kind::Scalar) && !a.number.may_be_numpys)

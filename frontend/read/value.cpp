@@ -92,12 +92,18 @@ TermId evaluated(Builder& builder, TermId term) {
   return builder.fold(term);
 }
 
-/// The value of `maximum` and `minimum` on Python integers, nested up to `depth`, or `kNoTerm`.
+/// The value of an item of an `arange`, and of `maximum` and `minimum` on such and on Python
+/// integers, nested up to `depth`. Else `kNoTerm`.
 TermId known_item(Builder& builder, NodeId id, int depth = 4) {
   const Node& node = builder[id];
   if (node.op == TensorOp::Scalar) return builder.terms().as_number(node.sizes[0]);
   if (node.op == TensorOp::Real && std::abs(node.real) < 0x1p63) {
     return builder.integer(static_cast<std::int64_t>(node.real));
+  }
+  if (node.op == TensorOp::Index && node.type.shape == Extents{} && node.firsts.size() == 1) {
+    const Node& range = builder[node.operands[0]];
+    if (range.op != TensorOp::Arange || range.computes_in != I64) return kNoTerm;
+    return builder.add(range.sizes[0], builder.mul(node.firsts[0], range.sizes[2]));
   }
   if (depth == 0 || (node.op != TensorOp::Maximum && node.op != TensorOp::Minimum)) return kNoTerm;
   if (is_float(node.computes_in)) return kNoTerm;

@@ -6,8 +6,6 @@
 #include <iterator>
 #include <set>
 
-#include "rules/algebra/known_bits.h"
-
 namespace shapesat::rules {
 namespace {
 

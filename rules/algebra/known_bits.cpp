@@ -1,8 +1,8 @@
-#include "rules/algebra/known_bits.h"
-
+// Which bits of a value are known, in two's complement of unlimited width.
 #include <algorithm>
 #include <bit>
 
+#include "rules/algebra/analysis.h"
 #include "rules/limits.h"
 
 namespace shapesat::rules {

@@ -4,6 +4,8 @@
 #include <iterator>
 #include <numeric>
 
+#include "rules/limits.h"
+
 namespace shapesat::rules {
 namespace {
 
@@ -38,6 +40,45 @@ std::optional<Division> split_by_literal(Algebra& algebra, Id dividend, std::int
     }
   }
   if (quotient.summands.empty() && quotient.constant == 0) return std::nullopt;
+  return Division{algebra.sum(quotient), algebra.sum(remainder)};
+}
+
+std::size_t total_degree(const Algebra& algebra, const Linear& sum) {
+  std::size_t total = 0;
+  for (const Summand& summand : sum.summands) total += algebra.factors(summand.term).size();
+  return total;
+}
+
+/// Long division by `divisor`, whose leading summand is `lead`. Nothing unless the quotient and the
+/// remainder together have no more factors than the dividend.
+std::optional<Division> divide_long(Algebra& algebra, Id dividend, Id divisor, Summand lead) {
+  Linear remainder;
+  algebra.accumulate(remainder, dividend);
+  const std::size_t degree = total_degree(algebra, remainder);
+  const std::span<const Id> lead_factors = algebra.factors(lead.term);
+  const auto rank = [&](const Summand& summand) {
+    const std::span<const Id> factors = algebra.factors(summand.term);
+    return divides(lead.weight, summand.weight) && std::ranges::includes(factors, lead_factors)
+               ? factors.size()
+               : 0;
+  };
+  Linear quotient;
+  for (std::size_t step = 0; step < kHighestDegree && !remainder.summands.empty(); ++step) {
+    const Summand next = *std::ranges::max_element(remainder.summands, {}, rank);
+    if (rank(next) == 0) break;
+    SmallVector<Id> others;
+    std::ranges::set_difference(algebra.factors(next.term), lead_factors,
+                                std::back_inserter(others));
+    const Id cofactor = algebra.monomial(as_span(others));
+    const std::int64_t times = quotient_of(next.weight, lead.weight);
+    algebra.accumulate(quotient, cofactor, times);
+    algebra.accumulate(remainder, algebra.multiply(cofactor, divisor), checked_sub(0, times));
+    remainder.tidy();
+  }
+  quotient.tidy();
+  if (quotient.summands.empty() ||
+      total_degree(algebra, remainder) + total_degree(algebra, quotient) > degree)
+    return std::nullopt;
   return Division{algebra.sum(quotient), algebra.sum(remainder)};
 }
 
@@ -84,8 +125,13 @@ std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id diviso
     algebra.accumulate(remainder, multiple, checked_sub(0, times));
     remainder.tidy();
   }
-  if (quotient.summands.empty() && quotient.constant == 0) return std::nullopt;
-  return Division{algebra.sum(quotient), algebra.sum(remainder)};
+  if (!quotient.summands.empty() || quotient.constant != 0)
+    return Division{algebra.sum(quotient), algebra.sum(remainder)};
+  const bool has_product = algebra.kind(dividend) == Kind::Product ||
+                           (algebra.known(dividend).near & kinds(Kind::Product)) != 0;
+  return has_product && algebra.kind(divisor) == Kind::Sum
+             ? divide_long(algebra, dividend, divisor, lead)
+             : std::nullopt;
 }
 
 Id common_factor(Algebra& algebra, Id polynomial) {

@@ -64,7 +64,7 @@ bool GpuCost::is_natural(Id id) {
 
 DivisionForm GpuCost::form_of(Op op, Id dividend, Id divisor) {
   const Algebra& algebra = state_.algebra;
-  DivisionForm form;
+  DivisionForm form{.is_prepared = state_.options.cost == Cost::Emitted};
   if (divisor != kNoId && algebra.is_literal(divisor))
     form.literal_divisor = algebra.value(divisor);
   form.is_shift = is_division(op) && is_power_of_two(form.literal_divisor.value_or(0));
@@ -76,7 +76,7 @@ DivisionForm GpuCost::form_of(TermId division) {
   if (const auto known = forms_.find(division); known != forms_.end()) return known->second;
   Terms& terms = state_.terms();
   const Term term = terms[division];
-  DivisionForm form;
+  DivisionForm form{.is_prepared = state_.options.cost == Cost::Emitted};
   if (terms[term.args[1]].op == Op::Int) form.literal_divisor = terms[term.args[1]].value;
   form.is_shift = is_division(term.op) && is_power_of_two(form.literal_divisor.value_or(0));
   const auto is = [&](TermId operand, Op comparison) {

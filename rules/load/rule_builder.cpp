@@ -28,6 +28,9 @@ constexpr std::array kGuards{
     GuardForm{"related", Guard::Kind::Related, 2}, GuardForm{"cancels", Guard::Kind::Cancels, 2},
     GuardForm{"shrinks", Guard::Kind::Shrinks, 0}};
 
+/// Its name is not reserved, so a user's `def` hides it.
+constexpr GuardForm kNarrow{"narrow", Guard::Kind::Narrow, 2};
+
 /// The guard `only(c)`: `c` is tested like a condition, but is no part of what the rule states.
 constexpr std::string_view kOnly = "only";
 
@@ -127,6 +130,9 @@ class RuleBuilder {
       add_guard(*form, inner, negated);
       return;
     }
+    if (inner.kind == Kind::Call && inner.text == kNarrow.name &&
+        set_.resolve_call(inner.text) == nullptr)
+      return add_guard(kNarrow, inner, negated);
     if (inner.kind != Kind::Call || inner.text != kOnly) {
       add_condition(read_condition(expr));
       return;

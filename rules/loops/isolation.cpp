@@ -52,10 +52,8 @@ class Isolator {
     TermId other = term.args[is_left ? 1 : 0];
     if (variable_.in(other)) return;
     if (term.op == Op::Add) return isolate(inner, terms_.apply(Op::Sub, bound, other), is_upper);
-    if (term.op == Op::Sub) {
-      return isolate(inner, terms_.apply(is_left ? Op::Add : Op::Sub, other, bound),
-                     is_upper == is_left);
-    }
+    if (term.op == Op::Sub)
+      return isolate(inner, offset(other, is_left ? Op::Add : Op::Sub, bound), is_upper == is_left);
     if (is_shift(term.op)) other = terms_.apply(Op::ShiftLeft, terms_.integer(1), other);
     if (term.op == Op::Mul || (term.op == Op::ShiftLeft && is_left)) {
       isolate_factor(inner, other, bound, is_upper);
@@ -76,6 +74,14 @@ class Isolator {
             is_upper ? terms_.apply(Op::Div, bound, factor)
                      : negated(terms_.apply(Op::Div, negated(bound), factor)),
             is_upper);
+  }
+
+  /// `a + b` or `a - b`, as a person would write it if `b` is a literal.
+  TermId offset(TermId a, Op op, TermId b) {
+    const std::int64_t number = terms_[b].op == Op::Int ? terms_[b].value : 1;
+    if (number == 0) return a;
+    return number == -1 ? terms_.apply(op == Op::Add ? Op::Sub : Op::Add, a, terms_.integer(1))
+                        : terms_.apply(op, a, b);
   }
 
   TermId negated(TermId id) { return terms_.apply(Op::Neg, id); }

@@ -34,8 +34,42 @@ class MonotoneProver::Search {
         hypotheses_(algebra, facts, atoms_, steps_) {}
 
   bool proves(Id claim, egraph::Budget& budget) {
+    if (attempt(claim, {}, budget)) return true;
+    if (!algebra_.known(claim).nonlinear) return false;
+    const SmallVector<Multiple> multiples = multiples_in(claim);
+    return !multiples.empty() && attempt(claim, as_span(multiples), budget);
+  }
+
+ private:
+  using Multiple = monotone::Atoms::Multiple;
+
+  [[nodiscard]] SmallVector<Multiple> multiples_in(Id claim) {
+    SmallVector<Multiple> multiples;
+    Leaves leaves;
+    algebra_.add_leaves(claim, leaves);
+    for (const Id leaf : leaves) {
+      const Residue residue = algebra_.known(leaf).residue;
+      Id divisor =
+          residue.modulus > 1 && residue.remainder == 0 ? algebra_.integer(residue.modulus) : kNoId;
+      int seen = 0;
+      facts_.any_about(leaf, [&](Id fact) {
+        const Id rest = algebra_.kind(fact) == Kind::Zero ? algebra_.children(fact)[0] : fact;
+        if (algebra_.kind(rest) == Kind::Mod && algebra_.children(rest)[0] == leaf &&
+            algebra_.kind(algebra_.children(rest)[1]) == Kind::Leaf) {
+          divisor = algebra_.children(rest)[1];
+        }
+        return ++seen >= kMostMonotoneFacts;
+      });
+      if (divisor != kNoId)
+        multiples.push_back({leaf, divisor, algebra_.divide(Kind::Div, leaf, divisor)});
+    }
+    return multiples;
+  }
+
+  bool attempt(Id claim, std::span<const Multiple> multiples, egraph::Budget& budget) {
     if (budget.exhausted()) return false;
     atoms_.clear();
+    atoms_.read_as_products(multiples);
     const bool linear = !algebra_.known(claim).nonlinear && !has_facts(claim);
     const std::int64_t allowed =
         std::min(budget.left(), linear ? kMonotoneStepsIfLinear : kMonotoneSteps);
@@ -50,7 +84,6 @@ class MonotoneProver::Search {
     return proved;
   }
 
- private:
   [[nodiscard]] bool has_facts(Id claim) const {
     if (facts_.empty()) return false;
     Leaves leaves;
@@ -261,10 +294,23 @@ class MonotoneProver::Search {
     Polynomial bound = atoms_.polynomial(children[0]).affine(-sign, sign > 0 ? -1 : 0);
     bound.add(divisor, sign, monomial_of(x));
     if (sign > 0) bound.add(divisor, 1);
+    if (sign < 0 && by_whole_blocks(goal, times, bound, divisor, depth)) return true;
     if (cancel(goal, times, bound, divisor, depth)) return true;
     return sign > 0 && !times.parts().empty() && algebra_.known(term).range.low < 0 &&
            at_least(children[0], 0, depth) &&
            resolve(goal, times, Polynomial::of(monomial_of(x)), Polynomial(1), depth);
+  }
+
+  /// If `a < k * b`, then `a // b <= k - 1`. `bound` is `a - b * x`, and `b` is positive.
+  bool by_whole_blocks(const Polynomial& goal, const Polynomial& times, const Polynomial& bound,
+                       const Polynomial& divisor, int depth) {
+    return std::ranges::any_of(hypotheses_, [&](const Hypothesis& hypothesis) {
+      if ((hypothesis.subjects & bound.atoms()) == 0) return false;
+      Polynomial room = bound.affine(1, 1);
+      room.add(hypothesis.polynomial, 1);
+      const Polynomial blocks = room.over(divisor);
+      return !blocks.lost() && resolve(goal, times, blocks.affine(1, -1), Polynomial(1), depth);
+    });
   }
 
   bool at_least(Id term, std::int64_t least, int depth) {

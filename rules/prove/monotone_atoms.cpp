@@ -51,6 +51,23 @@ Monomial Atoms::monomial(Id id) {
   return product;
 }
 
+Polynomial Atoms::with_products(Id summand) {
+  Polynomial product(1);
+  const auto multiply = [&](Id factor) {
+    const Monomial atom = algebra_.is_literal(factor) ? 0 : intern(factor);
+    Polynomial next;
+    next.add(product, algebra_.is_literal(factor) ? algebra_.value(factor) : 1, atom);
+    if (atom == 0 && !algebra_.is_literal(factor)) next.lose();
+    product = next;
+  };
+  for (const Id factor : algebra_.factors(summand)) {
+    const auto multiple = std::ranges::find(multiples_, factor, &Multiple::leaf);
+    if (multiple != multiples_.end()) multiply(multiple->divisor);
+    multiply(multiple != multiples_.end() ? multiple->quotient : factor);
+  }
+  return product;
+}
+
 Polynomial Atoms::polynomial(Id id) {
   const Kind kind = algebra_.kind(id);
   const bool is_sum = kind == Kind::Sum && algebra_.children(id).size() <= kMostMonotoneSummands;
@@ -58,6 +75,10 @@ Polynomial Atoms::polynomial(Id id) {
   if (kind == Kind::Int) return result;
   const std::span<const Id> summands = is_sum ? algebra_.children(id) : std::span<const Id>(&id, 1);
   for (std::size_t i = 0; i < summands.size(); ++i) {
+    if (!multiples_.empty()) {
+      result.add(with_products(summands[i]), is_sum ? algebra_.weights(id)[i] : 1);
+      continue;
+    }
     const Monomial product = monomial(summands[i]);
     if (product == 0) result.lose();
     result.add(product, is_sum ? algebra_.weights(id)[i] : 1);

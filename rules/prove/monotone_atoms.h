@@ -16,6 +16,14 @@ class Atoms {
   explicit Atoms(const Algebra& algebra) : algebra_(algebra) {}
 
   void clear() { count_ = 0; }
+  /// A leaf that the facts make a multiple of `divisor`, and the term of their quotient.
+  struct Multiple {
+    Id leaf;
+    Id divisor;
+    Id quotient;
+  };
+  /// Each of these leaves is then read as that product, so that rounding a bound can use it.
+  void read_as_products(std::span<const Multiple> multiples) { multiples_ = multiples; }
   [[nodiscard]] AtomIndex count() const { return count_; }
   [[nodiscard]] Id term(AtomIndex atom) const { return atoms_[atom].term; }
 
@@ -52,11 +60,13 @@ class Atoms {
   /// 0 if there is no room.
   [[nodiscard]] Monomial intern(Id id);
   [[nodiscard]] Monomial monomial(Id id);
+  [[nodiscard]] Polynomial with_products(Id summand);
   [[nodiscard]] bool parts_non_negative(const Polynomial& p) const;
 
   const Algebra& algebra_;
   std::array<Atom, kMostAtoms> atoms_{};
   AtomIndex count_ = 0;
+  std::span<const Multiple> multiples_;
   boost::container::static_vector<Raise, kMostAtoms> raised_;
 };
 

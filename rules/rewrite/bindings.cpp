@@ -128,6 +128,14 @@ bool Bindings::passes(const Pattern::Test& test) {
     const Interval range = algebra_->known(build(test.arguments[0])).range;
     return fits_int64(range.low) && fits_int64(range.high);
   }
+  if (test.kind == Guard::Kind::Narrow) {
+    const Interval range = algebra_->known(build(test.arguments[0])).range;
+    if (!fits_int64(range.low) || !fits_int64(range.high)) return false;
+    const std::optional<std::int64_t> number = number_of(test.arguments[1]);
+    const Interval limit =
+        number ? Interval::exactly(*number) : algebra_->known(build(test.arguments[1])).range;
+    return range.high - range.low < std::max(limit.low, -limit.high);
+  }
   if (test.kind == Guard::Kind::Related) {
     const Id first = build(test.arguments[0]);
     return algebra_->share_leaf(first, build(test.arguments[1]));

@@ -42,6 +42,8 @@ class Views {
         return factors(step, next);
       case View::Summand:
         return summands(step, next);
+      case View::Scaled:
+        return scaled_summands(step, next);
       case View::Divisor:
         return divisors(step, next);
       default:
@@ -173,6 +175,17 @@ class Views {
     return any_summand(step, [&](Id term, std::int64_t weight, const Binding& rest) {
       output(step) = Binding::node(algebra_.affine(term, weight, 0));
       output(step, 1) = rest;
+      return next();
+    });
+  }
+
+  template <class Next>
+  bool scaled_summands(const Instruction& step, Next& next) {
+    return any_summand(step, [&](Id term, std::int64_t weight, const Binding& rest) {
+      if (weight == 1 || weight == -1) return false;
+      output(step) = Binding::node(term);
+      output(step, 1) = Binding::literal(weight);
+      output(step, 2) = rest;
       return next();
     });
   }

@@ -225,7 +225,7 @@ void Compiler::match(TermId id, Register input, int depth) {
     if (is_literal(id)) emit(View::Literal, input, 0);
     bound_[id] = input;
   } else if (is_bound(id) && depth > 0) {
-    emit(View::Equal, input, 0, recipe(id));
+    emit(View::Equal, input, 0, divides(term.op) ? recipe(Product{1, {id}}) : recipe(id));
   } else if (is_arithmetic(term.op)) {
     if (depth == 0) pattern_.roots = kinds(Kind::Sum, Kind::Product);
     match_sum(expand(id), members(input), std::max(depth, 1), depth == 0);
@@ -369,6 +369,13 @@ std::optional<Register> Compiler::take_product(const Product& product, Register 
     return std::tuple(is_literal(factor), uses(factor, pattern_.left),
                       uses(factor, pattern_.right) == 0);
   });
+  if (!is_last && open.factors.size() == 2 && is_literal(*picked)) {
+    const Register parts = emit(View::Scaled, input, 3);
+    bound_[*picked] = parts + 1;
+    open.factors.erase(picked);
+    match(open.factors[0], parts, depth + 1);
+    return parts + 2;
+  }
   const Register whole = is_last ? input : emit(View::Summand, input, 2);
   const Register parts = emit(View::Divisor, whole, 2, dividend_);
   match(*picked, parts, depth);

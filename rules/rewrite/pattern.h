@@ -38,6 +38,8 @@ enum class View : std::uint8_t {
   Factor,
   /// `s, rest`: `t` is `s + rest`, for one summand that is not the constant.
   Summand,
+  /// `a, k, rest`: the same for a summand `a * k`, whose literal `k` is not 1 or -1.
+  Scaled,
   /// `k, rest`: `t` is `k + rest`, for its constant `k`, which may be 0.
   Constant,
   /// `a, b`: `t` is `a - b`, where `b` has the summands with negative weights.

@@ -79,7 +79,14 @@ bool Rewriter::conditions_hold(Bindings& bindings, SmallVector<Method>& methods)
     methods.push_back(found.method);
   }
   return std::ranges::all_of(open, [&](std::size_t i) {
-    const Finding found = prover_.decide(bindings.build(pattern.conditions[i]));
+    const Id condition = bindings.build(pattern.conditions[i]);
+    Finding found = prover_.decide(condition);
+    // The provers take a symbolic quotient as it is written, and the rules may know it better.
+    if (found.verdict == Verdict::Unknown && algebra_.kind(condition) == Kind::Zero &&
+        effort_ > Effort::Fast) {
+      const Id rewritten = rewrite_below(condition);
+      if (rewritten != condition) found = prover_.screen(rewritten);
+    }
     methods[i] = found.method;
     if (found.verdict == Verdict::Unknown) ++doubts_;
     return found.holds();

@@ -44,6 +44,9 @@ TermId fits_claim(Terms& terms, std::span<const TermId> outputs, int bits) {
       claim = both(terms, claim, terms.apply(Op::Ge, id, least));
       claim = both(terms, claim, terms.apply(Op::Le, id, greatest));
     }
+    // A machine of that width takes no greater count.
+    if (is_shift(term.op) && bits < kMostBits)
+      claim = both(terms, claim, terms.apply(Op::Lt, term.args[1], terms.integer(bits)));
     claims[id] = claim;
   }
   TermId all = kNoTerm;

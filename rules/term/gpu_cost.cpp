@@ -28,6 +28,7 @@ bool is_additive(Op op) { return op == Op::Add || op == Op::Sub; }
 
 int division_instructions(Op op, const DivisionForm& form) {
   if (form.is_shift) return 1;
+  if (form.is_prepared) return kByLiteral + (form.rounds_alike ? 0 : 1);
   const bool wants_remainder = op == Op::Mod || op == Op::TruncMod;
   return quotient_instructions(form) + (wants_remainder ? 1 : 0) +
          (is_division(op) && !form.rounds_alike ? kFlooring : 0);
@@ -53,7 +54,7 @@ std::int64_t gpu_instructions(const Terms& terms, std::span<const TermId> roots,
     if (about(term.op).fails == Fails::AtZero) {
       const DivisionForm form = form_of(id);
       total += division_instructions(term.op, form);
-      if (form.is_shift) continue;
+      if (form.is_shift || form.is_prepared) continue;
       if (!quotients.emplace(term.args[0], term.args[1]).second) {
         total -= quotient_instructions(form);
       } else if (!form.literal_divisor && !reciprocals.insert(term.args[1]).second) {

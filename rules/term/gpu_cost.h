@@ -17,6 +17,9 @@ struct DivisionForm {
   bool is_shift = false;
   /// Whether truncating it gives what flooring does, so that the machine's division will do.
   bool rounds_alike = false;
+  /// Whether the host prepares a multiplier for it, as for our own kernels. Those turn many
+  /// remainders into a choice, so one then costs no more than its quotient.
+  bool is_prepared = false;
 };
 
 /// Of any of the four operators that divide, taken by itself.

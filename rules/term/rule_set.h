@@ -24,6 +24,8 @@ struct Guard {
     Related,
     /// `cancels(a, b)`: `a + b` has fewer summands than the two have apart.
     Cancels,
+    /// `narrow(a, d)`: by the analyses, `a` has no more values than the least `abs(d)`.
+    Narrow,
     /// `shrinks()`: the right side, once rewritten, is smaller than what the left side matched.
     Shrinks,
     /// `a` lies within int64. The loader adds it to a rule that is proved only there.

@@ -132,8 +132,8 @@ TermId TermBuilder::shift(Expr::Link link, TermId a, TermId count) {
   if (literal.op != Op::Int || literal.value == kLargestShift)
     return terms_.apply(is_left ? Op::ShiftLeft : Op::ShiftRight, a, count);
   if (literal.value < 0 || literal.value > kMaxExponent) {
-    fail(link.offset, fmt::format("`{}` takes a count from 0 to the limit of {}, not {}",
-                                  symbol(link.op), kLargestShift, literal.value));
+    fail(link.offset, fmt::format("`{}` takes a literal count from 0 to the limit of {}, not {}",
+                                  symbol(link.op), kMaxExponent, literal.value));
   }
   const TermId factor = literal.value < kLargestShift ? terms_.integer(power_of_two(literal.value))
                                                       : power(terms_.integer(2), literal.value);

@@ -205,7 +205,7 @@ def test_a_possible_typo_is_a_warning():
         (lambda: n + 0.5, TypeError, "expected an integer"),
         (lambda: n + 2**63, OverflowError, "fits int64"),
         (lambda: n**m, TypeError, "exponent"),
-        (lambda: n & 1, TypeError, "take conditions"),
+        (lambda: n & (n > 1), TypeError, "two conditions in brackets"),
         (lambda: max(n, 1), TypeError, "shapesat.maximum"),
         (lambda: 0 <= n < 4, TypeError, "no truth value"),
         (lambda: bool(n == m), TypeError, "no truth value"),

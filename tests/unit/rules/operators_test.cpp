@@ -39,6 +39,8 @@ std::vector<Operands> operands_for(const ScalarOperator& entry) {
 
 TEST(Operators, ARangeHoldsTheValues) {
   for (const ScalarOperator& entry : kEntries) {
+    // The value of a call is that of just one of the functions that it may stand for.
+    if (is_application(entry.op)) continue;
     for (const Operands& at : operands_for(entry)) {
       for (const Operands& other : operands_for(entry)) {
         const auto hull = [&](std::size_t i) {
@@ -54,6 +56,8 @@ TEST(Operators, ARangeHoldsTheValues) {
 
 TEST(Operators, Z3FindsTheValuesAndNoOthers) {
   for (const ScalarOperator& entry : kEntries) {
+    // The value of a call is that of just one of the functions that it may stand for.
+    if (is_application(entry.op)) continue;
     Terms terms;
     std::array<TermId, 3> variables{kNoTerm, kNoTerm, kNoTerm};
     for (std::size_t i = 0; i < entry.arity; ++i) {
