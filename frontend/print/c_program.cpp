@@ -106,7 +106,9 @@ class CWriter {
     const auto [text, type, subscripts] =
         known != program_.c.inputs.end() ? known->second : CNotation::Input{variable.name};
     std::string_view cast;
-    if (has_signs && is_unsigned(type)) cast = type == CType::Unsigned ? "(int)" : "(long long)";
+    // Of the unsigned inputs only CUDA's have members, and those are known to fit an `int`.
+    if (has_signs && is_unsigned(type))
+      cast = text.find('.') != std::string::npos ? "(int)" : "(long long)";
     if (program_.c.is_wide && type < CType::Long && variable.sort != rules::Sort::Bool)
       cast = "(long long)";
     return fmt::format("{}{}{}", cast, text, subscripts > 0 ? "[]" : "");

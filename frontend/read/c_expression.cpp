@@ -64,7 +64,7 @@ bool is_meant_to_wrap(Operator op, const Typed& a, const Typed& b) {
   };
   const rules::Wide huge = rules::Wide{1} << (op == Operator::Mul ? half + 8 : 2 * half - 1);
   if (!is_unsigned(type)) return false;
-  if (op == Operator::ShiftLeft) return reaches(b, half);
+  if (op == Operator::ShiftLeft) return type == CType::Unsigned && reaches(b, half);
   return op >= Operator::Add && op <= Operator::Mul && (reaches(a, huge) || reaches(b, huge));
 }
 
@@ -223,6 +223,11 @@ Typed CExpressionParser::binary(std::string_view symbol, std::size_t offset, Typ
     if (std::max(a.type, b.type) == CType::UnsignedLong)
       fail(offset, "this would wrap at 64 bits, which is beyond the C that is read");
     notation_.is_wide = true;
+    // With its nearest signed value, a product stays within 64 bits.
+    for (Typed* operand : {&a, &b}) {
+      if (op == Operator::Mul && operand->expr.kind == Expr::Kind::Integer)
+        *operand = convert(std::move(*operand), CType::Int);
+    }
     a.type = b.type = CType::Long;
     Typed whole = binary(symbol, offset, std::move(a), std::move(b));
     whole = binary("&", offset, std::move(whole), literal(offset, UINT32_MAX));
@@ -237,10 +242,7 @@ Typed CExpressionParser::binary(std::string_view symbol, std::size_t offset, Typ
   } else {
     balance(a, b);
   }
-  // Two values that are in range are equal in C only if they are equal.
-  const bool is_zero_test = (op == Operator::Eq || op == Operator::Ne) &&
-                            b.expr.kind == Expr::Kind::Integer && b.expr.integer == 0;
-  if ((compares && !is_zero_test) || op == Operator::ShiftRight || op >= Operator::TruncDiv) {
+  if (compares || op == Operator::ShiftRight || op >= Operator::TruncDiv) {
     a = exact(std::move(a));
     b = exact(std::move(b));
   }

@@ -34,6 +34,14 @@ std::pair<std::string_view, std::string_view> split_word(std::string_view text) 
   return {word, trimmed(text.substr(word.size()))};
 }
 
+/// The same for a first word that goes on after each comma, as `i, j` does.
+std::pair<std::string_view, std::string_view> split_list(std::string_view text) {
+  auto [word, rest] = split_word(text);
+  while (!rest.empty() && (word.ends_with(',') || rest.starts_with(',')))
+    std::tie(word, rest) = split_word(rest);
+  return {text.substr(0, text.size() - rest.size()), rest};
+}
+
 /// A path as it is typed in a shell: perhaps quoted, or under `~`.
 std::filesystem::path typed_path(std::string_view text) {
   const bool quoted =
@@ -230,7 +238,7 @@ class Session {
   void prove(std::string_view text) { print_proof(simplifier_, subject(text), {}, false); }
   void suggest(std::string_view text) { print_proof(simplifier_, subject(text), {}, true); }
   void injective(std::string_view text) {
-    const auto [names, rest] = split_word(text);
+    const auto [names, rest] = split_list(text);
     print_proof(simplifier_, subject(rest), {.injective = split_names(names)}, false);
   }
   void fits(std::string_view text) {
@@ -241,7 +249,7 @@ class Session {
     print_proof(simplifier_, subject(rest), {.fits = bits}, false);
   }
   void over(std::string_view text) {
-    const auto [names, rest] = split_word(text);
+    const auto [names, rest] = split_list(text);
     print_result(describe(simplifier_.bounds(subject(rest), split_names(names))));
   }
   void bounds(std::string_view text) { print_result(describe(simplifier_.bounds(subject(text)))); }

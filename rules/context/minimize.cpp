@@ -1,5 +1,6 @@
 // The search for the cheapest terms: insertion, guesses, saturation and extraction, at each effort.
 #include <algorithm>
+#include <bit>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <boost/unordered/unordered_flat_set.hpp>
 #include <optional>
@@ -12,6 +13,8 @@ namespace shapesat::rules {
 namespace {
 
 using egraph::StopReason;
+
+constexpr std::size_t kMostOutputsCompared = 8;
 
 StopReason search(ContextState& state) {
   const auto is_atom = [&](Id root) { return state.algebra.children(root).empty(); };
@@ -67,7 +70,9 @@ Candidates shrink(ContextState& state, std::span<const TermId> outputs, GpuCost*
   if (gpu != nullptr) {
     state.refill(source.order.size());
     found.insert(found.begin(), extract(gpu->prices()));
-  } else if (const std::size_t negatives = count_negative_divisions(terms, found[0]);
+  } else if (const std::size_t negatives = state.effort == state.options.effort
+                                               ? count_negative_divisions(terms, found[0])
+                                               : 0;
              negatives > 0) {
     std::vector<TermId> other = extract(size_prices(state.algebra));
     if (terms.size(other) <= terms.size(found[0]) &&
@@ -145,6 +150,35 @@ std::vector<TermId> shrink_around_divisions(ContextState& state, std::span<const
   return results;
 }
 
+/// Whether samples show that each of `size` different outputs needs an operator of its own, since
+/// it is no constant and no leaf.
+bool is_minimal(ContextState& state, std::size_t size) {
+  const Algebra& algebra = state.algebra;
+  SmallVector<Id> others;
+  for (const Id root : state.roots) {
+    if (!algebra.children(root).empty() && std::ranges::count(others, root) == 0)
+      others.push_back(root);
+    if (others.size() > kMostOutputsCompared) return false;
+  }
+  if (others.size() < size) return false;
+  Samples& samples = state.prover.samples();
+  while (!others.empty()) {
+    const Id root = others.back();
+    others.pop_back();
+    const Samples::Values values = samples.values(root);
+    Lanes varying = values.exact;
+    const auto at_first = [&](Lanes lanes) { return values.at[std::countr_zero(lanes)]; };
+    while (varying != 0 && at_first(varying) == at_first(values.exact)) varying &= varying - 1;
+    const auto differs = [&](Id other) { return samples.where_different(root, other) != 0; };
+    Leaves leaves;
+    if (varying == 0 || !algebra.add_leaves(root, leaves) ||
+        !std::ranges::all_of(leaves, differs) || !std::ranges::all_of(others, differs)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 Context::Minimum Context::minimize(std::span<const TermId> outputs, Divisions divisions) {
@@ -187,8 +221,11 @@ Context::Minimum Context::minimize(std::span<const TermId> outputs, Divisions di
         best.outputs = std::move(results);
       }
     }
+    const bool is_done =
+        effort == state.options.effort || least.size == 0 ||
+        (gpu == nullptr && least.size <= state.roots.size() && is_minimal(state, least.size));
     state.inserter.pop();
-    if (effort == state.options.effort || least.size == 0 || stop > StopReason::WorkLimit) break;
+    if (is_done || stop > StopReason::WorkLimit) break;
   }
   if (gpu != nullptr) gpu->respell(best.outputs);
   state.set_effort(effort_before);

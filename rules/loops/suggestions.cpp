@@ -100,11 +100,18 @@ class Suggester {
     return decide(terms_.apply(Op::Not, is_true)) == Verdict::Fails;
   }
 
-  void offer(TermId fact) {
-    if (!suffices(fact) || !is_possible(fact)) return;
+  bool implies(TermId fact, TermId other) {
     const Context::Scope scope(context_);
     context_.assume(fact);
-    if (std::ranges::any_of(found_, [&](TermId other) { return context_.holds(other); })) return;
+    return context_.holds(other);
+  }
+
+  void offer(TermId fact) {
+    if (!suffices(fact) || !is_possible(fact)) return;
+    if (std::ranges::any_of(found_, [&](TermId other) { return implies(fact, other); })) return;
+    std::erase_if(found_, [&](TermId other) { return implies(other, fact); });
+    const Context::Scope scope(context_);
+    context_.assume(fact);
     // A fact that leaves an input nothing but 0 or 1 is seldom the one that was meant.
     const bool is_degenerate = std::ranges::any_of(inputs_, [&](TermId input) {
       const Interval range = context_.bounds(input);

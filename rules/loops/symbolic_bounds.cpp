@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "rules/context/assumptions.h"
 #include "rules/limits.h"
 #include "rules/loops/isolation.h"
 #include "rules/loops/questions.h"
@@ -195,7 +196,9 @@ SymbolicBounds bounds_over(Context& context, TermId term, std::span<const TermId
   const Context::Scope scope(context);
   term = terms.as_number(term);
   if (terms[term].may_fail) context.assume(terms.apply(Op::Eq, term, term));
-  std::vector<TermId> facts = context.facts_about(term, kMostBoundingFacts);
+  std::vector<TermId> facts;
+  for (const TermId fact : context.facts_about(term, kMostBoundingFacts))
+    std::ranges::copy(conjuncts(terms, fact), std::back_inserter(facts));
   const auto is_usable = [&](TermId end, std::span<const TermId> gone) {
     const auto is_gone = [&](TermId id) { return std::ranges::count(gone, id) > 0; };
     return end != kNoTerm && std::ranges::none_of(terms.reached({&end, 1}), is_gone) &&

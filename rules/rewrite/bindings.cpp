@@ -121,7 +121,7 @@ Id Bindings::build_side(RecipeId side) {
   return algebra_->apply(pattern_->rest_op, built, term(*rest));
 }
 
-bool Bindings::passes(const Pattern::Test& test) {
+bool Bindings::is_true(const Pattern::Test& test) {
   if (test.kind == Guard::Kind::Small)
     return algebra_->known(build(test.arguments[0])).size <= kLargestSmallTerm;
   if (test.kind == Guard::Kind::FitsInt64) {
@@ -148,8 +148,8 @@ bool Bindings::passes(const Pattern::Test& test) {
 }
 
 bool Bindings::passes_tests() {
-  return std::ranges::all_of(
-      pattern_->tests, [&](const Pattern::Test& test) { return passes(test) != test.negated; });
+  return std::ranges::all_of(std::span(pattern_->tests).subspan(pattern_->early_tests),
+                             [&](const Pattern::Test& test) { return passes(test); });
 }
 
 }  // namespace shapesat::rules

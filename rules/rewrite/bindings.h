@@ -71,11 +71,12 @@ class Bindings {
 
   /// Whether the rule's guards, `shrinks()` aside, let this match through.
   [[nodiscard]] bool passes_tests();
+  [[nodiscard]] bool passes(const Pattern::Test& test) { return is_true(test) != test.negated; }
 
  private:
   Id materialize(Register source);
   [[nodiscard]] std::optional<std::int64_t> number_of(RecipeId recipe) const;
-  [[nodiscard]] bool passes(const Pattern::Test& test);
+  [[nodiscard]] bool is_true(const Pattern::Test& test);
 
   Algebra* algebra_;
   const Pattern* pattern_;

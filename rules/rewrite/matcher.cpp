@@ -182,7 +182,7 @@ class Views {
   template <class Next>
   bool scaled_summands(const Instruction& step, Next& next) {
     return any_summand(step, [&](Id term, std::int64_t weight, const Binding& rest) {
-      if (weight == 1 || weight == -1) return false;
+      if (weight == 1) return false;
       output(step) = Binding::node(term);
       output(step, 1) = Binding::literal(weight);
       output(step, 2) = rest;
@@ -362,6 +362,8 @@ bool Views::once(const Instruction& step) {
     case View::Partner:
       output(step) = Binding::node(listener_.partner(bindings_.build(recipe(step))));
       return true;
+    case View::Test:
+      return bindings_.passes(bindings_.pattern().tests[static_cast<std::size_t>(step.argument)]);
     case View::Equal:
       return equal(step);
     default: {

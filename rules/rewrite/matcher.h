@@ -25,8 +25,13 @@ class MatchListener {
   const Kind kind = algebra.kind(id);
   if (((pattern.near & ~known.near) | (pattern.below & ~known.below)) != 0) return false;
   if (pattern.is_bool.value_or(known.is_bool) != known.is_bool) return false;
-  return (pattern.roots & kinds(kind)) != 0 &&
-         (!pattern.takes_summands || (kind == Kind::Sum && algebra.children(id).size() > 1));
+  if ((pattern.roots & kinds(kind)) == 0) return false;
+  const std::span<const Id> children = algebra.children(id);
+  if (kind == Kind::Div || kind == Kind::Mod) {
+    return (pattern.operands[0] & kinds(algebra.kind(children[0]))) != 0 &&
+           (pattern.operands[1] & kinds(algebra.kind(children[1]))) != 0;
+  }
+  return !pattern.takes_summands || (kind == Kind::Sum && children.size() > 1);
 }
 
 /// Tells `listener` of each match at `root`, which must pass `may_match`, and returns whether it

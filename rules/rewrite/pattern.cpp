@@ -93,6 +93,10 @@ class Compiler {
   void add_to_sum(Recipe& sum, TermId id, std::int64_t weight);
 
   Register emit(View view, Register input, std::size_t outputs, std::int64_t argument = 0);
+  void emit_early_tests();
+  [[nodiscard]] bool is_left_to_test(const Guard& guard) const;
+  void add_test(const Guard& guard);
+  void note_operands(TermId dividend, TermId divisor);
   Register members(Register input);
   void need(Kind kind, int depth);
 
@@ -111,6 +115,7 @@ class Compiler {
   bool through_classes_;
   Pattern pattern_;
   std::map<TermId, Register> bound_;
+  std::vector<const Guard*> tested_;
   /// While a divisor is matched, the register of its dividend.
   Register dividend_ = 0;
 };
@@ -194,12 +199,63 @@ RecipeId Compiler::recipe(const Product& product) {
 }
 
 Register Compiler::emit(View view, Register input, std::size_t outputs, std::int64_t argument) {
+  emit_early_tests();
   const auto output = static_cast<Register>(pattern_.register_count);
   pattern_.register_count += outputs;
   if (pattern_.register_count > kRegisters)
     fail(fmt::format("its left side has more than the limit of {} parts", kRegisters));
   pattern_.program.push_back({static_cast<std::uint8_t>(view), input, output, argument});
   return output;
+}
+
+/// `shrinks()` is the listener's to test, and a variable that must be a literal is matched as one.
+bool Compiler::is_left_to_test(const Guard& guard) const {
+  const bool is_matched =
+      guard.kind == Guard::Kind::Literal && !guard.negated && op(guard.arguments[0]) == Op::Var;
+  return !is_matched && guard.kind != Guard::Kind::Shrinks &&
+         std::ranges::count(tested_, &guard) == 0;
+}
+
+void Compiler::add_test(const Guard& guard) {
+  Pattern::Test test{guard.kind, guard.negated, {}};
+  for (const TermId argument : guard.arguments) test.arguments.push_back(recipe(argument));
+  pattern_.tests.push_back(std::move(test));
+  tested_.push_back(&guard);
+}
+
+void Compiler::emit_early_tests() {
+  const auto is_ready = [&](TermId argument) {
+    return op(argument) == Op::Var && !is_free(argument);
+  };
+  for (const Guard& guard : rule_.guards) {
+    if (!is_left_to_test(guard) || !std::ranges::all_of(guard.arguments, is_ready)) continue;
+    add_test(guard);
+    pattern_.program.push_back({static_cast<std::uint8_t>(View::Test), 0, 0,
+                                static_cast<std::int64_t>(pattern_.early_tests++)});
+  }
+}
+
+void Compiler::note_operands(TermId dividend, TermId divisor) {
+  const auto is_symbolic = [&](const Guard& guard) {
+    return guard.kind == Guard::Kind::Literal && guard.negated && guard.arguments[0] == divisor;
+  };
+  if (op(divisor) == Op::Int || is_literal(divisor)) pattern_.operands[1] = kinds(Kind::Int);
+  if (std::ranges::any_of(rule_.guards, is_symbolic))
+    pattern_.operands[1] &= static_cast<Kinds>(~kinds(Kind::Int));
+  if (through_classes_ || !is_arithmetic(op(dividend))) return;
+  // Only a sum has a summand that is scaled by a literal.
+  const auto is_scaled = [&](const Product& product) {
+    const auto is_weight = [&](TermId factor) { return factor != divisor && is_literal(factor); };
+    return product.factors.size() == 2 && std::ranges::any_of(product.factors, is_weight);
+  };
+  const Polynomial sum = expand(dividend);
+  if (sum.products.size() > 1 && std::ranges::any_of(sum.products, is_scaled) &&
+      std::ranges::all_of(sum.products, [&](const Product& product) {
+        return std::ranges::all_of(
+            product.factors, [&](TermId factor) { return factor != divisor && is_free(factor); });
+      })) {
+    pattern_.operands[0] = kinds(Kind::Sum);
+  }
 }
 
 Register Compiler::members(Register input) {
@@ -214,7 +270,9 @@ Register Compiler::members(Register input) {
 void Compiler::need(Kind kind, int depth) {
   if (depth == 0) pattern_.roots |= kinds(kind);
   if (through_classes_ && (kind == Kind::Min || kind == Kind::Max)) return;
-  if (depth == 1 && !through_classes_) pattern_.near |= kinds(kind);
+  // The factors of a sum at the root are taken as they are, and not from their classes.
+  if (depth == 1 && (!through_classes_ || is_arithmetic(op(pattern_.left))))
+    pattern_.near |= kinds(kind);
   pattern_.below |= kinds(kind);
 }
 
@@ -232,6 +290,7 @@ void Compiler::match(TermId id, Register input, int depth) {
   } else if (divides(term.op) || is_shift(term.op) || is_application(term.op)) {
     need(kind_of(head_for(term.op)), depth);
     const Register parts = emit(View::Children, members(input), 2, head_for(term.op));
+    if (depth == 0 && is_division(term.op)) note_operands(term.args[0], term.args[1]);
     dividend_ = divides(term.op) ? parts : 0;
     match(term.args[1], parts + 1, depth + 1);
     dividend_ = 0;
@@ -461,13 +520,8 @@ Pattern Compiler::compile(TermId left, TermId right) {
     for (const TermId condition : rule_.conditions)
       pattern_.conditions.push_back(recipe(condition));
     for (const Guard& guard : rule_.guards) {
-      const bool is_matched =
-          guard.kind == Guard::Kind::Literal && !guard.negated && op(guard.arguments[0]) == Op::Var;
       pattern_.must_shrink |= guard.kind == Guard::Kind::Shrinks && !guard.negated;
-      if (is_matched || guard.kind == Guard::Kind::Shrinks) continue;
-      Pattern::Test test{guard.kind, guard.negated, {}};
-      for (const TermId argument : guard.arguments) test.arguments.push_back(recipe(argument));
-      pattern_.tests.push_back(std::move(test));
+      if (is_left_to_test(guard)) add_test(guard);
     }
   } catch (const Overflow&) {
     fail("its literals multiply out to more than int64");

@@ -1,6 +1,7 @@
 // One direction of a rule, compiled to match normal forms.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -38,7 +39,7 @@ enum class View : std::uint8_t {
   Factor,
   /// `s, rest`: `t` is `s + rest`, for one summand that is not the constant.
   Summand,
-  /// `a, k, rest`: the same for a summand `a * k`, whose literal `k` is not 1 or -1.
+  /// `a, k, rest`: the same for a summand `a * k`, whose literal `k` is not 1.
   Scaled,
   /// `k, rest`: `t` is `k + rest`, for its constant `k`, which may be 0.
   Constant,
@@ -57,6 +58,8 @@ enum class View : std::uint8_t {
   Partner,
   /// No output: `t` is the recipe in `argument`.
   Equal,
+  /// No output: the pattern's test number `argument` passes.
+  Test,
   /// No output: `t` is a number or a truth value.
   Literal,
 };
@@ -90,6 +93,8 @@ struct Recipe {
 };
 
 struct Pattern {
+  static constexpr Kinds kAnyKind = 0xFFFF;
+
   struct Test {
     Guard::Kind kind = Guard::Kind::Literal;
     bool negated = false;
@@ -108,6 +113,8 @@ struct Pattern {
   /// The sort of the nodes that it matches, which their kind does not tell for an `if`. Nothing if
   /// the rule only moves arms about, and so holds for both.
   std::optional<bool> is_bool;
+  /// For a division: the kinds that its dividend and its divisor can have.
+  std::array<Kinds, 2> operands{kAnyKind, kAnyKind};
   /// Whether it takes more than one summand of a sum.
   bool takes_summands = false;
   /// Whether it has a `View::Member`.
@@ -121,7 +128,9 @@ struct Pattern {
   RecipeId left_recipe = 0;
   RecipeId right_recipe = 0;
   std::vector<RecipeId> conditions;
+  /// Those on lone variables are made as soon as these are bound, and come first.
   std::vector<Test> tests;
+  std::size_t early_tests = 0;
   bool must_shrink = false;
 
   /// A sum, `min`, `max`, `and` or `or` with no variable of its own to take the rest still matches

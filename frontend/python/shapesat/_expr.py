@@ -88,11 +88,11 @@ class Function:
             raise ValueError(f"expected 1 to {_core.max_parameters} parameters, not {parameters}")
         if returns not in ("int", "dim"):
             raise ValueError(f"expected the result 'int' or 'dim', not {returns!r}")
-        self._parameters = parameters
+        self._parameters, self._returns = parameters, returns
         self._variable = _core.function(_checked_name(name), returns == "dim", parameters)
 
     def __repr__(self) -> str:
-        return f"Function('{self._variable}', {self._parameters})"
+        return f"Function('{self._variable}', {self._parameters}, returns={self._returns!r})"
 
     def __call__(self, *arguments: Operand) -> Expr:
         if len(arguments) != self._parameters:
