@@ -1,30 +1,28 @@
 """Checks `shapesat simplify`, `bounds` and `prove` on random scalar programs, against Python.
 
 Input and result both run as Python functions. Wherever the assumptions hold, they must give the
-same values or both fail. The result must be no larger, and a refused program must accept no input.
-Bounds must hold every value, a claim that fails at a point must not be proved, and a
-counterexample must be one.
+same values or both fail. Under the default cost the result must be no larger. A refused program must
+accept no input. Bounds must hold every value, a claim that fails at a point must not be proved,
+and a counterexample must be one.
 """
 
-import argparse
-import json
 import random
 import re
 import subprocess
 import sys
-from collections import Counter
-from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scalar_programs import EXTREMES, SORTS, Point, Program, random_program
+from campaign import Answer, Tally, command_line, run, simplify_all
+from scalar_programs import EXTREMES, SORTS, Program, random_program
+from scalar_python import Point, as_function, as_row, functions_of, outcome
 from scalar_witnesses import HIGHEST, LOWEST, witnessed_program
 
-Answer = dict[str, Any]
-
-DECLARATION = re.compile(r"^\w+: \w+\n", re.M)
-BATCH = 2_000
+# A result has an operator of one of these families only if its input has.
+BITS, TRUNCATION = re.compile(r"[&|^~]|<<|>>"), re.compile(r"\bt(div|mod)\(")
+MESSAGE = re.compile(r'".*"')
 POINTS_TRIED = 80
 POINTS_COMPARED = 16
 # Each setting, and one in how many programs it takes. The first gives the size of the input.
@@ -33,41 +31,11 @@ SETTINGS = {
     "--effort fast": 1,
     "--effort default": 1,
     "--effort max": 1,
+    "--cost gpu": 1,
     "--prover z3": 25,
 }
 # One in how many programs goes to `bounds` and `prove`, which take a process each.
 QUESTIONED = 15
-
-
-class RejectedError(Exception):
-    pass
-
-
-def require(condition: bool, _message: str = "") -> None:
-    if not condition:
-        raise RejectedError
-
-
-def range_len(start: int, stop: int, step: int) -> int:
-    require(step != 0)
-    items = range(start, stop, step)
-    # `len` is limited to int64.
-    return items.index(items[-1]) + 1 if items else 0
-
-
-def slice_len(n: int, start: int, stop: int, step: int) -> int:
-    require(step != 0)
-    return range_len(*slice(start, stop, step).indices(n))
-
-
-BUILTINS = {
-    "assume": require,
-    "require": require,
-    "ceildiv": lambda a, b: a // b + (a % b != 0),
-    "clamp": lambda a, low, high: min(max(a, low), high),
-    "range_len": range_len,
-    "slice_len": slice_len,
-}
 
 
 def random_point(source: random.Random) -> Point:
@@ -83,22 +51,6 @@ def random_point(source: random.Random) -> Point:
 
 
 POINTS = [random_point(source) for source in [random.Random(0)] for _ in range(10_007)]
-
-
-def as_function(source: str, names: Iterable[str]) -> Callable[..., Any]:
-    scope: dict[str, Any] = {}
-    body = DECLARATION.sub("", source).replace("\n", "\n ")
-    exec(f"def f({', '.join(names)}):\n {body}", BUILTINS, scope)
-    function: Callable[..., Any] = scope["f"]
-    return function
-
-
-def outcome(function: Callable[..., Any], point: Point) -> Any:
-    """What it returns, or None if it rejects the point."""
-    try:
-        return function(**point)
-    except (RejectedError, ZeroDivisionError):
-        return None
 
 
 def satisfied_program(seed: int) -> Program:
@@ -128,15 +80,18 @@ class Case:
         self.size: int | None = None
         self.checked: set[str] = set()
 
-    def fault(self, answer: Answer) -> str | None:
+    def fault(self, answer: Answer, is_for_gpu: bool) -> str | None:
         if "error" in answer:
             # A program that accepts nothing may be refused, but no step may be refuted.
             is_fault = self.is_accepted or "verification failed" in answer["error"]
             return f"refused:\n{answer['error']}" if is_fault else None
         result = answer["source"]
         self.size = answer["size"] if self.size is None else self.size
-        if answer["size"] > self.size:
+        if answer["size"] > self.size and not is_for_gpu:
             return f"grew from {self.size} to {answer['size']}:\n{result}"
+        for family in () if is_for_gpu else (BITS, TRUNCATION):
+            if family.search(MESSAGE.sub("", result)) and not family.search(self.source):
+                return f"brought in an operator:\n{result}"
         if result in self.checked or not self.points:
             return None
         self.checked.add(result)
@@ -150,13 +105,12 @@ class Case:
     def keeps_truths(self, got: Any) -> bool:
         if got is None or not any(self.program.is_truth):
             return True
-        values = got if isinstance(got, tuple) else (got,)
-        pairs = zip(values, self.program.is_truth, strict=True)
+        pairs = zip(as_row(got), self.program.is_truth, strict=True)
         return all(isinstance(value, bool) for value, is_truth in pairs if is_truth)
 
     def columns(self) -> list[tuple[int, ...]]:
         """For each output, its values at the accepted points."""
-        rows = [w if isinstance(w, tuple) else (w,) for w in self.wanted if w is not None]
+        rows = [as_row(wanted) for wanted in self.wanted if wanted is not None]
         return list(zip(*rows, strict=True))
 
 
@@ -191,40 +145,29 @@ def proof_fault(program: Path, case: Case) -> str | None:
         if done.returncode == 0 and comparison == "<":
             return f"proved {claim}"
         if done.returncode == 4:
-            found = {name: int(value) for name, value in re.findall(r"(\w+)=(-?\d+)", done.stdout)}
-            point = case.points[0] | found
-            if outcome(as_function(source, case.program.sorts), point) is not False:
-                return f"{point} is no counterexample to {claim}"
+            pairs = re.findall(r"(\w+(?:\(.*?\))?)=(-?\d+)", done.stdout)
+            found = {name: int(value) for name, value in pairs}
+            point = {name: found.get(name, value) for name, value in case.points[0].items()}
+            function = as_function(source, point, builtins=functions_of(found))
+            if outcome(function, point) is not False:
+                return f"{found} is no counterexample to {claim}"
     return None
 
 
-def simplify_all(program: Path, setting: str, cases: list[Case]) -> list[Answer]:
-    lines = "".join(json.dumps({"id": case.seed, "source": case.source}) + "\n" for case in cases)
-    command = [str(program), "simplify", "--jsonl", *setting.split()]
-    done = subprocess.run(command, input=lines, capture_output=True, text=True, check=False)
-    answers = [json.loads(line) for line in done.stdout.splitlines()]
-    if done.returncode not in (0, 1) or len(answers) != len(cases):
-        seed = cases[min(len(answers), len(cases) - 1)].seed
-        sys.exit(f"{setting}: exit code {done.returncode}, at or after seed {seed}\n{done.stderr}")
-    return answers
-
-
-def run_batch(program: Path, seeds: range, settings: dict[str, int], tally: Counter[str]) -> None:
+def run_batch(program: Path, settings: dict[str, int], seeds: range, tally: Tally) -> None:
     def note(case: Case, call: str, fault: str | None) -> None:
         tally[f"with {call}"] += 1
-        if fault:
-            tally["faults"] += 1
-            print(f"== seed {case.seed}, {call}\n{case.source}\n--> {fault}", flush=True)
+        tally.fault(case.seed, call, case.source, fault)
 
     cases = [Case(seed) for seed in seeds]
-    tally["programs"] += len(cases)
     tally["expressions"] += sum(len(case.program.outputs) for case in cases)
     tally["programs that accept a point"] += sum(case.is_accepted for case in cases)
     tally["points"] += sum(len(case.points) for case in cases)
     for setting, share in settings.items():
         chosen = [case for case in cases if case.seed % share == 0]
-        for case, answer in zip(chosen, simplify_all(program, setting, chosen), strict=True):
-            note(case, setting, case.fault(answer))
+        answers = simplify_all(program, setting, {case.seed: case.source for case in chosen})
+        for case, answer in zip(chosen, answers, strict=True):
+            note(case, setting, case.fault(answer, "gpu" in setting))
     for case in cases:
         if case.seed % QUESTIONED == 0 and case.is_accepted:
             note(case, "bounds", bounds_fault(program, case))
@@ -232,24 +175,13 @@ def run_batch(program: Path, seeds: range, settings: dict[str, int], tally: Coun
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("count", type=int)
-    parser.add_argument("--seed", type=int, default=0, help="of the first program")
+    parser = command_line(__doc__)
     parser.add_argument(
         "--verify", type=int, default=25, metavar="N", help="have Z3 check every Nth simplification"
     )
-    parser.add_argument(
-        "--program", type=Path, default=Path(__file__).parents[2] / "build/shapesat"
-    )
     arguments = parser.parse_args()
-    seeds = range(arguments.seed, arguments.seed + arguments.count)
-    settings = SETTINGS | {"--verify": arguments.verify}
-    tally: Counter[str] = Counter()
-    for start in range(0, len(seeds), BATCH):
-        run_batch(arguments.program, seeds[start : start + BATCH], settings, tally)
-    faults = tally.pop("faults", 0)
-    print(", ".join(f"{count:,} {name}" for name, count in tally.items()) + f": {faults} faults")
-    return 1 if faults else 0
+    settings = SETTINGS | dict.fromkeys(("--verify", "--verify --cost gpu"), arguments.verify)
+    return run(arguments, partial(run_batch, arguments.program, settings))
 
 
 if __name__ == "__main__":

@@ -7,18 +7,24 @@ standard rules, with their side conditions assumed, nearly assumed, or left to c
 import ast
 import random
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-Point = dict[str, int]
+from scalar_python import FUNCTIONS, Point
 
 SORTS = {"n": "dim", "m": "dim", "k": "int", "j": "int", "flag": "bool"}
 EXTREMES = (2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63, 2**62, 2**31 - 1, 2**32, -(2**40))
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 DIVISORS = (1, 2, 2, 3, 4, 4, 6, 8, 12, -1, -2, -3)
+POWERS = (1, 2, 2, 4, 4, 8, 16, 32)
+MASKS = (1, 3, 7, 15, 6, 12, 24, 56, 5, 10, -2, -4, -8, -7, 255)
 GUARDS = ("literal", "small", "related", "cancels", "shrinks")
 RULE = re.compile(r"^\w+:\s+(.*?) (?:->|~>|<->) (.*?)(?:\s+when (.*?))?(?:\s+by .*)?$", re.M)
-VARIABLE = re.compile(r"\b[a-z]\b")
+VARIABLE = re.compile(r"\b[a-z]\b(?!\()")
+# The rules on these are drawn only for programs in the language of kernels.
+KERNEL_OPERATOR = re.compile(r"[&|^~]|<<|>>|\b(tdiv|tmod|f)\(")
+POWER = re.compile(r"is_power_of_two\((\w)\)")
 BINDING = re.compile(r"\bv\d")
 
 
@@ -33,6 +39,7 @@ class Pattern:
     literals: set[str]
     truths: set[str]
     divisors: set[str]
+    powers: set[str]
 
 
 def names(nodes: list[ast.expr]) -> set[str]:
@@ -53,12 +60,13 @@ def pattern_of(left: str, right: str, when: str) -> Pattern:
         literals=set(),
         truths=set(),
         divisors=set(),
+        powers=set(POWER.findall(when)),
     )
     for conjunct in conjuncts:
         text = ast.unparse(conjunct)
         if isinstance(conjunct, ast.Call) and text.startswith("literal("):
             pattern.literals |= names(conjunct.args)
-        elif not text.removeprefix("not ").startswith((*GUARDS, "True")):
+        elif not text.removeprefix("not ").startswith((*GUARDS, "True")) and "_" not in text:
             pattern.conditions.append(VARIABLE.sub(r"{\g<0>}", text.removeprefix("only")))
     for node in (part for side in (tree, other, condition) for part in ast.walk(side)):
         if isinstance(node, ast.IfExp):
@@ -77,6 +85,8 @@ def standard_patterns() -> list[Pattern]:
 
 
 PATTERNS = standard_patterns()
+KERNEL_PATTERNS = [pattern for pattern in PATTERNS if KERNEL_OPERATOR.search(pattern.left)]
+PLAIN_PATTERNS = [pattern for pattern in PATTERNS if pattern not in KERNEL_PATTERNS]
 
 
 @dataclass
@@ -90,9 +100,10 @@ class Program:
     is_truth: list[bool]
 
     def source(self) -> str:
-        lines = [f"{name}: {sort}" for name, sort in self.sorts.items()]
-        lines += [f"assume({condition})" for condition in self.assumptions]
-        return "\n".join([*lines, *self.statements, "return " + ", ".join(self.outputs)])
+        lines = [f"assume({condition})" for condition in self.assumptions]
+        body = "\n".join([*lines, *self.statements, "return " + ", ".join(self.outputs)])
+        called = {name: sort for name, sort in FUNCTIONS.items() if re.search(rf"\b{name}\(", body)}
+        return "".join(f"{name}: {sort}\n" for name, sort in (self.sorts | called).items()) + body
 
 
 class Generator:
@@ -102,6 +113,7 @@ class Generator:
         self.random = random.Random(seed).random
         self.is_extreme = self.one_in(6)
         self.is_linear = self.one_in(2)
+        self.is_kernel = self.one_in(2)
         self.variables = [self.pick(("n", "n", "m", "k", "j")) for _ in range(1 + self.below(4))]
         if self.one_in(12):
             self.variables[0] = "flag"
@@ -116,7 +128,7 @@ class Generator:
     def one_in(self, count: int) -> bool:
         return self.random() * count < 1
 
-    def pick(self, choices: tuple[str, ...] | list[str]) -> str:
+    def pick(self, choices: Sequence[str]) -> str:
         return choices[self.below(len(choices))]
 
     def literal(self) -> str:
@@ -149,14 +161,20 @@ class Generator:
                 return f"{a} {self.pick(('>', '>=', '>=', '<', '<=', '!='))} {self.literal()}"
 
     def instance(self, is_truth: bool, depth: int) -> str:
-        pattern = PATTERNS[self.below(len(PATTERNS))]
-        while pattern.is_truth != is_truth:
-            pattern = PATTERNS[self.below(len(PATTERNS))]
+        patterns = KERNEL_PATTERNS if self.is_kernel and not self.one_in(3) else PLAIN_PATTERNS
+        patterns = [pattern for pattern in patterns if pattern.is_truth == is_truth]
+        pattern = patterns[self.below(len(patterns))]
         values = {}
         for name in pattern.variables:
             is_literal = name in pattern.literals and not self.one_in(10)
             if name in pattern.truths:
                 values[name] = self.truth(min(depth, 1))
+            elif f"<< {{{name}}}" in pattern.left:
+                values[name] = self.count()
+            elif name in pattern.powers and not self.one_in(5):
+                values[name] = str(POWERS[self.below(len(POWERS))])
+            elif is_literal and "&" in pattern.left:
+                values[name] = self.mask()
             elif name in pattern.divisors:
                 values[name] = self.literal_divisor() if is_literal else self.divisor(0)
             else:
@@ -196,7 +214,33 @@ class Generator:
             case _:
                 return f"slice_len(max({a}, 0), {b}, {c}, {self.divisor(0)})"
 
+    def mask(self) -> str:
+        return str(MASKS[self.below(len(MASKS))])
+
+    def count(self) -> str:
+        """Of a shift. It may be out of range, but is never the literal 64, which is let through."""
+        a = self.pick(self.variables)
+        return self.pick((a, a, f"({a} % 4)", f"({a} & 7)", f"({a} + 1)", f"(63 - {a})", "1", "3"))
+
+    def kernel_operator(self, depth: int) -> str:
+        a = self.number(depth)
+        match self.below(10):
+            case 0 | 1:
+                return f"({a} {self.pick('&&|^')} {self.mask()})"
+            case 2 | 3:
+                return f"({a} {self.pick('&|^')} {self.number(depth)})"
+            case 4:
+                return f"(~({a} + 0))"
+            case 5 | 6:
+                return f"(({a} + 0) {self.pick(('<<', '>>'))} {self.count()})"
+            case 7 | 8:
+                return f"{self.pick(('tdiv', 'tmod'))}({a}, {self.divisor(depth)})"
+            case _:
+                return self.pick((f"f({a})", f"g({a}, {self.number(0)})"))
+
     def compound(self, depth: int) -> str:
+        if self.is_kernel and self.one_in(3):
+            return self.kernel_operator(depth)
         choice = self.below(22)
         if choice < 6:
             return self.instance(False, depth)

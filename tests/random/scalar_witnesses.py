@@ -8,7 +8,8 @@ import itertools
 import random
 from collections.abc import Callable
 
-from scalar_programs import COMPARISONS, EXTREMES, Point, Program
+from scalar_programs import COMPARISONS, EXTREMES, MASKS, Program
+from scalar_python import Point, as_function, outcome
 
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 MOST_POINTS = 48
@@ -42,6 +43,8 @@ class Generator:
         self.clamps: list[str] = []
         # The share of divisors and factors that are not literals.
         self.nonlinear = self.random.choice((0, 0, 0.3))
+        # The share of operators that are bits, C's divisions or calls.
+        self.kernel = self.random.choice((0, 0.4))
 
     def fill(self, sides: dict[str, range]) -> None:
         """Takes the corners of a box, and as many of its other points as there is room for."""
@@ -92,12 +95,9 @@ class Generator:
 
     def values(self, term: str, points: list[Point]) -> list[int]:
         """Empty if it fails at one of the points, or if no literal could bound it."""
-        code = compile(term, "<term>", "eval")
-        try:
-            values = [eval(code, {}, point) for point in points]
-        except ZeroDivisionError:
-            return []
-        return values if all(LOWEST < value < HIGHEST for value in values) else []
+        function = as_function(f"return {term}", points[0])
+        values = [outcome(function, point) for point in points]
+        return values if all(v is not None and LOWEST < v < HIGHEST for v in values) else []
 
     def fact(self, points: list[Point]) -> str:
         """True at `points`, and false just beside them."""
@@ -120,6 +120,8 @@ class Generator:
         factor = str(self.random.choice(MODULI) * self.random.choice((1, 1, 1, -1)))
         if self.random.random() < self.nonlinear:
             factor = self.term(0)
+        if self.random.random() < self.kernel:
+            return self.kernel_operator(a, self.term(depth - 1), factor)
         match self.random.randrange(10):
             case 0 | 1 | 2:
                 return f"({a} {self.random.choice(('//', '//', '%', '%', '*'))} {factor})"
@@ -134,6 +136,19 @@ class Generator:
                 return f"{self.random.choice(('min', 'max'))}({a}, {self.term(depth - 1)})"
             case _:
                 return f"({a} {self.random.choice('+-')} {self.term(depth - 1)})"
+
+    def kernel_operator(self, a: str, b: str, factor: str) -> str:
+        choice = self.random.choice
+        count = choice((f"({b} % 4)", f"({b} & 3)", self.term(0), "2"))
+        return choice(
+            (
+                f"({a} {choice('&&|^')} {choice(MASKS)})",
+                f"({a} {choice('&|^')} {choice((b, b, '~' + b))})",
+                f"({a} {choice(('<<', '>>'))} {count})",
+                f"{choice(('tdiv', 'tmod'))}({a}, {factor})",
+                choice((f"f({a})", f"g({a}, {b})")),
+            )
+        )
 
     def divided(self) -> str:
         term = self.term(self.random.randint(0, 2))

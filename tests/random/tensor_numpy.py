@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
+from scalar_python import CheckedShifts, checked_count, tdiv, tmod
 
 DTYPES = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "u8": np.uint8,
           "i32": np.int32, "i64": np.int64, "bool": np.bool_}  # fmt: skip
@@ -87,7 +88,7 @@ def specify_shape(x: Any, shape: tuple[int | None, ...]) -> Any:
 
 NAMES: dict[str, Any] = {name: getattr(np, name) for name in FUNCTIONS.split()} | DTYPES
 NAMES |= {"bool": bool, "watched": watched, "addends": addends, "with_axes": with_axes}
-NAMES |= {"np": np, "math": math}
+NAMES |= {"np": np, "math": math, "tdiv": tdiv, "tmod": tmod, "checked_count": checked_count}
 NAMES |= {"Return": Return, "castable": castable, "specify_shape": specify_shape}
 NAMES |= {"assume": require, "require": require, "size": lambda x, optimize: x.size}
 NAMES |= {"shape": lambda x, optimize: x.shape, "rank": lambda x, optimize: x.ndim}
@@ -129,7 +130,8 @@ class Watcher(ast.NodeTransformer):
 
 
 def translate(text: str) -> CodeType:
-    return compile(ast.fix_missing_locations(Watcher().visit(ast.parse(text))), "case", "exec")
+    tree = Watcher().visit(CheckedShifts().visit(ast.parse(text)))
+    return compile(ast.fix_missing_locations(tree), "case", "exec")
 
 
 def execute(code: CodeType, values: Values) -> dict[str, Any] | None:
