@@ -1,8 +1,8 @@
 """Compiles what `simplify --format c` prints for random scalar programs, and compares with Python.
 
-The inputs are `long long` in half of the programs and `int` in the others. C must give Python's
-values, at negative ones too, and nothing undefined, wherever the result computes nothing that is
-too wide for that type. It must fail where a `require` does.
+Inputs and functions are `long long` in half of the programs and `int` in the others. C must give
+Python's values, at negative ones too, and nothing undefined, wherever the result computes nothing
+that is too wide for that type. It must fail where a `require` does.
 """
 
 import re
@@ -31,6 +31,7 @@ def as_c_function(case: Case, text: str) -> Function:
     }
     points = [p for p in case.points if all(max(v, ~v).bit_length() < bits for v in p.values())]
     statements = ASSUMPTION.sub("", DECLARATION.sub("", text))
+    statements = re.sub(r"\b[fg]\(", rf"({integer})\g<0>", statements)
     statements = re.sub("^return ", "long long out0 = ", statements, flags=re.M)
     return Function(
         types, statements, [f"out{i}" for i in range(len(case.program.outputs))], points

@@ -50,6 +50,8 @@ class Case:
         self.random = random.Random(seed)
         self.is_closed = seed % 2 == 0
         facts = [self.random.choice(OUTER), self.random.choice(INNER)]
+        if self.random.random() < 0.5:
+            facts = [" and ".join(facts)]
         facts += ["n <= 5 and -2 <= m <= 4"] * self.is_closed
         outputs = [self.term(self.random.randint(1, 3)) for _ in range(self.random.randint(1, 2))]
         self.program = Program(SORTS, [], facts, [], outputs, [])

@@ -1,9 +1,9 @@
 """Checks `shapesat simplify`, `bounds` and `prove` on random scalar programs, against Python.
 
 Input and result both run as Python functions. Wherever the assumptions hold, they must give the
-same values or both fail. Under the default cost the result must be no larger. A refused program must
-accept no input. Bounds must hold every value, a claim that fails at a point must not be proved,
-and a counterexample must be one.
+same values or both fail. Under the default cost the result must be no larger. A refused program
+must accept no input. Bounds must hold every value, a claim that fails at a point must not be
+proved, and a counterexample must be one.
 """
 
 import random
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from campaign import Answer, Tally, command_line, run, simplify_all
-from scalar_programs import EXTREMES, SORTS, Program, random_program
+from scalar_programs import BINDING, EXTREMES, SORTS, Program, random_program
 from scalar_python import Point, as_function, as_row, functions_of, outcome
 from scalar_witnesses import HIGHEST, LOWEST, witnessed_program
 
@@ -149,7 +149,10 @@ def proof_fault(program: Path, case: Case) -> str | None:
             found = {name: int(value) for name, value in pairs}
             point = {name: found.get(name, value) for name, value in case.points[0].items()}
             function = as_function(source, point, builtins=functions_of(found))
-            if outcome(function, point) is not False:
+            got = outcome(function, point)
+            # The checks of a binding that the claim does not read are no facts.
+            has_unread = not set(BINDING.findall(source)) <= set(BINDING.findall(claim))
+            if got is not False and not (got is None and has_unread):
                 return f"{found} is no counterexample to {claim}"
     return None
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scalar_python import FUNCTIONS, Point
+from scalar_python import BUILTINS, FUNCTIONS, Point
 
 SORTS = {"n": "dim", "m": "dim", "k": "int", "j": "int", "flag": "bool"}
 EXTREMES = (2**63 - 1, 2**63 - 2, -(2**63), 1 - 2**63, 2**62, 2**31 - 1, 2**32, -(2**40))
@@ -19,7 +19,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 DIVISORS = (1, 2, 2, 3, 4, 4, 6, 8, 12, -1, -2, -3)
 POWERS = (1, 2, 2, 4, 4, 8, 16, 32)
 MASKS = (1, 3, 7, 15, 6, 12, 24, 56, 5, 10, -2, -4, -8, -7, 255)
-GUARDS = ("literal", "small", "related", "cancels", "shrinks")
+CALLED = re.compile(r"\b(?!(?:min|max|abs|only)\()(\w+)\(")
 RULE = re.compile(r"^\w+:\s+(.*?) (?:->|~>|<->) (.*?)(?:\s+when (.*?))?(?:\s+by .*)?$", re.M)
 VARIABLE = re.compile(r"\b[a-z]\b(?!\()")
 # The rules on these are drawn only for programs in the language of kernels.
@@ -46,6 +46,16 @@ def names(nodes: list[ast.expr]) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name)}
 
 
+def runs_in_python(text: str) -> bool:
+    """It does not if it calls a guard, or a `def` that only rules use."""
+    return all(name in BUILTINS for name in CALLED.findall(text))
+
+
+def as_template(text: str) -> str:
+    """A variable may be given a bool, which `~` does not take."""
+    return VARIABLE.sub(r"{\g<0>}", re.sub(r"~(\w)\b", r"~(\1 + 0)", text))
+
+
 def pattern_of(left: str, right: str, when: str) -> Pattern:
     tree, other, condition = (
         ast.parse(text or "True", mode="eval").body for text in (left, right, when)
@@ -53,7 +63,7 @@ def pattern_of(left: str, right: str, when: str) -> Pattern:
     is_conjunction = isinstance(condition, ast.BoolOp) and isinstance(condition.op, ast.And)
     conjuncts = getattr(condition, "values", []) if is_conjunction else [condition]
     pattern = Pattern(
-        left=VARIABLE.sub(r"{\g<0>}", left),
+        left=as_template(left),
         is_truth=isinstance(tree, ast.Compare | ast.BoolOp),
         conditions=[],
         variables=sorted(set(VARIABLE.findall(left))),
@@ -66,8 +76,8 @@ def pattern_of(left: str, right: str, when: str) -> Pattern:
         text = ast.unparse(conjunct)
         if isinstance(conjunct, ast.Call) and text.startswith("literal("):
             pattern.literals |= names(conjunct.args)
-        elif not text.removeprefix("not ").startswith((*GUARDS, "True")) and "_" not in text:
-            pattern.conditions.append(VARIABLE.sub(r"{\g<0>}", text.removeprefix("only")))
+        elif when and runs_in_python(text):
+            pattern.conditions.append(as_template(text.removeprefix("only")))
     for node in (part for side in (tree, other, condition) for part in ast.walk(side)):
         if isinstance(node, ast.IfExp):
             pattern.truths |= names([node.test])
@@ -81,7 +91,7 @@ def pattern_of(left: str, right: str, when: str) -> Pattern:
 def standard_patterns() -> list[Pattern]:
     files = sorted((Path(__file__).parents[2] / "rules/standard").glob("*.rules"))
     text = re.sub(r"\n +", " ", "".join(file.read_text() for file in files))
-    return [pattern_of(*parts) for parts in RULE.findall(text)]
+    return [pattern_of(*parts) for parts in RULE.findall(text) if runs_in_python(parts[0])]
 
 
 PATTERNS = standard_patterns()
