@@ -104,6 +104,7 @@ def test_an_unsigned_difference_is_checked_where_its_sign_would_show(shapesat):
         ),
         ("unsigned u; unsigned low = (u << 28) >> 28;", ["u=21"], 5),
         ("unsigned u; signed v = u; int r = (v - 3) / 2;", ["u=0"], -1),
+        ("unsigned u; int r = u > -1;", ["u=3"], 0),
     ],
 )
 def test_unsigned_idioms_give_what_c_gives(shapesat, source, inputs, expected):

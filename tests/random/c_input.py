@@ -12,7 +12,16 @@ from pathlib import Path
 
 from c_compiler import REJECTED, Function, Outcome, run_all
 from campaign import Answer, Tally, command_line, run, simplify_all
-from scalar_python import DECLARATION, Point, as_function, as_row, outcome, require, width_needed
+from scalar_python import (
+    DECLARATION,
+    Point,
+    Runnable,
+    as_function,
+    as_row,
+    outcome,
+    require,
+    width_needed,
+)
 
 SIGNED = {"a": "int", "b": "int", "w": "long long", "p": "bool"}
 UNSIGNED = {"u": "unsigned", "z": "size_t", "threadIdx_x": "unsigned"}
@@ -39,7 +48,7 @@ def element(index: int) -> int:
     return ROW[index]
 
 
-ARRAYS = {"row": element, "grid": lambda i, j: element(4 * i + j)}
+ARRAYS: dict[str, Runnable] = {"row": element, "grid": lambda i, j: element(4 * i + j)}
 
 
 class Case:
@@ -82,6 +91,8 @@ class Case:
 
     def literal(self) -> str:
         digits = self.pick("0", "1", "2", "3", "4", "7", "8", "16", "0x1F", "012", "0b110")
+        if self.random.random() < 0.1:
+            digits = f" -{digits}"
         return digits + self.pick("", "", "", "", "", "L", *("u", "ull") * self.has_unsigned)
 
     def expression(self, depth: int) -> str:
