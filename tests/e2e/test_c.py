@@ -104,7 +104,6 @@ def test_an_unsigned_difference_is_checked_where_its_sign_would_show(shapesat):
         ),
         ("unsigned u; unsigned low = (u << 28) >> 28;", ["u=21"], 5),
         ("unsigned u; signed v = u; int r = (v - 3) / 2;", ["u=0"], -1),
-        ("unsigned u; int r = u > -1;", ["u=3"], 0),
     ],
 )
 def test_unsigned_idioms_give_what_c_gives(shapesat, source, inputs, expected):
@@ -156,7 +155,8 @@ def test_a_file_is_read_however_it_was_saved(shapesat, tmp_path, saved):
         ("int a = 1 int b = 2;", "1:11", "expected `;`"),
         ("a.b + a_b", "1:7", "would both be called `a_b`"),
         ("a + 'c'", "1:5", "is beyond the C that is read"),
-        ("a << 70", "1:3", "takes a count from 0"),
+        ("a << 70", "1:3", "takes a literal count from 0"),
+        ("threadIdx.x > -1", "1:15", "C takes this as unsigned"),
     ],
 )
 def test_c_beyond_the_subset_is_refused_with_its_place(shapesat, source, place, message):

@@ -20,8 +20,8 @@ def run(program, tmp_path):
 @pytest.mark.parametrize(
     ("source", "place", "message"),
     [
-        ("a << 65", "1:3", "`<<` takes a count from 0 to the limit of 63, not 65"),
-        ("a >> -1", "1:3", "`>>` takes a count from 0 to the limit of 63, not -1"),
+        ("a << 65", "1:3", "`<<` takes a literal count from 0 to the limit of 64, not 65"),
+        ("a >> -1", "1:3", "`>>` takes a literal count from 0 to the limit of 64, not -1"),
         ("1 + ~(a > b)", "1:5", "`~` is not for bools"),
         ("1 + tdiv(a)", "1:5", "`tdiv` takes 2 arguments, not 1"),
         ("tmod(a, 0)", "1:1", "this always divides by zero"),

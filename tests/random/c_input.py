@@ -37,7 +37,9 @@ SIGNED_TYPES = (
     "int32_t",
 )
 UNSIGNED_TYPES = ("unsigned", "unsigned int", "uint32_t", "size_t", "unsigned long long")
-INFIXES = (*"++--**//%%&|^<>", "<=", ">=", "==", "!=", "&&", "||")
+INFIXES = (*"++--**//%%&|^", "==", "!=", "&&", "||")
+# A chain of these is refused, so they always get brackets.
+ORDERS = ("<", ">", "<=", ">=")
 ROW = [(i * 5 + 3) % 11 - 3 for i in range(16)]
 PRELUDE = f"static const int row[16] = {{{str(ROW)[1:-1]}}}, grid[4][4] = {{{str(ROW)[1:-1]}}};"
 POINTS = 16
@@ -116,7 +118,7 @@ class Case:
                 # Without brackets, precedence decides.
                 return f"{a} {self.pick(*INFIXES)} {b}"
             case _:
-                return f"({a} {self.pick(*INFIXES)} {b})"
+                return f"({a} {self.pick(*INFIXES, *ORDERS)} {b})"
 
     def in_c(self, statements: str) -> Function:
         return Function(self.inputs, DECLARATION.sub("", statements), self.outputs, self.points)
@@ -165,7 +167,7 @@ def run_batch(program: Path, seeds: range, tally: Tally) -> None:
             for answer, got in ((in_python[i], case.in_python(in_python[i])), (in_c[i], compiled)):
                 text = answer.get("source") or answer["error"]
                 fault = case.compare(wanted[i], got, texts, tally)
-                if "error" in answer and not re.search("unsigned|zero|never|always", text):
+                if "error" in answer and not re.search("unsigned|32 bits|by zero", text):
                     fault = "refused"
                 tally.fault(case.seed, setting, case.source, fault and f"{fault}:\n{text}")
 
