@@ -1,12 +1,15 @@
 """Bit operators, C's divisions and unknown functions: read, proved, and run on each device."""
 
 import itertools
+import json
+import re
 import subprocess
 
 import numpy as np
 import pytest
 from runner import Runner
 from scalar_python import tdiv, tmod
+from test_cases import read_cases
 
 DEVICES = ["interpreter", "cpu", "stand-in"]
 PAGED = "page: Callable[[int], dim]\nt: int\nreturn page(t // 16) * 16 + t % 16"
@@ -36,6 +39,16 @@ def test_bad_input_is_refused_with_its_place(shapesat, source, place, message):
     errors = shapesat("simplify", "-e", source, code=1).stderr
     assert errors.startswith(f"<text>:{place}: ")
     assert message in errors
+
+
+@pytest.mark.parametrize("theme", ["bits", "truncation"])
+def test_each_standard_rule_fires_for_a_case(shapesat, root, theme):
+    rules = re.findall(r"^(\w+):", (root / f"rules/standard/{theme}.rules").read_text(), re.M)
+    cases = read_cases(root / f"tests/cases/{theme}.cases")
+    lines = "".join(json.dumps({"source": source}) + "\n" for _, source, _ in cases)
+    answers = shapesat("simplify", "--jsonl", "--stats", stdin=lines).stdout.splitlines()
+    tried = [rule for answer in answers for rule in json.loads(answer)["stats"]["rules"]]
+    assert set(rules) - {rule["name"] for rule in tried if rule["rewrites"]} == set()
 
 
 def test_a_users_name_hides_a_standard_one(shapesat, tmp_path):
