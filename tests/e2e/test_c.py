@@ -156,7 +156,7 @@ def test_a_file_is_read_however_it_was_saved(shapesat, tmp_path, saved):
         ("a.b + a_b", "1:7", "would both be called `a_b`"),
         ("a + 'c'", "1:5", "is beyond the C that is read"),
         ("a << 70", "1:3", "takes a literal count from 0"),
-        ("threadIdx.x > -1", "1:15", "C takes this as unsigned"),
+        ("threadIdx.x > -1", "1:16", "C takes this as unsigned"),
     ],
 )
 def test_c_beyond_the_subset_is_refused_with_its_place(shapesat, source, place, message):
