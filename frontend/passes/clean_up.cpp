@@ -231,11 +231,15 @@ class Cleaner {
       if (!is(slice.stop, Op::Lt, 0)) return;
       bounds[1] = sizes_.sub(bounds[1], sizes_.mul(sizes_.apply(Op::Neg, slice.stop), step));
     }
+    // A bound beyond int64 would be an error, which the slice does not make.
     const auto fits = [&](TermId bound) {
-      return std::ranges::count(range.sizes, bound) > 0 ||
-             (!sizes_.terms()[bound].may_fail && is(bound, Op::Le, rules::kInt64Max) &&
-              is(bound, Op::Ge, rules::kInt64Min));
+      constexpr std::int64_t kFar = std::int64_t{1} << 62U;
+      if (arity(sizes_.terms()[bound].op) == 0 || std::ranges::count(range.sizes, bound) > 0)
+        return true;
+      return !sizes_.terms()[bound].may_fail && is(bound, Op::Ge, -kFar) &&
+             (is(bound, Op::Le, kFar) || sizes_.holds(sizes_.at_most(bound, range.sizes[1])));
     };
+    if (slice.stop != kNoTerm && !fits(item(slice.stop))) return;
     std::vector<TermId> before = bounds_of({slice});
     before.insert(before.end(), range.sizes.begin(), range.sizes.end());
     if (!std::ranges::all_of(bounds, fits) || !grows_by_at_most(sizes_.terms(), before, bounds, 1))

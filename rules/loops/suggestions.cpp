@@ -100,16 +100,18 @@ class Suggester {
     return decide(terms_.apply(Op::Not, is_true)) == Verdict::Fails;
   }
 
-  bool implies(TermId fact, TermId other) {
+  /// Facts of different kinds are both worth seeing, even if one is the stronger.
+  bool is_stronger(TermId fact, TermId other) {
+    if (terms_[fact].op != terms_[other].op) return false;
     const Context::Scope scope(context_);
     context_.assume(fact);
     return context_.holds(other);
   }
 
   void offer(TermId fact) {
-    if (!suffices(fact) || !is_possible(fact)) return;
-    if (std::ranges::any_of(found_, [&](TermId other) { return implies(fact, other); })) return;
-    std::erase_if(found_, [&](TermId other) { return implies(other, fact); });
+    if (fact == claim_ || !suffices(fact) || !is_possible(fact)) return;
+    if (std::ranges::any_of(found_, [&](TermId other) { return is_stronger(fact, other); })) return;
+    std::erase_if(found_, [&](TermId other) { return is_stronger(other, fact); });
     const Context::Scope scope(context_);
     context_.assume(fact);
     // A fact that leaves an input nothing but 0 or 1 is seldom the one that was meant.

@@ -28,8 +28,8 @@ bool is_additive(Op op) { return op == Op::Add || op == Op::Sub; }
 
 int division_instructions(Op op, const DivisionForm& form) {
   if (form.is_shift) return 1;
-  if (form.is_prepared) return kByLiteral + (form.rounds_alike ? 0 : 1);
   const bool wants_remainder = op == Op::Mod || op == Op::TruncMod;
+  if (form.is_prepared) return wants_remainder ? 1 : kByLiteral + (form.rounds_alike ? 0 : 1);
   return quotient_instructions(form) + (wants_remainder ? 1 : 0) +
          (is_division(op) && !form.rounds_alike ? kFlooring : 0);
 }

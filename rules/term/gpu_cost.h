@@ -17,8 +17,8 @@ struct DivisionForm {
   bool is_shift = false;
   /// Whether truncating it gives what flooring does, so that the machine's division will do.
   bool rounds_alike = false;
-  /// Whether the host prepares a multiplier for it, as for our own kernels. Those turn many
-  /// remainders into a choice, so one then costs no more than its quotient.
+  /// Whether the host prepares a multiplier for it, as for our own kernels. There a remainder is
+  /// mostly a choice, or follows from a quotient that is needed anyway.
   bool is_prepared = false;
 };
 

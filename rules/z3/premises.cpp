@@ -40,6 +40,8 @@ std::vector<TermId> counterexample_conditions(Terms& terms, std::span<const Term
       pending.emplace_back(term.args[0], !truth);
     } else if (term.op == (truth ? Op::And : Op::Or)) {
       pending.insert(pending.end(), {{term.args[1], truth}, {term.args[0], truth}});
+    } else if (term.op == Op::And && term.args[0] == terms.boolean(true)) {
+      pending.emplace_back(term.args[1], false);
     } else if (truth) {
       conditions.push_back(terms.as_condition(id));
     } else {

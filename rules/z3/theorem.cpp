@@ -150,6 +150,14 @@ Decision decide_theorem(const Terms& terms, std::span<const TermId> facts, TermI
   };
   if (Decision decision = ask_z3(kFirstTry); is_final(decision)) return decision;
 
+  if (const Term both = graph[claim]; both.op == Op::And && persistence == Persistence::Full) {
+    // The first is often that the second's divisors are not zero, which the second then needs.
+    Decision first = decide_theorem(graph, facts, both.args[0], domain, budget, persistence);
+    if (first.verdict != Verdict::Holds) return first;
+    roots.back() = both.args[0];
+    return decide_theorem(graph, roots, both.args[1], domain, budget, persistence);
+  }
+
   const std::vector<TermId> conditions = counterexample_conditions(graph, facts, claim);
   const std::vector<Interval> ranges = ranges_under(graph, conditions, domain);
   if (points.find_at_ends(ranges, kOrderedEvaluations)) return {Verdict::Fails, points.point()};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "rules/limits.h"
@@ -44,12 +45,40 @@ class Sweep {
         budget_(budget) {}
 
   bool joins_all_pairs() {
+    learn_signs_of_divisors();
     while (!pairs_.empty() && join_one()) {
     }
     return pairs_.empty();
   }
 
  private:
+  /// With them, the range of a remainder is a linear fact.
+  void learn_signs_of_divisors() {
+    std::set<TermId> divisors;
+    for (const TermId id : terms_.reached(given_)) {
+      const Term& term = terms_[id];
+      if ((term.op == Op::Div || term.op == Op::Mod) && terms_[term.args[1]].op != Op::Int) {
+        divisors.insert(term.args[1]);
+      }
+    }
+    for (const TermId divisor : divisors) {
+      // The conditions that link the twins only distract from a question about one of them.
+      const std::vector<TermId> own = variables_of(divisor);
+      std::vector<TermId> facts;
+      std::ranges::copy_if(given_, std::back_inserter(facts), [&](TermId condition) {
+        return std::ranges::includes(own, variables_of(condition));
+      });
+      const TermId is_positive = terms_.apply(Op::Gt, divisor, terms_.integer(0));
+      if (follows(is_positive, facts)) given_.push_back(is_positive);
+    }
+  }
+
+  [[nodiscard]] std::vector<TermId> variables_of(TermId root) const {
+    std::vector<TermId> found = terms_.reached({&root, 1});
+    std::erase_if(found, [&](TermId id) { return terms_[id].op != Op::Var; });
+    return found;
+  }
+
   /// Those that the given conditions have both of, operands first.
   std::vector<std::pair<TermId, TermId>> find_twins() {
     const std::vector<TermId> present = terms_.reached(given_);
@@ -75,8 +104,9 @@ class Sweep {
     // The variables are what is wanted, and seldom what comes first.
     std::ranges::stable_partition(twins,
                                   [&](const auto& pair) { return !pairs_.contains(pair.first); });
-    const auto equal = std::ranges::find_if(
-        twins, [&](const auto& pair) { return are_equal(pair.first, pair.second); });
+    const auto equal = std::ranges::find_if(twins, [&](const auto& pair) {
+      return follows(terms_.apply(Op::Eq, pair.first, pair.second), given_);
+    });
     if (equal == twins.end()) return false;
     const TermId gone = equal->first;
     const TermId kept = equal->second;
@@ -97,13 +127,12 @@ class Sweep {
     return true;
   }
 
-  bool are_equal(TermId a, TermId b) {
+  bool follows(TermId claim, std::span<const TermId> facts) {
     if (++queries_ > kMostTwinQueries || budget_.exhausted()) return false;
     Solver solver(terms_, domain_);
-    for (const TermId condition : given_) solver.add_fact(condition);
+    for (const TermId condition : facts) solver.add_fact(condition);
     for (const TermId equality : equalities_) solver.add_fact(equality);
-    return solver.decide(terms_.apply(Op::Eq, a, b), kStepsPerTwinQuery, budget_).verdict ==
-           Verdict::Holds;
+    return solver.decide(claim, kStepsPerTwinQuery, budget_).verdict == Verdict::Holds;
   }
 
   Terms& terms_;

@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests" / "bench"))
 from peers import sampling, scalar  # noqa: E402
 
-GUARDS = {"literal", "small", "related", "cancels", "shrinks", "only"}
+GUARDS = {"literal", "small", "related", "cancels", "narrow", "shrinks", "only"}
 PROVERS = {"analysis", "samples", "piecewise", "monotone", "linear", "z3"}
 
 
