@@ -167,6 +167,8 @@ inline constexpr std::uint32_t kLargestPropagated = 64;
 
 /// Of an equation's summands, the newest ones may be solved for.
 inline constexpr std::size_t kMostSolvable = 8;
+/// The summands of an equation that is used as a rewrite. Running sums would else grow without end.
+inline constexpr std::size_t kLongestEquation = 24;
 /// Of the facts about a factor, the newest ones are read.
 inline constexpr int kMostEquationsRead = 32;
 
@@ -186,6 +188,8 @@ inline constexpr std::uint32_t kLargestFactTold = 256;
 /// Leaves that more facts tie together get no points, as each would be checked against them all.
 inline constexpr std::size_t kMostSampledFacts = 256;
 inline constexpr int kMendingRounds = 6;
+/// The values that are computed in all, to make one group of points satisfy its facts.
+inline constexpr std::int64_t kMostMendingWork = 200'000;
 
 /// A term in one variable with a longer period or more pieces has no profile.
 inline constexpr std::int64_t kLongestPeriod = 72;

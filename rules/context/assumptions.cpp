@@ -105,6 +105,7 @@ bool Assumptions::add_equation(Id constant) {
   rewriter_.track(equation);
   if (!facts_.restate(equation)) return false;
   const Id difference = algebra_.children(equation)[0];
+  if (!is_rewrite(algebra_, difference)) return true;
   const Summand lead = leading_summand(algebra_, difference);
   if ((lead.weight != 1 && lead.weight != -1) || algebra_.find(lead.term) != lead.term) return true;
   const Id rest = algebra_.add(lead.term, algebra_.affine(difference, -lead.weight, 0));

@@ -243,12 +243,14 @@ Lanes Samples::satisfy(std::span<const Id> facts, std::size_t from) {
   };
   is_mending_ = true;
   Lanes broken = fresh;
+  const std::int64_t most_work = work_ + kMostMendingWork;
   for (int round = 0; round <= kMendingRounds && broken != 0; ++round) {
+    if (work_ > most_work) round = kMendingRounds;
     broken = 0;
     for (const Id fact : facts) {
       const Lanes failing = (where_false(fact) | ~values(fact).exact) & fresh;
       broken |= failing;
-      if (failing == 0 || round == kMendingRounds) continue;
+      if (failing == 0 || round == kMendingRounds || work_ > most_work) continue;
       for (Lanes left = failing; left != 0; left &= left - 1) {
         mend(fact, static_cast<std::size_t>(std::countr_zero(left)));
       }

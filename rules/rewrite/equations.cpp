@@ -13,6 +13,7 @@ bool is_unit(std::int64_t weight) { return weight == 1 || weight == -1; }
 
 /// `id` less the multiple of `difference` that cancels its summand `part`, or `kNoId`.
 Id cancel(Algebra& algebra, Id id, const Summand& part, Id difference) {
+  if (!is_rewrite(algebra, difference)) return kNoId;
   const Summand lead = leading_summand(algebra, difference);
   const std::span<const Id> factors = algebra.factors(part.term);
   if (floor_mod(part.weight, lead.weight) != 0 ||
@@ -33,6 +34,10 @@ Id cancel(Algebra& algebra, Id id, const Summand& part, Id difference) {
 
 }  // namespace
 
+bool is_rewrite(const Algebra& algebra, Id difference) {
+  return algebra.children(difference).size() <= kLongestEquation;
+}
+
 Summand leading_summand(const Algebra& algebra, Id difference) {
   if (algebra.kind(difference) != Kind::Sum) return {difference, 1};
   const std::span<const Id> terms = algebra.children(difference);
@@ -49,10 +54,9 @@ Summand leading_summand(const Algebra& algebra, Id difference) {
     const bool is_total = is_solvable && std::ranges::count_if(weights, is_alike) == 1;
     return std::tuple(is_solvable, is_total, algebra.known(terms[i]).size, i);
   };
-  std::size_t best = 0;
-  for (std::size_t i = 1; i < terms.size(); ++i) {
-    if (rank(i) > rank(best)) best = i;
-  }
+  auto highest = rank(0);
+  for (std::size_t i = 1; i < terms.size(); ++i) highest = std::max(highest, rank(i));
+  const std::size_t best = std::get<3>(highest);
   return {terms[best], weights[best]};
 }
 

@@ -5,6 +5,10 @@
 
 namespace shapesat::rules {
 
+/// Whether the equation `difference == 0` is short enough to be one. A longer one serves only the
+/// provers.
+[[nodiscard]] bool is_rewrite(const Algebra& algebra, Id difference);
+
 /// The summand of `difference` that the equation `difference == 0` replaces: a variable that can be
 /// solved for, so that the rules see what it is made of, or else the largest and newest. What
 /// replaces it never holds it.
