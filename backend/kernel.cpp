@@ -1,5 +1,8 @@
 #include "backend/kernel.h"
 
+#include <algorithm>
+#include <bit>
+#include <tuple>
 #include <utility>
 
 namespace shapesat::backend {
@@ -39,6 +42,31 @@ std::vector<ValueId> Kernel::find_all(Operation operation) const {
     if (values[id].operation == operation) result.push_back(id);
   }
   return result;
+}
+
+void Kernel::merge_equal_values(const std::function<bool(TermId, TermId)>& are_equal) {
+  const auto is_same = [&](const Value& a, const Value& b) {
+    const auto fields = [](const Value& value) {
+      return std::tie(value.operation, value.dtype, value.operands, value.buffer, value.integer,
+                      value.combine, value.loops);
+    };
+    const auto agree = [&](TermId x, TermId y) {
+      return x == y || (a.operation == Operation::Load && are_equal && are_equal(x, y));
+    };
+    return fields(a) == fields(b) &&
+           std::bit_cast<std::uint64_t>(a.real) == std::bit_cast<std::uint64_t>(b.real) &&
+           agree(a.term, b.term) && agree(a.guard, b.guard);
+  };
+  std::vector<ValueId> renamed;
+  for (Value& value : std::exchange(values, {})) {
+    for (ValueId& operand : value.operands) operand = renamed[operand];
+    const auto found =
+        std::ranges::find_if(values, [&](const Value& kept) { return is_same(kept, value); });
+    renamed.push_back(static_cast<ValueId>(found - values.begin()));
+    if (found == values.end()) values.push_back(std::move(value));
+  }
+  for (Store& store : stores) store.value = renamed[store.value];
+  if (failure != kNoValue) failure = renamed[failure];
 }
 
 std::vector<TermId> extents(std::span<const Loop> loops) {

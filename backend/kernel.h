@@ -36,10 +36,10 @@ enum class Operation : std::uint8_t {
   /// Sets the variable of `loops[0]` to its `i64` operand, counted from the end if negative, and
   /// clamped to the loop's range. This is how an index comes from data.
   Lookup,
-  /// Its operand over all of `loops`, folded with `combine`. Never an `f16`. A `Reduce` inside that
-  /// operand does not depend on these loops.
+  /// Its operand over all of `loops`, folded with `combine`. Never a short float. A `Reduce` inside
+  /// that operand does not depend on these loops.
   Reduce,
-  /// Calls `Module::formula` on its `i64` operands and gives the failure that it met, or 0.
+  /// Calls formula number `integer` on its `i64` operands and gives the failure that it met, or 0.
   Call,
   /// Output number `integer` of the `Call` that is its operand.
   Result,
@@ -90,6 +90,9 @@ struct Kernel {
   /// Replaces each of `index_terms`, in that order.
   void map_terms(const std::function<TermId(TermId)>& change);
   [[nodiscard]] std::vector<ValueId> find_all(Operation operation) const;
+  /// Keeps one of each set of equal values, and numbers the values anew. `are_equal` is asked about
+  /// the terms of two loads from one buffer, if they are not the same.
+  void merge_equal_values(const std::function<bool(TermId, TermId)>& are_equal = {});
 };
 
 [[nodiscard]] std::vector<TermId> extents(std::span<const Loop> loops);

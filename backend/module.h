@@ -147,6 +147,8 @@ struct Input {
   std::string name;
   BufferId buffer = 0;
   std::size_t rank = 0;
+  /// Empty if it is dense. Those that are variables are set from the tensor that is given.
+  std::vector<TermId> strides{};
 };
 
 /// A variable that the caller sets.
@@ -170,8 +172,8 @@ struct Module {
   std::vector<DType> buffers;
   Block steps;
   std::vector<Output> outputs;
-  /// Used only if a kernel holds a `Call`.
-  Formula formula;
+  /// What the kernels `Call`. They share their parameters, and each gives some of the outputs.
+  std::vector<Formula> formulas;
   std::vector<Failure> failures{{},
                                 {"a size or index overflows int64"},
                                 {std::string(failure_of(Op::Div))},

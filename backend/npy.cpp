@@ -5,7 +5,6 @@
 #include <bit>
 #include <cerrno>
 #include <charconv>
-#include <cstring>
 #include <deque>
 #include <fstream>
 #include <system_error>
@@ -17,8 +16,8 @@ namespace shapesat::backend {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-/// By `DType`.
-constexpr std::array<std::string_view, 7> kCodes{"b1", "u1", "i4", "i8", "f2", "f4", "f8"};
+/// By `DType`. NumPy saves the `bfloat16` of ml_dtypes as two plain bytes.
+constexpr std::array<std::string_view, 8> kCodes{"b1", "u1", "i4", "i8", "f2", "V2", "f4", "f8"};
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 /// Far above the header of any array with a plain dtype.
 constexpr std::size_t kMaxHeaderBytes = 1 << 20;
@@ -166,25 +165,11 @@ void swap_bytes(const Tensor& tensor) {
 
 /// `stored` holds its elements with the first axis running fastest.
 Tensor to_row_major(const Tensor& stored) {
-  Tensor result(stored.dtype(), stored.shape());
-  const Shape& shape = stored.shape();
-  const std::size_t step = width(stored.dtype());
-  Shape strides(shape.size(), static_cast<std::int64_t>(step));
-  for (std::size_t axis = 1; axis < shape.size(); ++axis) {
-    strides[axis] = strides[axis - 1] * shape[axis - 1];
+  Shape strides(stored.rank(), 1);
+  for (std::size_t axis = 1; axis < stored.rank(); ++axis) {
+    strides[axis] = strides[axis - 1] * stored.shape()[axis - 1];
   }
-  Shape index(shape.size(), 0);
-  std::int64_t from = 0;
-  for (std::size_t to = 0; to < result.bytes(); to += step) {
-    std::memcpy(result.data() + to, stored.data() + from, step);
-    for (std::size_t axis = shape.size(); axis-- > 0;) {
-      from += strides[axis];
-      if (++index[axis] < shape[axis]) break;
-      from -= strides[axis] * shape[axis];
-      index[axis] = 0;
-    }
-  }
-  return result;
+  return stored.with_strides(std::move(strides)).dense();
 }
 
 /// Nothing for a pipe.

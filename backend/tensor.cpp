@@ -8,7 +8,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <utility>
 
 #include "rules/term/diagnostic.h"
@@ -16,8 +18,9 @@
 namespace shapesat::backend {
 namespace {
 
-constexpr std::array<std::string_view, 7> kNames{"bool", "u8", "i32", "i64", "f16", "f32", "f64"};
-constexpr std::array<std::size_t, 7> kWidths{1, 1, 4, 8, 2, 4, 8};
+constexpr std::array<std::string_view, 8> kNames{"bool", "u8",   "i32", "i64",
+                                                 "f16",  "bf16", "f32", "f64"};
+constexpr std::array<std::size_t, 8> kWidths{1, 1, 4, 8, 2, 2, 4, 8};
 
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20U;
@@ -46,11 +49,21 @@ std::optional<DType> find_dtype(std::string_view name) {
 
 std::size_t width(DType dtype) { return kWidths[static_cast<std::size_t>(dtype)]; }
 
-std::uint16_t to_half(double value) {
-  return std::bit_cast<std::uint16_t>(static_cast<Half>(value));
+std::uint16_t to_short_float(DType dtype, double value) {
+  if (dtype == DType::F16) return std::bit_cast<std::uint16_t>(static_cast<Half>(value));
+  // A `bf16` is the upper half of a `float`. Its steps stop shrinking where a `float`'s do.
+  int exponent = 0;
+  static_cast<void>(std::frexp(value, &exponent));
+  const int step = std::isfinite(value) ? std::max(exponent - 8, -133) : 0;
+  const double rounded = std::ldexp(std::nearbyint(std::ldexp(value, -step)), step);
+  return static_cast<std::uint16_t>(std::bit_cast<std::uint32_t>(static_cast<float>(rounded)) >>
+                                    16U);
 }
 
-float from_half(std::uint16_t bits) { return std::bit_cast<Half>(bits); }
+float from_short_float(DType dtype, std::uint16_t bits) {
+  if (dtype == DType::F16) return std::bit_cast<Half>(bits);
+  return std::bit_cast<float>(std::uint32_t{bits} << 16U);
+}
 
 std::string describe(DType dtype, std::span<const std::int64_t> shape) {
   return fmt::format("{}[{}{}]", name(dtype), fmt::join(shape, ", "), shape.empty() ? "()" : "");
@@ -93,6 +106,37 @@ Tensor::Tensor(DType dtype, Shape shape, std::shared_ptr<void> memory, std::opti
       bytes_(byte_size(dtype_, shape_)),
       memory_(std::move(memory)),
       gpu_(gpu) {}
+
+Tensor Tensor::with_strides(Shape strides) const {
+  if (strides.size() != rank()) throw rules::Error({}, "a tensor needs one stride for each axis");
+  bool is_dense = true;
+  std::int64_t expected = 1;
+  for (std::size_t axis = bytes_ == 0 ? 0 : rank(); axis-- > 0; expected *= shape_[axis]) {
+    // The stride of an axis with one element means nothing, and may be anything.
+    if (shape_[axis] == 1) strides[axis] = 0;
+    is_dense = is_dense && (shape_[axis] == 1 || strides[axis] == expected);
+  }
+  Tensor view = *this;
+  view.strides_ = is_dense ? Shape{} : std::move(strides);
+  return view;
+}
+
+Tensor Tensor::dense() const {
+  if (strides_.empty()) return *this;
+  Tensor copy(dtype_, shape_);
+  const std::size_t step = width(dtype_);
+  Shape index(rank());
+  std::int64_t offset = 0;
+  for (std::size_t at = 0; at < bytes_; at += step) {
+    std::memcpy(copy.data() + at, data() + offset * static_cast<std::int64_t>(step), step);
+    for (std::size_t axis = rank(); axis-- > 0;) {
+      offset += strides_[axis];
+      if (++index[axis] < shape_[axis]) break;
+      offset -= std::exchange(index[axis], 0) * strides_[axis];
+    }
+  }
+  return copy;
+}
 
 Tensor Tensor::integer(std::int64_t value) {
   Tensor tensor(DType::I64, {});

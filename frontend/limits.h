@@ -84,6 +84,11 @@ inline constexpr std::size_t kMaxPartsPerKernel = 24;
 /// to compile it, and keeps its parameters within CUDA's 4 KiB.
 inline constexpr std::size_t kMaxFused = 160;
 inline constexpr std::size_t kLoadWeight = 5;
+/// The outputs of a scalar program that one kernel stores, for the same two reasons.
+inline constexpr std::size_t kMaxOutputsPerKernel = 128;
+/// `auto` sends host arrays to a GPU only for so many operations, in all and for each byte copied.
+inline constexpr double kLeastWorkForGpu = 0x1p28;
+inline constexpr double kLeastWorkPerByte = 16;
 /// The factors of a size that are sorted to match the axes of a reshape.
 inline constexpr std::size_t kMaxFactors = 64;
 

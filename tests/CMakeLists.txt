@@ -19,7 +19,6 @@ shapesat_layer_tests(backend)
 shapesat_layer_tests(frontend rapidcheck shapesat_api)
 
 add_subdirectory(bench)
-add_subdirectory(gpu)
 add_subdirectory(gpu/stand_in)
 add_subdirectory(random/fuzz)
 

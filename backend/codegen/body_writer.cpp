@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/codegen/elements.h"
+#include "backend/codegen/exact_writer.h"
 
 namespace shapesat::backend {
 namespace {
@@ -183,10 +184,7 @@ std::string BodyWriter::expression(ValueId id) {
     case Operation::Lookup:
       return fmt::format("position({}, {})", operands[0], index(self.loops[0].extent));
     case Operation::Call:
-      text_.line("i64 results[{}] = {{}};",
-                 std::max<std::size_t>(module_->formula.outputs.size(), 1));
-      operands.emplace_back("results");
-      return fmt::format("evaluate_shapes({})", fmt::join(operands, ", "));
+      return call(static_cast<std::size_t>(self.integer), operands);
     case Operation::Result:
       return fmt::format("{}(results[{}])", type_name(self.dtype), self.integer);
     case Operation::Cast:
@@ -194,6 +192,12 @@ std::string BodyWriter::expression(ValueId id) {
     default:
       return element_expression(self.operation, given, operands);
   }
+}
+
+std::string BodyWriter::call(std::size_t formula, std::vector<std::string> operands) {
+  text_.line("i64 results[{}] = {{}};", module_->formulas[formula].outputs.size());
+  operands.emplace_back("results");
+  return fmt::format("{}({})", formula_name(*module_, formula), fmt::join(operands, ", "));
 }
 
 void BodyWriter::hoist(std::span<const ValueId> roots, const Loop& loop) {
@@ -231,18 +235,18 @@ std::string BodyWriter::parameter(Argument argument) {
       static_cast<std::size_t>(std::ranges::find(arguments_, argument) - arguments_.begin());
   if (position < arguments_.size()) return names_[position];
   arguments_.push_back(argument);
-  if (argument.kind == Kind::Status) return names_.emplace_back("status");
-  if (argument.kind < Kind::Status) return names_.emplace_back(buffer_name(*module_, argument.id));
-  return names_.emplace_back(
-      fmt::format("{}{}", argument.kind == Kind::Divisor ? 'd' : 'p', position));
+  return names_.emplace_back(parameter_name(*module_, argument, position));
+}
+
+void BodyWriter::report(const std::string& position) {
+  if (kernel().failure == kNoValue) return;
+  const std::string failure = value(kernel().failure);
+  text_.line("if ({0} != 0) report({1}, u64({2}) << {3} | u64({0}));", failure,
+             parameter({Kind::Status, 0}), position, kFailureBits);
 }
 
 void BodyWriter::store(const std::string& position) {
-  if (kernel().failure != kNoValue) {
-    const std::string failure = value(kernel().failure);
-    text_.line("if ({0} != 0) report({1}, u64({2}) << {3} | u64({0}));", failure,
-               parameter({Kind::Status, 0}), position, kFailureBits);
-  }
+  report(position);
   for (const Store& store : kernel().stores) {
     const std::string element = value(store.value);
     text_.line("{}[{}] = {};", parameter({Kind::Destination, store.buffer}), position, element);
@@ -263,18 +267,26 @@ Launch BodyWriter::launch(std::size_t number, Expr items) {
   return {number, arguments_, items.id(), work.id(), reach.id()};
 }
 
-std::vector<std::string> BodyWriter::declarations(std::string_view index_type) const {
-  std::vector<std::string> result;
-  for (const Argument& argument : arguments_) {
+std::string parameter_name(const Module& module, Argument argument, std::size_t position) {
+  if (argument.kind == Kind::Status) return "status";
+  if (argument.kind < Kind::Status) return buffer_name(module, argument.id);
+  return fmt::format("{}{}", argument.kind == Kind::Divisor ? 'd' : 'p', position);
+}
+
+std::string declarations(const Module& module, std::span<const Argument> arguments,
+                         std::string_view index_type) {
+  std::string result;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    const Argument argument = arguments[k];
     std::string type = "const i64";
     if (argument.kind < Kind::Status) {
       type = fmt::format("{}{}* __restrict__", argument.kind == Kind::Source ? "const " : "",
-                         type_name(module_->buffers[argument.id]));
+                         type_name(module.buffers[argument.id]));
     }
     if (argument.kind == Kind::Status) type = "u64*";
     if (argument.kind == Kind::Index) type = fmt::format("const {}", index_type);
     if (argument.kind == Kind::Divisor) type = "const Divisor";
-    result.push_back(type + " " + names_[result.size()]);
+    result += fmt::format(", {} {}", type, parameter_name(module, argument, k));
   }
   return result;
 }

@@ -19,6 +19,7 @@ class BodyWriter {
  public:
   BodyWriter(const Module& module, IndexSpace& space, const Kernel& kernel);
 
+  [[nodiscard]] const Module& module() const { return *module_; }
   [[nodiscard]] IndexSpace& space() const { return *space_; }
   [[nodiscard]] Terms& terms() const { return space_->terms(); }
   [[nodiscard]] Text& text() { return text_; }
@@ -49,14 +50,13 @@ class BodyWriter {
 
   /// The parameter that holds this argument.
   std::string parameter(Argument argument);
-  /// Writes the stores, and reports a failure, for the point at this row-major position.
+  /// Reports a failure, if the point at this row-major position meets one.
+  void report(const std::string& position);
+  /// That, and its stores.
   void store(const std::string& position);
 
   /// The arguments in the order of their first use, and what bounds the indices so far.
   [[nodiscard]] Launch launch(std::size_t number, Expr items);
-  /// With `index_type` for the arguments of kind `Index`.
-  [[nodiscard]] std::vector<std::string> declarations(std::string_view index_type) const;
-  [[nodiscard]] const std::vector<std::string>& parameter_names() const { return names_; }
 
  private:
   /// Python's precedence is C++'s too, for the operators that are written inline.
@@ -75,6 +75,7 @@ class BodyWriter {
   void cover(TermId id);
   void hoist_divisions(TermId id, Dependence& inner);
   std::string expression(ValueId id);
+  std::string call(std::size_t formula, std::vector<std::string> operands);
   std::string term_value(const Value& value);
 
   const Module* module_;
@@ -88,16 +89,18 @@ class BodyWriter {
   std::size_t temporaries_ = 0;
 };
 
+/// Of the parameter that takes `argument`, at this position among the arguments.
+[[nodiscard]] std::string parameter_name(const Module& module, Argument argument,
+                                         std::size_t position);
+/// Each after a comma, with `index_type` for the arguments of kind `Index`.
+[[nodiscard]] std::string declarations(const Module& module, std::span<const Argument> arguments,
+                                       std::string_view index_type);
+
 /// A kernel's source, and the step that calls it.
 struct KernelCode {
   std::string source;
   Launch launch;
 };
-
-/// `kernel_<number>_32` and `kernel_<number>_64`, which take the number of blocks and then the
-/// arguments. With `by_columns`, each thread runs whole reductions, and otherwise threads share
-/// them.
-[[nodiscard]] KernelCode write_cuda_kernel(BodyWriter& writer, std::size_t number, bool by_columns);
 
 /// `kernel_<number>`, which takes a range of items and then the arguments. With `by_columns`, many
 /// reductions advance together.

@@ -248,14 +248,13 @@ class CpuWriter {
 
 KernelCode write_cpu_kernel(BodyWriter& writer, std::size_t number, bool by_columns) {
   const Expr items = CpuWriter(writer, by_columns).write();
-  std::string parameters;
-  for (const std::string& declaration : writer.declarations("Index"))
-    parameters += ", " + declaration;
+  const Launch launch = writer.launch(number, items);
+  const std::string parameters = declarations(writer.module(), launch.arguments, "Index");
   // Inlining could lose what `__restrict__` says.
   return {fmt::format("static __attribute__((noinline)) void kernel_{}(Index first, const Index "
                       "last{}) {{\n{}}}\n",
                       number, parameters, writer.text().str()),
-          writer.launch(number, items)};
+          launch};
 }
 
 }  // namespace shapesat::backend

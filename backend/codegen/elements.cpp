@@ -61,18 +61,25 @@ std::string element_expression(Operation operation, DType dtype,
   if (operation == Operation::Select) {
     return fmt::format("{} ? {} : {}", operands[0], operands[1], operands[2]);
   }
-  if (dtype != DType::F16) return spell(operation, dtype, operands.front(), operands.back());
-  const std::string wide = spell(operation, DType::F32, "widen(" + operands.front() + ")",
-                                 "widen(" + operands.back() + ")");
-  return operation >= Operation::Lt ? wide : "narrow_f32(" + wide + ")";
+  if (!is_short_float(dtype)) return spell(operation, dtype, operands.front(), operands.back());
+  const std::string wide =
+      spell(operation, DType::F32, cast_expression(dtype, DType::F32, operands.front()),
+            cast_expression(dtype, DType::F32, operands.back()));
+  return operation >= Operation::Lt ? wide : cast_expression(DType::F32, dtype, wide);
 }
 
-std::string cast_expression(DType from, DType to, const std::string& operand) {
-  if (from == to) return operand;
-  const std::string value = from == DType::F16 ? "widen(" + operand + ")" : operand;
+std::string cast_expression(DType from, DType to, const std::string& value) {
+  if (from == to) return value;
+  if (is_short_float(from))
+    return cast_expression(DType::F32, to, fmt::format("from_{}({})", name(from), value));
   if (to == DType::Bool) return value + " != 0";
-  if (to == DType::F16) {
-    return from == DType::F64 ? "narrow_f64(" + value + ")" : "narrow_f32(f32(" + value + "))";
+  if (is_short_float(to)) {
+    // An `f32` holds every integer that an `f16` does not overflow at.
+    const bool is_exact =
+        from == DType::F32 || width(from) == 1 || (to == DType::F16 && !is_float(from));
+    if (is_exact)
+      return fmt::format("to_{}({})", name(to), cast_expression(from, DType::F32, value));
+    return fmt::format("to_{}(rounded_to_odd(f64({})))", name(to), value);
   }
   if (!is_float(from) || is_float(to)) return fmt::format("{}({})", type_name(to), value);
   return fmt::format("{}(truncated<{}>({}))", type_name(to), type_name(std::max(to, DType::I32)),

@@ -12,7 +12,7 @@ namespace shapesat::backend {
 [[nodiscard]] std::string element_expression(Operation operation, DType dtype,
                                              std::span<const std::string> operands);
 
-[[nodiscard]] std::string cast_expression(DType from, DType to, const std::string& operand);
+[[nodiscard]] std::string cast_expression(DType from, DType to, const std::string& value);
 
 /// The element that changes nothing when it is combined with another.
 [[nodiscard]] std::string identity_element(Operation combine, DType dtype);

@@ -11,6 +11,9 @@ using Number = ExactWriter::Number;
 
 constexpr Interval kInt64{rules::kInt64Min, rules::kInt64Max};
 
+/// What follows a return can rely on it, but NVRTC's time grows with the returns times the outputs.
+constexpr std::size_t kMostEarlyReturns = 8;
+
 /// For operands that have not failed, and a result that fits.
 std::string plain_expression(Op op, std::span<const Number> operands, bool truncation_floors) {
   std::vector<std::string> values;
@@ -110,35 +113,73 @@ Number ExactWriter::operate(TermId id) {
   return result;
 }
 
-std::string write_formula(Terms& terms, const rules::Simplifier& like, const Formula& formula) {
+std::string formula_name(const Module& module, std::size_t number) {
+  return module.formulas.size() == 1 ? "evaluate_shapes" : fmt::format("evaluate_part_{}", number);
+}
+
+std::string write_formula(Module& module, const rules::Simplifier& like, std::size_t number) {
+  Terms& terms = module.terms;
+  const Formula& formula = module.formulas[number];
   rules::Context context = like.context(terms);
   const bool reasons = like.options().effort != rules::Effort::None;
   Text text;
   ExactWriter writer(terms, text, reasons ? &context : nullptr);
   std::string parameters;
+  std::string arguments;
   for (std::size_t k = 0; k < formula.parameters.size(); ++k) {
     writer.bind(formula.parameters[k], fmt::format("a{}", k));
     parameters += fmt::format("const i64 a{}, ", k);
+    arguments += fmt::format("a{}, ", k);
   }
+  const auto open = [&](std::string_view name) {
+    text.put("// Fills `results` and returns 0, or returns the number of a failure.");
+    text.open(fmt::format("ANYWHERE i32 {}({}i64* results)", name, parameters));
+    text.put("i32 failure = 0;");
+  };
+  const auto close = [&] {
+    text.put("return failure;");
+    text.close();
+  };
+  const auto note = [&](const std::string& failure) {
+    text.line("failure = failure != 0 ? failure : {};", failure);
+  };
+  std::size_t returns = 0;
   const auto exactly = [&](TermId id) {
-    const Number number = writer.write(id);
-    if (number.checked) text.line("if ({0}.failure != 0) return {0}.failure;", number.name);
-    writer.trust(id);
-    return number.value();
+    const Number result = writer.write(id);
+    if (result.checked && returns < kMostEarlyReturns) {
+      ++returns;
+      text.line("if ({0}.failure != 0) return {0}.failure;", result.name);
+      writer.trust(id);
+    } else if (result.checked) {
+      note(result.name + ".failure");
+    }
+    return result.value();
   };
 
-  text.put("// Fills `results` and returns 0, or returns the number of a failure.");
-  text.open(fmt::format("ANYWHERE i32 evaluate_shapes({}i64* results)", parameters));
+  open(formula_name(module, number));
   for (const Require& check : formula.checks) {
-    text.line("if (!{}) return {};", exactly(check.condition), check.failure);
+    const std::string condition = exactly(check.condition);
+    if (returns == kMostEarlyReturns) {
+      note(fmt::format("{} ? 0 : {}", condition, check.failure));
+      continue;
+    }
+    ++returns;
+    text.line("if (!{}) return {};", condition, check.failure);
     // If that contradicts the checks before it, the rest is never reached.
     if (reasons) context.learn(check.condition);
   }
   for (std::size_t k = 0; k < formula.outputs.size(); ++k) {
     text.line("results[{}] = {};", k, exactly(formula.outputs[k]));
   }
-  text.put("return 0;");
-  text.close();
+  close();
+  if (number == 0 || number + 1 < module.formulas.size()) return text.str();
+  // The caller of an emitted file gets one function for all outputs.
+  open("evaluate_shapes");
+  for (std::size_t part = 0, first = 0; part <= number; ++part) {
+    note(fmt::format("{}({}results + {})", formula_name(module, part), arguments, first));
+    first += module.formulas[part].outputs.size();
+  }
+  close();
   return text.str();
 }
 

@@ -53,8 +53,10 @@ class ExactWriter {
   std::size_t statements_ = 0;
 };
 
-/// The function `evaluate_shapes`, for the host and the device.
-[[nodiscard]] std::string write_formula(Terms& terms, const rules::Simplifier& like,
-                                        const Formula& formula);
+[[nodiscard]] std::string formula_name(const Module& module, std::size_t number);
+/// The function of a formula, for the host and the device. With the last comes `evaluate_shapes`,
+/// which gives the outputs of all.
+[[nodiscard]] std::string write_formula(Module& module, const rules::Simplifier& like,
+                                        std::size_t number);
 
 }  // namespace shapesat::backend

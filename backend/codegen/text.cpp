@@ -72,7 +72,7 @@ std::string integer_literal(std::int64_t value) {
 }
 
 std::string element_literal(DType dtype, std::int64_t integer, double real) {
-  if (dtype == DType::F16) return fmt::format("{:#06x}", to_half(real));
+  if (is_short_float(dtype)) return fmt::format("{:#06x}", to_short_float(dtype, real));
   if (dtype == DType::F32) return real_literal(static_cast<float>(real), "f");
   return dtype == DType::F64 ? real_literal(real, "") : integer_literal(integer);
 }

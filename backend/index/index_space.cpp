@@ -33,7 +33,9 @@ Dependence::Dependence(Terms& terms, const Kernel& kernel, std::span<const TermI
         (value.term != kNoTerm && of_term(value.term)) ||
         (value.guard != kNoTerm && of_term(value.guard));
     if (changes && value.operation == Operation::Lookup) add_variable(value.loops[0].index);
-    values_changed_.push_back(changes);
+    const bool is_bound = value.operation == Operation::Reduce && variables.size() == 1 &&
+                          std::ranges::count(value.loops, variables[0], &Loop::index) > 0;
+    values_changed_.push_back(changes && !is_bound);
   }
 }
 

@@ -1,10 +1,11 @@
 #include "backend/plan/launches.h"
 
 #include <algorithm>
+#include <iterator>
 #include <unordered_map>
 #include <utility>
 
-#include "backend/codegen/body_writer.h"
+#include "backend/codegen/cuda_kernel.h"
 #include "backend/codegen/exact_writer.h"
 #include "backend/index/simplify_kernel.h"
 
@@ -81,12 +82,23 @@ class LaunchPlanner {
   LaunchPlanner(Plan& plan, rules::Simplifier& simplifier, std::span<const TermId> facts)
       : plan_(&plan), simplifier_(&simplifier), facts_(facts.begin(), facts.end()) {}
 
-  Block run(Kernel kernel) {
+  Block run(std::vector<Kernel> group) {
     Fields given;
     for (TermId& fact : facts_) given.push_back(&fact);
-    add_fields(kernel, given);
+    for (Kernel& kernel : group) add_fields(kernel, given);
     move_terms(given, plan_->module.terms, terms_);
-    Block steps = plan(std::move(kernel));
+    std::vector<Kernel> kernels;
+    for (Kernel& original : group) {
+      if (auto kernel = simplify_kernel(terms_, *simplifier_, facts_, std::move(original)))
+        kernels.push_back(*std::move(kernel));
+    }
+    Block steps;
+    if (may_share_launch(kernels)) {
+      steps = share_launch(kernels);
+    } else {
+      for (Kernel& kernel : kernels)
+        std::ranges::move(plan(std::move(kernel)), std::back_inserter(steps));
+    }
     Fields made;
     add_fields(steps, made);
     move_terms(made, terms_, plan_->module.terms);
@@ -94,16 +106,45 @@ class LaunchPlanner {
   }
 
  private:
-  Block plan(Kernel original) {
-    std::optional<Kernel> kernel =
-        simplify_kernel(terms_, *simplifier_, facts_, std::move(original));
-    if (!kernel) return {};
-    const bool by_columns = reduces_columns(terms_, *kernel);
-    const Expr points = product(terms_, extents(kernel->loops));
-    const Expr parts = count_parts(*kernel, by_columns);
-    Block steps = parts.is(1) ? Block{write(*std::move(kernel), by_columns)}
-                              : split_reduction(*std::move(kernel), by_columns, parts);
-    return branch_on(points > 0, std::move(steps), {});
+  Expr has_points(const Kernel& kernel) { return product(terms_, extents(kernel.loops)) > 0; }
+
+  /// A kernel's arguments are defined only where it has points, and shared memory has room for the
+  /// tiles of one.
+  bool may_share_launch(const std::vector<Kernel>& kernels) {
+    const auto transposes = [&](const Kernel& kernel) {
+      return find_transposition(terms_, kernel).has_value();
+    };
+    if (plan_->target != Target::Cuda || kernels.size() < 2 ||
+        std::ranges::count_if(kernels, transposes) > 1)
+      return false;
+    for (std::size_t k = 0; k < kernels.size(); ++k) {
+      IndexSpace space(terms_, *simplifier_, facts_, kernels[k]);
+      const auto runs = [&](const Loop& loop) {
+        return space.proves(Expr(terms_, loop.extent) > 0);
+      };
+      if (!std::ranges::all_of(kernels[(k + 1) % kernels.size()].loops, runs)) return false;
+    }
+    return true;
+  }
+
+  Block share_launch(std::vector<Kernel>& kernels) {
+    std::vector<Launch> bodies;
+    bodies.reserve(kernels.size());
+    for (Kernel& kernel : kernels) {
+      give_a_loop(kernel);
+      bodies.push_back(write_body(kernel, false, false).code.launch);
+    }
+    return branch_on(has_points(kernels[0]), {write_entry(bodies)}, {});
+  }
+
+  Block plan(Kernel kernel) {
+    const bool by_columns = reduces_columns(terms_, kernel);
+    const Expr runs = has_points(kernel);
+    const Expr parts = count_parts(kernel, by_columns);
+    return branch_on(runs,
+                     parts.is(1) ? write(std::move(kernel), by_columns)
+                                 : split_reduction(std::move(kernel), by_columns, parts),
+                     {});
   }
 
   /// Only a kernel that just stores one reduction is split.
@@ -156,27 +197,55 @@ class LaunchPlanner {
     kernel.loops.insert(by_columns ? kernel.loops.begin() : kernel.loops.end(), part);
     kernel.stores[0].buffer = partials;
 
-    const Launch first = write(std::move(kernel), by_columns);
+    // A kernel with one reduction and nothing else has one variant.
+    const Launch first = std::get<Launch>(write(std::move(kernel), by_columns).front());
     Launch only = first;
     std::ranges::replace(only.arguments, Argument{Argument::Kind::Destination, partials},
                          Argument{Argument::Kind::Destination, result});
     return branch_on(parts > 1,
                      {Allocate{partials, extents(layout)}, first,
-                      write(std::move(second), by_columns && !interleaved)},
+                      write(std::move(second), by_columns && !interleaved).front()},
                      {only});
   }
 
-  Launch write(Kernel kernel, bool by_columns) {
+  void give_a_loop(Kernel& kernel) {
     if (kernel.loops.empty()) kernel.loops.push_back({fresh_variable(terms_), terms_.integer(1)});
+  }
+
+  Block write(Kernel kernel, bool by_columns) {
+    give_a_loop(kernel);
     plan_->reports = plan_->reports || kernel.failure != kNoValue;
-    if (!kernel.find_all(Operation::Call).empty()) {
-      plan_->functions +=
-          write_formula(plan_->module.terms, *simplifier_, plan_->module.formula) + '\n';
+    for (const ValueId id : kernel.find_all(Operation::Call)) {
+      const auto number = static_cast<std::size_t>(kernel.values[id].integer);
+      plan_->functions += write_formula(plan_->module, *simplifier_, number) + '\n';
     }
+    if (plan_->target == Target::Cpu) {
+      IndexSpace space(terms_, *simplifier_, facts_, kernel);
+      BodyWriter writer(plan_->module, space, kernel);
+      return {add(write_cpu_kernel(writer, plan_->kernels++, by_columns))};
+    }
+    const CudaBody body = write_body(kernel, by_columns, false);
+    Block preferred{write_entry({&body.code.launch, 1})};
+    const Expr suits(terms_, body.suits);
+    if (suits.is(1)) return preferred;
+    const CudaBody fallback = write_body(kernel, by_columns, true);
+    return branch_on(suits, std::move(preferred), {write_entry({&fallback.code.launch, 1})});
+  }
+
+  CudaBody write_body(const Kernel& kernel, bool by_columns, bool is_fallback) {
     IndexSpace space(terms_, *simplifier_, facts_, kernel);
     BodyWriter writer(plan_->module, space, kernel);
-    const auto write_kernel = plan_->target == Target::Cuda ? write_cuda_kernel : write_cpu_kernel;
-    KernelCode code = write_kernel(writer, plan_->kernels++, by_columns);
+    CudaBody body = write_cuda_body(writer, plan_->bodies++, by_columns, is_fallback);
+    if (space.proves({terms_, body.suits})) body.suits = terms_.boolean(true);
+    plan_->functions += body.code.source;
+    return body;
+  }
+
+  Launch write_entry(std::span<const Launch> bodies) {
+    return add(write_cuda_entry(plan_->module, terms_, plan_->kernels++, bodies));
+  }
+
+  Launch add(KernelCode code) {
     plan_->functions += code.source + '\n';
     return std::move(code.launch);
   }
@@ -190,9 +259,9 @@ class LaunchPlanner {
 }  // namespace
 
 Block plan_launches(Plan& plan, rules::Simplifier& simplifier, std::span<const TermId> facts,
-                    Kernel kernel) {
+                    std::vector<Kernel> group) {
   return LaunchPlanner(plan, simplifier, facts.last(std::min(facts.size(), kFactsSearched)))
-      .run(std::move(kernel));
+      .run(std::move(group));
 }
 
 Block branch_on(Expr condition, Block then, Block otherwise) {

@@ -24,6 +24,8 @@ struct Plan {
   /// The functions, without the support that they need.
   std::string functions{};
   std::size_t kernels = 0;
+  /// For CUDA, the device functions that the kernels call.
+  std::size_t bodies = 0;
   /// Whether any kernel can report a failure, and whether any `Product` is left.
   bool reports = false;
   bool multiplies = false;

@@ -10,6 +10,7 @@
 #include "backend/codegen/text.h"
 #include "backend/plan/buffers.h"
 #include "backend/plan/launches.h"
+#include "backend/plan/sharing.h"
 
 namespace shapesat::backend {
 namespace {
@@ -22,7 +23,7 @@ Kernel product_kernel(Module& module, const Product& product) {
   const Loop column = loop(product.columns);
   const Loop step = loop(product.depth);
   const DType dtype = module.buffers[product.result];
-  const DType wide = dtype == DType::F16 ? DType::F32 : dtype;
+  const DType wide = is_short_float(dtype) ? DType::F32 : dtype;
 
   Kernel kernel{.loops = {batch, row, column}, .values = {}, .stores = {}};
   const auto load = [&](const Product::Operand& operand, Loop outer, Loop inner) {
@@ -56,7 +57,22 @@ class Planner {
     const std::size_t outer_facts = facts_.size();
     learn(fact);
     Block planned;
-    for (Step& step : block) add(std::move(step), planned);
+    for (std::size_t k = 0; k < block.size(); ++k) {
+      auto* kernel = std::get_if<Kernel>(&block[k]);
+      if (kernel == nullptr) {
+        add(std::move(block[k]), planned);
+        continue;
+      }
+      std::vector<Kernel> group;
+      group.push_back(std::move(*kernel));
+      for (; k + 2 < block.size() && std::holds_alternative<Allocate>(block[k + 1]); k += 2) {
+        auto* next = std::get_if<Kernel>(&block[k + 2]);
+        if (next == nullptr || !may_join(group, *next)) break;
+        planned.push_back(std::move(block[k + 1]));
+        join(*terms_, group, std::move(*next));
+      }
+      std::ranges::move(launches(std::move(group)), std::back_inserter(planned));
+    }
     facts_.resize(outer_facts);
     ages_.resize(outer_facts);
     return planned;
@@ -64,10 +80,6 @@ class Planner {
 
  private:
   void add(Step step, Block& block) {
-    if (auto* kernel = std::get_if<Kernel>(&step)) {
-      std::ranges::move(launches(std::move(*kernel)), std::back_inserter(block));
-      return;
-    }
     if (const auto* product = std::get_if<Product>(&step)) {
       std::ranges::move(multiply(*product), std::back_inserter(block));
       return;
@@ -109,12 +121,12 @@ class Planner {
     }
     plan_->multiplies = plan_->multiplies || !suits_blas.is(0);
     Block generic;
-    if (!suits_blas.is(1)) generic = launches(product_kernel(plan_->module, product));
+    if (!suits_blas.is(1)) generic = launches({product_kernel(plan_->module, product)});
     return branch_on(suits_blas, {product}, std::move(generic));
   }
 
-  Block launches(Kernel kernel) {
-    return plan_launches(*plan_, *simplifier_, facts_, std::move(kernel));
+  Block launches(std::vector<Kernel> group) {
+    return plan_launches(*plan_, *simplifier_, facts_, std::move(group));
   }
 
   Plan* plan_;

@@ -18,8 +18,9 @@ struct EntryParameter {
 
 /// In types that C knows.
 std::string_view c_type(DType dtype) {
-  constexpr std::array<std::string_view, 7> kTypes{
-      "unsigned char", "unsigned char", "int", "long long", "unsigned short", "float", "double"};
+  constexpr std::array<std::string_view, 8> kTypes{
+      "unsigned char",  "unsigned char",  "int",   "long long",
+      "unsigned short", "unsigned short", "float", "double"};
   return kTypes[static_cast<std::size_t>(dtype)];
 }
 
@@ -121,8 +122,9 @@ class HostWriter {
     };
     const DType dtype = module_->buffers[product.result];
     text_.line(
-        "multiply<{}>(stream, CUDA_R_{}F, {}, {}, {}, {});", dtype == DType::F64 ? "f64" : "f32",
-        8 * width(dtype), matrices(product.left), matrices(product.right), buffer(product.result),
+        "multiply<{}>(stream, CUDA_R_{}{}F, {}, {}, {}, {});", dtype == DType::F64 ? "f64" : "f32",
+        8 * width(dtype), dtype == DType::BF16 ? "B" : "", matrices(product.left),
+        matrices(product.right), buffer(product.result),
         fmt::join(numbers({product.batch, product.rows, product.columns, product.depth}), ", "));
   }
 

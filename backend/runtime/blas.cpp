@@ -33,8 +33,9 @@ void Blas::multiply(const ProductCall& product, void* stream) {
   const auto factor = [&](std::size_t k) {
     return wide ? static_cast<const void*>(&doubles[k]) : &floats[k];
   };
-  const int narrow_type = product.dtype == DType::F16 ? kHalf : kFloat;
-  const int type = wide ? kDouble : narrow_type;
+  constexpr std::array kTypes{kHalf, kBrainFloat, kFloat, kDouble};
+  const int type =
+      kTypes[static_cast<std::size_t>(product.dtype) - static_cast<std::size_t>(DType::F16)];
   const long long rows = product.rows;
   const long long columns = product.columns;
   const Product::Operand& left = product.left_layout;

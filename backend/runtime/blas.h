@@ -12,6 +12,7 @@ class Blas {
   static constexpr int kFloat = 0;
   static constexpr int kDouble = 1;
   static constexpr int kHalf = 2;
+  static constexpr int kBrainFloat = 14;
   /// `cublasComputeType_t`.
   static constexpr int kComputeFloat = 68;
   static constexpr int kComputeDouble = 70;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/runtime/blas.h"
+#include "backend/runtime/event.h"
 #include "backend/runtime/nvrtc.h"
 #include "backend/support/launch.h"
 
@@ -13,11 +14,27 @@ namespace shapesat::backend {
 namespace {
 
 constexpr unsigned kThreads = 256;
+/// Up to this size, a copy on the host costs less than a wait for the stream.
+constexpr std::size_t kMostBytesStaged = std::size_t{1} << 16U;
+
+struct Free {
+  const Gpu* gpu;
+  void* stream;
+  bool is_handed_over = false;
+
+  void operator()(void* memory) const noexcept {
+    if (is_handed_over || gpu->pool == nullptr) return free_after_all_streams(*gpu, memory);
+    release_in(*gpu, [&](const Driver& driver) { driver.free_async(memory, stream); });
+  }
+};
 
 class CudaDevice final : public Device {
  public:
   explicit CudaDevice(int ordinal)
-      : ordinal_(ordinal), gpu_(&Gpu::get(ordinal)), driver_(gpu_->driver), nvrtc_(gpu_->toolkit) {}
+      : ordinal_(ordinal),
+        gpu_(&Gpu::get(ordinal)),
+        driver_(gpu_->driver),
+        nvrtc_(gpu_->architecture, gpu_->toolkit) {}
 
   ~CudaDevice() override {
     if (module_ == nullptr) return;
@@ -42,7 +59,7 @@ class CudaDevice final : public Device {
 
   bool load(const Plan& plan) override {
     if (plan.kernels == 0) return false;
-    const Nvrtc::Image image = nvrtc_.image(kernel_source(plan), gpu_->architecture);
+    const Nvrtc::Image image = nvrtc_.image(kernel_source(plan));
     const CurrentContext current(*gpu_);
     driver_->call(driver_->load_module, &module_, image.bytes.c_str());
     kernels_.resize(plan.kernels);
@@ -69,12 +86,11 @@ class CudaDevice final : public Device {
           {}, fmt::format("out of memory: cannot allocate {} bytes on GPU {}", bytes, ordinal_));
     }
     driver_->check(status, pooled ? driver_->allocate_async.name() : driver_->allocate.name());
-    return {memory, [gpu = gpu_, stream = stream_](void* done) {
-              release_in(*gpu, [&](const Driver& driver) {
-                if (gpu->pool == nullptr) driver.synchronize(stream);
-                return gpu->pool != nullptr ? driver.free_async(done, stream) : driver.free(done);
-              });
-            }};
+    return {memory, Free{gpu_, stream_}};
+  }
+
+  void hand_over(const std::shared_ptr<void>& memory) override {
+    if (auto* free = std::get_deleter<Free>(memory)) free->is_handed_over = true;
   }
 
   std::shared_ptr<void> to_device(const Tensor& tensor) override {
@@ -82,7 +98,13 @@ class CudaDevice final : public Device {
     std::shared_ptr<void> memory = allocate(tensor.bytes());
     if (!memory) return memory;
     const CurrentContext current(*gpu_);
-    driver_->call(driver_->upload, memory.get(), tensor.data(), tensor.bytes(), stream_);
+    // The driver reads pinned memory later, and any other before it returns.
+    const bool is_small = tensor.bytes() <= kMostBytesStaged;
+    const std::vector<std::byte> staged(tensor.data(),
+                                        tensor.data() + (is_small ? tensor.bytes() : 0));
+    driver_->call(driver_->upload, memory.get(), is_small ? staged.data() : tensor.data(),
+                  tensor.bytes(), stream_);
+    if (!is_small) driver_->call(driver_->synchronize, stream_);
     return memory;
   }
 
@@ -91,7 +113,7 @@ class CudaDevice final : public Device {
     const CurrentContext current(*gpu_);
     if (copy.bytes() > 0)
       driver_->call(driver_->download, copy.data(), tensor.data(), copy.bytes(), stream_);
-    wait();
+    driver_->call(driver_->synchronize, stream_);
     return copy;
   }
 
@@ -110,11 +132,6 @@ class CudaDevice final : public Device {
   }
 
   void multiply(const ProductCall& call) override { blas_->multiply(call, stream_); }
-
-  void wait() override {
-    const CurrentContext current(*gpu_);
-    driver_->call(driver_->synchronize, stream_);
-  }
 
  private:
   struct Variants {

@@ -45,7 +45,7 @@ struct ProductCall {
   int depth = 0;
 };
 
-/// Holds the kernels of one plan. Work may be queued: only `to_host` and `wait` see it finished.
+/// Holds the kernels of one plan. Work may be queued: only `to_host` sees it finished.
 /// Every failure is a `rules::Error`.
 class Device {
  public:
@@ -64,14 +64,15 @@ class Device {
   virtual void use_stream(void* /*stream*/) {}
   /// The memory may outlive the device.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;
-  /// Copies the tensor unless it is here already. It must stay as it is until `wait`, if its
-  /// memory is pinned.
+  /// The caller gets this memory, and may use it on any stream.
+  virtual void hand_over(const std::shared_ptr<void>& /*memory*/) {}
+  /// Copies the tensor, which must then be dense, unless it is here already. The caller may change
+  /// it afterwards.
   [[nodiscard]] virtual std::shared_ptr<void> to_device(const Tensor& tensor) = 0;
   [[nodiscard]] virtual Tensor to_host(const Tensor& tensor) = 0;
   virtual void launch(const KernelCall& call) = 0;
   /// Called only if `plan_options` asked for `blas`.
   virtual void multiply(const ProductCall& /*call*/) {}
-  virtual void wait() {}
 };
 
 [[nodiscard]] std::unique_ptr<Device> open_cpu();

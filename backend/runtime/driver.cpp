@@ -1,6 +1,7 @@
 #include "backend/runtime/driver.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <map>
 #include <mutex>
@@ -17,7 +18,7 @@ constexpr std::uint64_t kBytesKept = std::uint64_t{1} << 30U;
 Gpu open(const Driver& driver, int ordinal) {
   int version = 0;
   driver.call(driver.version, &version);
-  Gpu gpu{.driver = &driver, .toolkit = version / 1000};
+  Gpu gpu{.driver = &driver, .process = getpid(), .toolkit = version / 1000};
   if (gpu.toolkit < kOldestDriver) {
     throw Unavailable(fmt::format("the NVIDIA driver supports CUDA {}, but {} is needed",
                                   gpu.toolkit, kOldestDriver));
@@ -55,7 +56,11 @@ const Driver& Driver::get() {
   static const Driver* const driver = [] {
     auto found = Library::open("libcuda.so.1");
     if (!found) throw Unavailable("no NVIDIA driver was found (libcuda.so.1)");
-    return new Driver{*std::move(found)};
+    auto* loaded = new Driver{*std::move(found)};
+    constexpr const char* kRecordContext = "cuCtxRecordEvent";
+    if (loaded->library.has(kRecordContext))
+      loaded->record_context.emplace(loaded->library, kRecordContext);
+    return loaded;
   }();
   return *driver;
 }
@@ -67,10 +72,16 @@ void Driver::check(int status, const char* function) const {
   throw rules::Error({}, fmt::format("{} failed: {} (CUDA error {})", function, text, status));
 }
 
+bool Gpu::is_inherited() const { return process != getpid(); }
+
 const Gpu& Gpu::get(int ordinal) {
   static std::mutex mutex;
   static auto* const gpus = new std::map<int, Gpu>;
   const std::scoped_lock lock(mutex);
+  if (!gpus->empty() && gpus->begin()->second.is_inherited()) {
+    throw Unavailable(
+        "this process was forked after CUDA had started: use the `spawn` start method");
+  }
   if (const auto found = gpus->find(ordinal); found != gpus->end()) return found->second;
   const Driver& loaded = Driver::get();
   try {

@@ -2,9 +2,12 @@
 // build.
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "backend/runtime/library.h"
 
@@ -22,6 +25,9 @@ struct Driver {
   static constexpr int kReleaseThreshold = 4;
   /// `CUresult`.
   static constexpr int kOutOfMemory = 2;
+  static constexpr int kNotReady = 600;
+  /// `CUevent_flags`.
+  static constexpr unsigned kWithoutTiming = 2;
 
   /// `CUmemPoolProps`, for pinned memory on one device.
   struct PoolProperties {
@@ -68,6 +74,14 @@ struct Driver {
   Function<void*, const void*, std::size_t, void*> download{library, "cuMemcpyDtoHAsync_v2"};
   Function<void*> synchronize{library, "cuStreamSynchronize"};
   Function<> synchronize_context{library, "cuCtxSynchronize"};
+  Function<void**, unsigned> create_event{library, "cuEventCreate"};
+  Function<void*> destroy_event{library, "cuEventDestroy_v2"};
+  Function<void*, void*> record_event{library, "cuEventRecord"};
+  Function<void*> query_event{library, "cuEventQuery"};
+  Function<void*> synchronize_event{library, "cuEventSynchronize"};
+  Function<void*, void*, unsigned> wait_for_event{library, "cuStreamWaitEvent"};
+  /// From CUDA 12.5 on.
+  std::optional<Function<void*, void*>> record_context{};
 };
 
 /// One GPU's primary context, which the CUDA runtime and its users share. It is kept for the life
@@ -76,7 +90,11 @@ struct Gpu {
   /// Throws `Unavailable`.
   [[nodiscard]] static const Gpu& get(int ordinal);
 
+  /// CUDA cannot be used in a process that was forked after it had started.
+  [[nodiscard]] bool is_inherited() const;
+
   const Driver* driver = nullptr;
+  pid_t process = 0;
   void* context = nullptr;
   /// Null if the GPU has no stream-ordered allocator.
   void* pool = nullptr;
@@ -101,7 +119,7 @@ class CurrentContext {
 /// Runs `release` with the context current. A failure here has no one to be told to.
 template <class Release>
 void release_in(const Gpu& gpu, const Release& release) noexcept {
-  if (gpu.driver->push_context(gpu.context) != 0) return;
+  if (gpu.is_inherited() || gpu.driver->push_context(gpu.context) != 0) return;
   release(*gpu.driver);
   void* popped = nullptr;
   gpu.driver->pop_context(&popped);

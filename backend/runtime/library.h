@@ -1,6 +1,8 @@
 // Shared libraries that are loaded while the program runs.
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -12,14 +14,19 @@ class Library {
  public:
   /// Nothing if it cannot be loaded. Unless it is loaded `for_good`, it goes with its last copy.
   [[nodiscard]] static std::optional<Library> open(const std::string& file, bool for_good = false);
-  /// `lib<name>.so` of the CUDA Toolkit, in the newest version that is not newer than `major`. It
-  /// is sought on the loader's path, and then under `$CUDA_HOME`, `$CUDA_PATH` and
-  /// `/usr/local/cuda`. Throws `Unavailable`.
-  [[nodiscard]] static Library open_toolkit(const std::string& name, int major);
+  /// `lib<name>.so` of the CUDA Toolkit, in no version after `major`. It is sought on the loader's
+  /// path, under `$CUDA_HOME`, `$CUDA_PATH` and `/usr/local/cuda`, and among Python's packages; in
+  /// each place, the newest comes first. Those that do not `suit` are passed over, unless none
+  /// does. Throws `Unavailable`.
+  [[nodiscard]] static Library open_toolkit(const std::string& name, int major,
+                                            const std::function<bool(const Library&)>& suits = {});
+  /// Where Python's packages lie, among which NVIDIA's may be.
+  static void set_package_folders(std::vector<std::filesystem::path> folders);
 
   /// Loads `file` for good if it lies in this library's folder, which the loader may not search.
   void load_neighbour(const std::string& file) const;
 
+  [[nodiscard]] bool has(const char* function) const;
   /// Throws `Unavailable` if there is no such function.
   [[nodiscard]] void* address(const std::string& function) const;
 

@@ -20,20 +20,19 @@ class Nvrtc {
     bool compiled = false;
   };
 
-  /// Takes no version after `major`. Throws `Unavailable`.
-  explicit Nvrtc(int major = kNewestToolkit);
+  /// Takes a version that is old enough for `architecture`, and none after `major`. Throws
+  /// `Unavailable`.
+  explicit Nvrtc(int architecture, int major = kNewestToolkit);
 
-  [[nodiscard]] std::string ptx(const std::string& source, int architecture) const;
+  [[nodiscard]] std::string ptx(const std::string& source) const;
   /// What the driver loads: machine code, or PTX if the GPU is newer than NVRTC. Throws
   /// `Unavailable` if it is too old for it.
-  [[nodiscard]] Image image(const std::string& source, int architecture) const;
+  [[nodiscard]] Image image(const std::string& source) const;
 
  private:
-  void check(int status, const char* function) const;
-  template <class... Arguments>
-  void call(const char* function, Arguments... arguments) const;
   [[nodiscard]] std::string compile(const std::string& source, const std::string& target) const;
 
+  int architecture_;
   Library library_;
   std::string version_;
   std::vector<int> architectures_;

@@ -61,9 +61,15 @@ class Runner::Run {
         request_(std::move(request)),
         buffers_(module_->buffers.size()),
         inputs_(module_->buffers.size()) {
-    for (std::size_t k = 0; k < module_->inputs.size(); ++k)
-      inputs_[module_->inputs[k].buffer] = &request_.inputs[k];
     request_.point.resize(module_->terms.variables().size());
+    for (std::size_t k = 0; k < module_->inputs.size(); ++k) {
+      const Input& input = module_->inputs[k];
+      inputs_[input.buffer] = &request_.inputs[k];
+      for (std::size_t axis = 0; axis < input.strides.size(); ++axis) {
+        if (module_->terms[input.strides[axis]].op == Op::Var)
+          slot(input.strides[axis]) = request_.inputs[k].strides()[axis];
+      }
+    }
     evaluator_->move_to(request_.point);
     device_->use_stream(request_.stream);
     runner.launches_ = 0;
@@ -98,8 +104,9 @@ class Runner::Run {
   }
 
   void operator()(const Allocate& step) {
+    const std::size_t bytes = byte_size(module_->buffers[step.buffer], shape(step.shape));
     buffers_[step.buffer] =
-        device_->allocate(byte_size(module_->buffers[step.buffer], shape(step.shape)));
+        request_.allocator != nullptr ? (*request_.allocator)(bytes) : device_->allocate(bytes);
   }
 
   void operator()(const Upload& step) { buffers_[step.buffer] = device_->to_device(step.constant); }
@@ -199,12 +206,7 @@ class Runner::Run {
   /// An input goes to the device when it is first needed.
   const std::shared_ptr<void>& memory(BufferId id) {
     if (const Tensor* input = std::exchange(inputs_[id], nullptr)) {
-      if (reinterpret_cast<std::uintptr_t>(input->data()) % width(input->dtype()) != 0) {
-        throw rules::Error({}, "an input's memory is not aligned to the size of its elements");
-      }
       buffers_[id] = device_->to_device(*input);
-      // The caller may change pinned memory as soon as the run returns.
-      if (!input->gpu() && request_.keep_on_device) device_->wait();
     }
     return buffers_[id];
   }
@@ -244,7 +246,9 @@ class Runner::Run {
     if (output.buffer) {
       const Tensor tensor(module_->buffers[*output.buffer], shape(output.shape),
                           std::move(buffers_[*output.buffer]), device_->gpu());
-      return request_.keep_on_device ? tensor : device_->to_host(tensor);
+      if (!request_.keep_on_device) return device_->to_host(tensor);
+      device_->hand_over(tensor.memory());
+      return tensor;
     }
     const std::int64_t value = defined(output.scalar);
     if (!module_->terms[output.scalar].is_bool) return Tensor::integer(value);

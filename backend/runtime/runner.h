@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,16 +12,21 @@
 
 namespace shapesat::backend {
 
+/// Gives so many bytes, aligned to 16.
+using Allocator = std::function<std::shared_ptr<void>(std::size_t)>;
+
 struct RunRequest {
   /// Holds the values of the module's parameters.
   rules::Point point;
   /// One for each of the module's inputs, on the host or on the device. Only those that a kernel
-  /// reads are looked at.
+  /// reads are looked at. Each has strides if its `Input` has.
   std::vector<Tensor> inputs{};
   void* stream = nullptr;
   /// Otherwise the outputs are copied to the host.
   bool keep_on_device = false;
   const std::atomic<bool>* interrupt = nullptr;
+  /// Takes the place of the device's own allocator.
+  const Allocator* allocator = nullptr;
 };
 
 /// Sizes are worked out on the host, exactly. It serves one run at a time.

@@ -13,6 +13,7 @@ using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
 using f16 = unsigned short;  // The bits; arithmetic goes through f32.
+using bf16 = unsigned short;
 using f32 = float;
 using f64 = double;
 
@@ -97,10 +98,13 @@ ANYWHERE u32 bits_of_f32(f32 value) { u32 bits; __builtin_memcpy(&bits, &value, 
 ANYWHERE f32 infinity() { return f32_of_bits(0x7f800000); }
 ANYWHERE f32 not_a_number() { return f32_of_bits(0x7fc00000); }
 
-//: widen narrow_f32
-// Between f16 and f32, rounding to nearest even. Masks in place of branches let a CPU vectorize.
+//: blend
+// A mask in place of a branch lets a CPU vectorize.
 ANYWHERE u32 blend(bool first, u32 a, u32 b) { return b ^ ((a ^ b) & (0 - u32(first))); }
-ANYWHERE f32 widen(f16 half) {
+
+//: from_f16 to_f16
+// Between f16 and f32, rounding to nearest even.
+ANYWHERE f32 from_f16(f16 half) {
 #ifdef __CUDA_ARCH__
   f32 value;
   asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
@@ -112,7 +116,7 @@ ANYWHERE f32 widen(f16 half) {
   return f32_of_bits(u32(half & 0x8000) << 16 | blend(size < 0x400, tiny, normal));
 #endif
 }
-ANYWHERE f16 narrow_f32(f32 value) {
+ANYWHERE f16 to_f16(f32 value) {
 #ifdef __CUDA_ARCH__
   f16 half;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
@@ -127,13 +131,26 @@ ANYWHERE f16 narrow_f32(f32 value) {
 #endif
 }
 
-//: narrow_f64
-// Rounds to odd on the way, so that rounding twice gives what rounding once would.
-ANYWHERE f16 narrow_f64(f64 value) {
+//: from_bf16 to_bf16
+ANYWHERE f32 from_bf16(bf16 upper) { return f32_of_bits(u32(upper) << 16); }
+ANYWHERE bf16 to_bf16(f32 value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  bf16 upper;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(upper) : "f"(value));
+  return upper;
+#else
+  const u32 bits = bits_of_f32(value);
+  return bf16(blend(value != value, 0x7fc0, (bits + 0x7fff + (bits >> 16 & 1)) >> 16));
+#endif
+}
+
+//: rounded_to_odd
+// Rounding this to a short float gives what rounding `value` itself would.
+ANYWHERE f32 rounded_to_odd(f64 value) {
   const f32 near = f32(value);
-  if (near == value || value != value) return narrow_f32(near);
+  if (near == value || value != value) return near;
   const bool too_far = value > 0 ? near > value : near < value;
-  return narrow_f32(f32_of_bits((bits_of_f32(near) - too_far) | 1));
+  return f32_of_bits((bits_of_f32(near) - too_far) | 1);
 }
 
 //: truncated

@@ -48,7 +48,12 @@ Tensor api::to_public(const backend::Tensor& tensor) {
 }
 
 backend::Tensor api::to_internal(const Tensor& tensor) {
-  return {static_cast<backend::DType>(tensor.dtype), tensor.shape, tensor.data, tensor.gpu};
+  const backend::Tensor dense(static_cast<backend::DType>(tensor.dtype), tensor.shape, tensor.data,
+                              tensor.gpu);
+  if (dense.bytes() > 0 &&
+      reinterpret_cast<std::uintptr_t>(dense.data()) % width(dense.dtype()) != 0)
+    throw rules::Error({}, "its memory is not aligned to the size of its elements");
+  return tensor.strides.empty() ? dense : dense.with_strides(tensor.strides);
 }
 
 struct Executable::State {
@@ -74,7 +79,7 @@ struct Executable::State {
     return program;
   }
 
-  frontend::RunResult run(const frontend::Arguments& arguments) {
+  frontend::RunResult run(const frontend::Arguments& arguments, const RunOptions& options) {
     const std::atomic<bool>* interrupt = simplifier.options().interrupt;
     const Signature key = signature(Access::of(source).program, arguments);
     if (device == Device::Interpreter) {
@@ -88,7 +93,8 @@ struct Executable::State {
     }
     const bool is_on_gpu = std::ranges::any_of(
         arguments, [](const auto& argument) { return argument.second.gpu().has_value(); });
-    return compiled.at(key).run(arguments, {.keep_on_gpu = is_on_gpu, .interrupt = interrupt});
+    return compiled.at(key).run(arguments,
+                                {options.stream, is_on_gpu, interrupt, options.allocate});
   }
 };
 
@@ -97,17 +103,24 @@ Executable::Executable(Executable&&) noexcept = default;
 Executable& Executable::operator=(Executable&&) noexcept = default;
 Executable::~Executable() = default;
 
-std::vector<Tensor> Executable::run(const std::map<std::string, Tensor>& inputs) {
+std::vector<Tensor> Executable::run(const std::map<std::string, Tensor>& inputs,
+                                    const RunOptions& options) {
   return guarded([&] {
     frontend::Arguments arguments;
     for (const auto& [name, input] : inputs) {
-      arguments.emplace(rules::normalized(name), api::to_internal(input));
+      try {
+        arguments.emplace(rules::normalized(name), api::to_internal(input));
+      } catch (const rules::Error& error) {
+        throw rules::Error({}, "`" + name + "`: " + error.message());
+      }
     }
-    state_->last = state_->run(arguments);
+    state_->last = state_->run(arguments, options);
     std::vector<Tensor> outputs;
     for (const backend::Tensor& output : std::exchange(state_->last.outputs, {})) {
       const bool is_shared = state_->last.statistics.device == "interpreter";
+      const frontend::Slot& slot = Access::of(state_->source).program.outputs[outputs.size()].value;
       outputs.push_back(api::to_public(is_shared ? host_copy(output) : output));
+      outputs.back().is_number = slot.scalar != rules::kNoTerm && output.rank() == 0;
     }
     return outputs;
   });

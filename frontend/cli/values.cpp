@@ -53,7 +53,9 @@ std::string element_text(const backend::Tensor& tensor, std::size_t index) {
     case backend::DType::I64:
       return std::to_string(tensor.elements<std::int64_t>()[index]);
     case backend::DType::F16:
-      return float_text(backend::from_half(tensor.elements<std::uint16_t>()[index]));
+    case backend::DType::BF16:
+      return float_text(
+          backend::from_short_float(tensor.dtype(), tensor.elements<std::uint16_t>()[index]));
     case backend::DType::F32:
       return float_text(tensor.elements<float>()[index]);
     case backend::DType::F64:

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "frontend/interpret/lifetimes.h"
 #include "frontend/tensor/elements.h"
 #include "frontend/tensor/numbers.h"
 #include "frontend/tensor/operators.h"
@@ -43,13 +44,17 @@ class Interpreter {
         interrupt_(interrupt),
         passes_left_(most_passes),
         point_(bind_inputs(program, arguments)),
-        data_(program.nodes.size()) {
+        data_(program.nodes.size()),
+        last_uses_(find_last_uses(program)) {
     for (const Probe& probe : program.probes) probes_.emplace(probe.node, &probe);
     for (const Input& input : program.inputs) {
       const auto given = arguments.find(input.name);
       if (input.value.tensor == kNoNode || given == arguments.end()) continue;
-      expect(!given->second.gpu(), "the interpreter takes only tensors in host memory");
-      data_[input.value.tensor] = {given->second};
+      if (given->second.gpu()) {
+        throw Error({}, fmt::format("`{}` lies on a GPU, but the interpreter needs host memory",
+                                    input.name));
+      }
+      data_[input.value.tensor] = {given->second.dense()};
     }
   }
 
@@ -124,6 +129,9 @@ class Interpreter {
       stop_if_interrupted();
       place_ = &step.place;
       std::visit([&](const auto& action) { run(action); }, step.action);
+      if (const auto dead = last_uses_.find(&step); dead != last_uses_.end()) {
+        for (const NodeId id : dead->second) data_[id] = {};
+      }
     }
   }
 
@@ -236,6 +244,7 @@ class Interpreter {
   std::int64_t passes_left_;
   rules::Point point_;
   std::vector<Datum> data_;
+  LastUses last_uses_;
   std::unordered_multimap<NodeId, const Probe*> probes_;
   const rules::Place* place_ = &program_.returns_at;
 };

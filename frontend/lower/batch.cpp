@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "frontend/limits.h"
 #include "frontend/lower/lower.h"
 
 namespace shapesat::frontend {
@@ -53,6 +54,29 @@ backend::Formula formula_of(backend::Module& module, const Program& program,
   return formula;
 }
 
+/// `kernel` has read the `arguments`. It goes on to call `formula`, and to store its outputs.
+void add_kernel(backend::Module& module, backend::Kernel kernel,
+                const std::vector<ValueId>& arguments, backend::Formula formula) {
+  const TermId length = kernel.loops[0].extent;
+  kernel.failure = kernel.add({.operation = Operation::Call,
+                               .dtype = DType::I32,
+                               .operands = arguments,
+                               .integer = std::ssize(module.formulas)});
+  for (const TermId output : formula.outputs) {
+    const DType dtype = module.terms[output].is_bool ? DType::Bool : DType::I64;
+    const backend::BufferId buffer = module.add_buffer(dtype);
+    const ValueId result = kernel.add({.operation = Operation::Result,
+                                       .dtype = dtype,
+                                       .operands = {kernel.failure},
+                                       .integer = std::ssize(kernel.stores)});
+    kernel.stores.push_back({buffer, result});
+    module.steps.emplace_back(backend::Allocate{buffer, {length}});
+    module.outputs.push_back({buffer, {length}});
+  }
+  module.steps.emplace_back(std::move(kernel));
+  module.formulas.push_back(std::move(formula));
+}
+
 }  // namespace
 
 std::vector<TermId> scalar_variables(const Program& program) {
@@ -75,47 +99,42 @@ std::vector<TermId> scalar_variables(const Program& program) {
 backend::Module lower_batch(const Program& program, std::span<const Batched> arrays) {
   backend::Module module;
   rules::Terms& terms = module.terms = program.terms;
-  module.formula = formula_of(module, program, arrays);
+  const backend::Formula whole = formula_of(module, program, arrays);
   const backend::Loop loop{backend::fresh_variable(terms), backend::fresh_variable(terms)};
   module.parameters.push_back({"the length of the arrays", loop.extent});
 
-  backend::Kernel kernel{.loops = {loop}, .values = {}, .stores = {}};
+  backend::Kernel reading{.loops = {loop}, .values = {}, .stores = {}};
   for (const Batched& array : arrays) {
-    module.inputs.push_back(
-        {terms.variable_of(array.variable).name, module.add_buffer(array.dtype), 1});
+    module.inputs.push_back({terms.variable_of(array.variable).name, module.add_buffer(array.dtype),
+                             1, stride_terms(terms, array.layout)});
   }
   std::vector<ValueId> arguments;
-  for (const TermId variable : module.formula.parameters) {
+  for (const TermId variable : whole.parameters) {
     const auto array = std::ranges::find(arrays, variable, &Batched::variable);
     if (array == arrays.end()) {
       module.parameters.push_back({terms.variable_of(variable).name, variable});
       arguments.push_back(
-          kernel.add({.operation = Operation::Term, .dtype = DType::I64, .term = variable}));
+          reading.add({.operation = Operation::Term, .dtype = DType::I64, .term = variable}));
       continue;
     }
-    const backend::BufferId buffer =
-        module.inputs[static_cast<std::size_t>(array - arrays.begin())].buffer;
-    const ValueId element = kernel.add({.operation = Operation::Load,
-                                        .dtype = array->dtype,
-                                        .term = loop.index,
-                                        .guard = terms.boolean(true),
-                                        .buffer = buffer});
+    const backend::Input& input = module.inputs[static_cast<std::size_t>(array - arrays.begin())];
+    const ValueId element = reading.add(
+        {.operation = Operation::Load,
+         .dtype = array->dtype,
+         .term =
+             input.strides.empty() ? loop.index : offset_of(terms, {&loop.index, 1}, input.strides),
+         .guard = terms.boolean(true),
+         .buffer = input.buffer});
     arguments.push_back(array->dtype == DType::I64
                             ? element
-                            : kernel.add({Operation::Cast, DType::I64, {element}}));
+                            : reading.add({Operation::Cast, DType::I64, {element}}));
   }
-  kernel.failure = kernel.add({Operation::Call, DType::I32, arguments});
-  for (const TermId output : module.formula.outputs) {
-    const DType dtype = terms[output].is_bool ? DType::Bool : DType::I64;
-    const backend::BufferId buffer = module.add_buffer(dtype);
-    kernel.stores.push_back({buffer, kernel.add({.operation = Operation::Result,
-                                                 .dtype = dtype,
-                                                 .operands = {kernel.failure},
-                                                 .integer = std::ssize(module.outputs)})});
-    module.steps.emplace_back(backend::Allocate{buffer, {loop.extent}});
-    module.outputs.push_back({buffer, {loop.extent}});
+  for (std::span rest(whole.outputs); !rest.empty();) {
+    const std::span part = rest.first(std::min(rest.size(), kMaxOutputsPerKernel));
+    add_kernel(module, reading, arguments,
+               {whole.parameters, whole.checks, {part.begin(), part.end()}});
+    rest = rest.subspan(part.size());
   }
-  module.steps.emplace_back(std::move(kernel));
   return module;
 }
 

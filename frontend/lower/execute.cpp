@@ -1,6 +1,7 @@
 #include "frontend/lower/execute.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -11,9 +12,9 @@
 
 #include "backend/plan/standalone.h"
 #include "backend/runtime/nvrtc.h"
-#include "backend/runtime/runner.h"
 #include "frontend/interpret/interpreter.h"
 #include "frontend/lower/lower.h"
+#include "frontend/lower/work.h"
 #include "frontend/tensor/elements.h"
 
 namespace shapesat::frontend {
@@ -59,7 +60,7 @@ Batch find_batch(const Program& program, const Arguments& arguments) {
     if (!batch.arrays.empty() && array.size() != batch.arrays[0].size()) {
       refuse(fmt::format("the arrays before it have {} elements", batch.arrays[0].size()));
     }
-    batch.variables.push_back({input.value.scalar, array.dtype()});
+    batch.variables.push_back({input.value.scalar, array.dtype(), layout_of(array)});
     batch.arrays.push_back(array);
   }
   return batch;
@@ -77,8 +78,9 @@ Arguments pick(const Program& program, Arguments arguments, const Batch& batch,
   return arguments;
 }
 
-std::vector<Tensor> interpret_each(const Program& program, const Arguments& arguments,
-                                   const Batch& batch, const std::atomic<bool>* interrupt) {
+std::vector<Tensor> interpret_each(const Program& program, const Arguments& arguments, Batch batch,
+                                   const std::atomic<bool>* interrupt) {
+  for (Tensor& array : batch.arrays) array = array.dense();
   std::vector<Tensor> results;
   results.reserve(program.outputs.size());
   for (const Output& output : program.outputs) {
@@ -115,13 +117,32 @@ Signature signature_of(const Arguments& arguments, std::optional<int> gpu) {
 
 /// The GPU that holds an argument.
 std::optional<int> gpu_of(const Arguments& arguments) {
-  std::optional<int> gpu;
-  for (const auto& [name, tensor] : arguments) {
-    if (gpu && tensor.gpu() && gpu != tensor.gpu())
-      throw rules::Error({}, "the inputs lie on different GPUs");
-    if (tensor.gpu()) gpu = tensor.gpu();
+  const Arguments::value_type* first = nullptr;
+  for (const auto& argument : arguments) {
+    const auto& [name, tensor] = argument;
+    if (!tensor.gpu()) continue;
+    if (first == nullptr) first = &argument;
+    if (first->second.gpu() == tensor.gpu()) continue;
+    throw rules::Error({}, fmt::format("`{}` lies on GPU {}, but `{}` on GPU {}", first->first,
+                                       first->second.gpu().value_or(0), name, *tensor.gpu()));
   }
-  return gpu;
+  return first == nullptr ? std::nullopt : first->second.gpu();
+}
+
+/// Only dense arrays are sent to a GPU.
+Arguments ready_for_gpu(Arguments arguments) {
+  for (auto& [name, tensor] : arguments) {
+    if (!tensor.gpu()) tensor = tensor.dense();
+  }
+  return arguments;
+}
+
+Layouts layouts_of(const Arguments& arguments) {
+  Layouts layouts;
+  for (const auto& [name, tensor] : arguments) {
+    if (!tensor.strides().empty()) layouts.emplace(name, layout_of(tensor));
+  }
+  return layouts;
 }
 
 Device declared_device(const Program& program) {
@@ -157,7 +178,7 @@ std::string emit(const Program& program, rules::Simplifier& simplifier, EmitTarg
   backend::Plan plan = make_plan(std::move(module), simplifier,
                                  {for_gpu ? backend::Target::Cuda : backend::Target::Cpu, for_gpu});
   if (target == EmitTarget::Ptx)
-    return backend::Nvrtc().ptx(kernel_source(plan), kPortableArchitecture);
+    return backend::Nvrtc(kPortableArchitecture).ptx(kernel_source(plan));
   return standalone_source(std::move(plan));
 }
 
@@ -181,12 +202,13 @@ class Executable::State {
     simplifier_.set_options(options);
   }
 
-  RunResult run(const Arguments& arguments, const RunOptions& options) {
+  RunResult run(const Arguments& given, const RunOptions& options) {
     const std::scoped_lock lock(mutex_);
+    const Placement placement = place(given);
+    const Arguments arguments = placement.gpu ? ready_for_gpu(given) : given;
     const Batch batch = find_batch(program_, arguments);
-    const std::optional<int> holder = gpu_of(arguments);
     RunResult result;
-    Variant& variant = prepare(batch, arguments, holder, result);
+    Variant& variant = prepare(batch, arguments, placement, result);
     result.notes = variant.notes;
     const Clock::time_point start = Clock::now();
     if (variant.runner) {
@@ -206,44 +228,76 @@ class Executable::State {
   }
 
  private:
-  /// The program as compiled for one choice of arrays, and for one home of the arguments.
+  struct Placement {
+    std::optional<int> gpu{};
+    /// Whether the CPU may not take its place.
+    bool needs_gpu = false;
+    /// A forked process cannot use what its parent loaded on a GPU.
+    pid_t process = 0;
+
+    friend auto operator<=>(const Placement&, const Placement&) = default;
+  };
+
+  /// The program as compiled for one choice of arrays, their layouts, and one placement.
   struct Variant {
     /// Null for the interpreter.
     std::unique_ptr<backend::Runner> runner;
     std::vector<std::string> notes;
   };
 
-  Variant& prepare(const Batch& batch, const Arguments& arguments, std::optional<int> holder,
+  Placement place(const Arguments& arguments) {
+    const std::optional<int> holder = gpu_of(arguments);
+    if (holder && choice_ == DeviceChoice::Cpu) {
+      const auto on_gpu = std::ranges::find_if(
+          arguments, [](const auto& argument) { return argument.second.gpu().has_value(); });
+      throw rules::Error(
+          {}, fmt::format("`{}` lies on a GPU, but the CPU was asked for", on_gpu->first));
+    }
+    const Device declared = declared_device(program_);
+    const bool chooses = choice_ == DeviceChoice::Auto;
+    if (choice_ == DeviceChoice::Cuda || holder ||
+        (chooses && declared.kind == Device::Kind::Cuda)) {
+      if (holder && declared.index.value_or(*holder) != holder) {
+        throw rules::Error({}, fmt::format("the program declares {}, but its inputs lie on GPU {}",
+                                           to_string(declared), *holder));
+      }
+      return {declared.index.value_or(holder.value_or(0)), true, getpid()};
+    }
+    if (!chooses || declared.kind == Device::Kind::Cpu || is_scalar(program_)) return {};
+    if (Signature signature = signature_of(arguments, {}); signature != weighed_signature_) {
+      is_heavy_ = repays_transfer(program_, arguments,
+                                  bind(arguments, find_batch(program_, arguments), {}));
+      weighed_signature_ = std::move(signature);
+    }
+    return is_heavy_ ? Placement{0, false, getpid()} : Placement{};
+  }
+
+  Variant& prepare(const Batch& batch, const Arguments& arguments, Placement placement,
                    RunResult& result) {
-    const std::pair key{batch.variables, holder};
+    const std::tuple key{batch.variables, layouts_of(arguments), placement};
     if (const auto found = variants_.find(key); found != variants_.end()) return found->second;
     const Clock::time_point start = Clock::now();
-    Variant variant = compile(batch, arguments, holder);
+    Variant variant = compile(batch, arguments, placement);
     result.statistics.compile_seconds = seconds_since(start);
     result.statistics.compilations = variant.runner && variant.runner->compiled() ? 1 : 0;
     return variants_.emplace(key, std::move(variant)).first->second;
   }
 
-  Variant compile(const Batch& batch, const Arguments& arguments, std::optional<int> holder) {
-    const Device declared = declared_device(program_);
-    if (holder && choice_ == DeviceChoice::Cpu)
-      throw rules::Error({}, "an input lies on a GPU, but the CPU was asked for");
-    const bool needs_gpu = choice_ == DeviceChoice::Cuda || holder ||
-                           (choice_ == DeviceChoice::Auto && declared.kind == Device::Kind::Cuda);
+  Variant compile(const Batch& batch, const Arguments& arguments, Placement placement) {
+    const bool needs_gpu = placement.needs_gpu;
     const auto runner_on = [&](std::unique_ptr<backend::Device> device) {
       // Wrong arguments are refused before any time goes into compiling.
       static_cast<void>(bind(arguments, batch, device->gpu()));
-      backend::Module module = batch.arrays.empty() ? lower(program_, device->gpu())
-                                                    : lower_batch(program_, batch.variables);
+      backend::Module module = batch.arrays.empty()
+                                   ? lower(program_, device->gpu(), layouts_of(arguments))
+                                   : lower_batch(program_, batch.variables);
       return std::make_unique<backend::Runner>(std::move(module), simplifier_, std::move(device));
     };
 
     Variant variant;
     try {
       try {
-        if (needs_gpu || (choice_ == DeviceChoice::Auto && declared.kind != Device::Kind::Cpu)) {
-          return {runner_on(backend::open_gpu(declared.index.value_or(holder.value_or(0)))), {}};
-        }
+        if (placement.gpu) return {runner_on(backend::open_gpu(*placement.gpu)), {}};
       } catch (const backend::Unavailable& missing) {
         if (needs_gpu) throw rules::Error({}, "cannot run on CUDA: " + missing.message());
         variant.notes.push_back("running on the CPU: " + missing.message());
@@ -285,6 +339,8 @@ class Executable::State {
     const backend::Module& module = runner.plan().module;
     backend::RunRequest request{bind(arguments, batch, runner.gpu()), batch.arrays, options.stream,
                                 options.keep_on_gpu, options.interrupt};
+    if (options.allocator && runner.gpu() == gpu_of(arguments))
+      request.allocator = &options.allocator;
     if (!batch.arrays.empty()) {
       request.point.resize(module.terms.variables().size());
       request.point[static_cast<std::size_t>(module.terms[module.parameters[0].variable].value)] =
@@ -309,9 +365,11 @@ class Executable::State {
   std::optional<Program> unchecked_;
   Signature last_signature_;
   rules::Point last_point_;
+  Signature weighed_signature_;
+  bool is_heavy_ = false;
   rules::Simplifier simplifier_;
   DeviceChoice choice_;
-  std::map<std::pair<std::vector<Batched>, std::optional<int>>, Variant> variants_;
+  std::map<std::tuple<std::vector<Batched>, Layouts, Placement>, Variant> variants_;
 };
 
 Executable::Executable(Program program, rules::Simplifier simplifier, DeviceChoice choice)

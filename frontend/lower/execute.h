@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/tensor.h"
+#include "backend/runtime/runner.h"
 #include "frontend/interpret/bind.h"
 #include "frontend/tensor/program.h"
 #include "rules/context/simplifier.h"
@@ -26,13 +26,15 @@ enum class EmitTarget : std::uint8_t { Cuda, Ptx, Cpp };
 enum class DeviceChoice : std::uint8_t { Auto, Cpu, Cuda };
 
 struct RunOptions {
-  /// The `CUstream` on which the work is queued. It must outlive the outputs that stay on the GPU.
+  /// The `CUstream` on which the work is queued.
   void* stream = nullptr;
   /// Leave tensor outputs on the GPU if the program runs there. The run then waits for the stream
   /// only if it must hear from the GPU: about a gather's indices, or a condition on data.
   bool keep_on_gpu = false;
   /// Setting this flag stops the run between two steps, or two pieces of a kernel on the CPU.
   const std::atomic<bool>* interrupt = nullptr;
+  /// If not empty, it gives the memory of a compiled run that takes place where the inputs lie.
+  backend::Allocator allocator{};
 };
 
 struct RunStatistics {
@@ -63,16 +65,16 @@ struct RunResult {
 /// runs take turns.
 class Executable {
  public:
-  /// `simplifier` works on the kernels' indices. `Auto` prefers the device that the program
-  /// declares, then the one that holds the arguments, then a GPU.
+  /// `simplifier` works on the kernels' indices. `Auto` takes the device that the program declares,
+  /// or the one that holds the arguments, and sends host arrays to a GPU only for much work.
   Executable(Program program, rules::Simplifier simplifier, DeviceChoice choice);
   Executable(Executable&&) noexcept;
   Executable& operator=(Executable&&) noexcept;
   ~Executable();
 
-  /// Tensors may be borrowed, and may lie on the GPU; none is written to, and no output shares
-  /// their memory. If the program is scalar, any of its scalars may be given as an array of one
-  /// common length: it then runs for each element.
+  /// Tensors may be borrowed, have strides and lie on the GPU; none is written to, and no output
+  /// shares their memory. If the program is scalar, any of its scalars may be given as an array of
+  /// one common length: it then runs for each element.
   [[nodiscard]] RunResult run(const Arguments& arguments, const RunOptions& options = {});
 
  private:

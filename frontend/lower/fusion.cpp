@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "frontend/lower/layout.h"
 #include "frontend/lower/not_compilable.h"
 #include "frontend/tensor/elements.h"
 
@@ -49,7 +50,7 @@ const Extents& known_shape(const Node& node) {
 
 DType total_dtype(const Node& reduction) {
   const DType dtype = known_dtype(reduction);
-  return dtype == DType::F16 ? DType::F32 : dtype;
+  return is_short_float(dtype) ? DType::F32 : dtype;
 }
 
 NodeId before_reshapes(const Program& program, NodeId node) {
@@ -97,6 +98,13 @@ ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
     // However many reshapes there are, one will do.
     const Node reshape{.op = TensorOp::Reshape, .operands = {base}, .type = node.type};
     return element(base, reads(reshape, index)[0].index, guard);
+  }
+  if (const StridedBuffer* input = buffers_->strided(id)) {
+    return kernel_.add({.operation = Operation::Load,
+                        .dtype = dtype,
+                        .term = offset_of(*terms_, index, input->strides),
+                        .guard = guard,
+                        .buffer = input->buffer});
   }
   switch (operator_of(node.op).pattern) {
     case Pattern::Source:

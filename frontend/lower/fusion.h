@@ -19,6 +19,11 @@ namespace shapesat::frontend {
 /// The node that has the same elements in the same order, before any reshapes.
 [[nodiscard]] NodeId before_reshapes(const Program& program, NodeId node);
 
+struct StridedBuffer {
+  backend::BufferId buffer = 0;
+  std::vector<TermId> strides;
+};
+
 /// Where a kernel reads what it does not compute itself.
 class Buffers {
  public:
@@ -31,6 +36,8 @@ class Buffers {
 
   /// The buffer with a node's elements in row-major order, if it has one or cannot be fused.
   [[nodiscard]] virtual std::optional<backend::BufferId> stored(NodeId id) = 0;
+  /// Null unless the node is an input that is not dense.
+  [[nodiscard]] virtual const StridedBuffer* strided(NodeId id) const = 0;
   /// The totals of a reduction, in `total_dtype`, before a mean divides them.
   [[nodiscard]] virtual backend::BufferId totals(NodeId id) = 0;
 };

@@ -20,7 +20,8 @@ using backend::ValueId;
 
 class Lowering {
  public:
-  Lowering(const Program& program, std::optional<int> gpu) : program_(program), gpu_(gpu) {
+  Lowering(const Program& program, std::optional<int> gpu, const Layouts& layouts)
+      : program_(program), gpu_(gpu), layouts_(layouts) {
     module_.terms = program.terms;
     for (const Probe& probe : program.probes) probes_.emplace(probe.node, probe);
   }
@@ -48,7 +49,11 @@ class Lowering {
     const NodeId id = input.value.tensor;
 
     if (const TensorType& type = node(id).type; type.element && type.shape) {
-      module_.inputs.push_back({input.name, storage_.receive(id), type.shape->size()});
+      backend::Input lent{input.name, 0, type.shape->size()};
+      if (const auto layout = layouts_.find(input.name); layout != layouts_.end())
+        lent.strides = stride_terms(module_.terms, layout->second);
+      lent.buffer = storage_.receive(id, lent.strides);
+      module_.inputs.push_back(std::move(lent));
     }
     for (const Probe& probe : probes_of(id)) {
       if (!is_given(probe)) continue;
@@ -318,6 +323,7 @@ class Lowering {
   /// A copy, which gets more nodes.
   Program program_;
   std::optional<int> gpu_;
+  const Layouts& layouts_;
   backend::Module module_;
   Storage storage_{program_, module_};
   std::multimap<NodeId, Probe> probes_;
@@ -325,8 +331,8 @@ class Lowering {
 
 }  // namespace
 
-backend::Module lower(const Program& program, std::optional<int> gpu) {
-  return Lowering(program, gpu).run();
+backend::Module lower(const Program& program, std::optional<int> gpu, const Layouts& layouts) {
+  return Lowering(program, gpu, layouts).run();
 }
 
 backend::Require lower_check(backend::Module& module, const rules::Check& check) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/module.h"
+#include "frontend/lower/layout.h"
 #include "frontend/lower/not_compilable.h"
 #include "frontend/tensor/program.h"
 
@@ -13,12 +14,14 @@ namespace shapesat::frontend {
 
 /// The module's terms extend the program's, so a `Point` serves both. Its inputs are those of the
 /// program's tensors whose types are known. `gpu` is where it will run.
-[[nodiscard]] backend::Module lower(const Program& program, std::optional<int> gpu);
+[[nodiscard]] backend::Module lower(const Program& program, std::optional<int> gpu,
+                                    const Layouts& layouts = {});
 
 /// A variable of a scalar program that takes its values from an array.
 struct Batched {
   TermId variable = kNoTerm;
   DType dtype = DType::I64;
+  Layout layout{};
 
   friend auto operator<=>(const Batched&, const Batched&) = default;
 };
@@ -26,7 +29,7 @@ struct Batched {
 /// The variables of a scalar program: its scalar inputs in order, then the extents that it uses.
 [[nodiscard]] std::vector<TermId> scalar_variables(const Program& program);
 
-/// One kernel that evaluates a scalar program for each element of the arrays, which are the
+/// Evaluates a scalar program for each element of the arrays, which are the
 /// module's inputs. Its first parameter is their length, and each output is an array of it.
 [[nodiscard]] backend::Module lower_batch(const Program& program, std::span<const Batched> arrays);
 

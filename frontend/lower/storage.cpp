@@ -43,9 +43,17 @@ void Storage::define(NodeId id) {
   limit_footprint(id);
 }
 
-BufferId Storage::receive(NodeId id) {
+BufferId Storage::receive(NodeId id, std::vector<TermId> strides) {
   depths_[id] = blocks_.size() - 1;
-  return buffers_[id] = module_->add_buffer(known_dtype(node(id)));
+  const BufferId buffer = module_->add_buffer(known_dtype(node(id)));
+  if (strides.empty()) return buffers_[id] = buffer;
+  strided_[id] = {buffer, std::move(strides)};
+  return buffer;
+}
+
+const StridedBuffer* Storage::strided(NodeId id) const {
+  const auto found = strided_.find(id);
+  return found == strided_.end() ? nullptr : &found->second;
 }
 
 Storage::Footprint Storage::footprint(NodeId id) const {

@@ -29,11 +29,12 @@ class Storage final : public Buffers {
   /// The step of `id` has been reached.
   void define(NodeId id);
   /// A buffer for a node that gets its value from outside: an input, or the target of a transfer.
-  backend::BufferId receive(NodeId id);
+  backend::BufferId receive(NodeId id, std::vector<TermId> strides = {});
 
   /// The buffer with a node's elements in row-major order. Other nodes may share it.
   backend::BufferId materialize(NodeId id);
   [[nodiscard]] std::optional<backend::BufferId> stored(NodeId id) override;
+  [[nodiscard]] const StridedBuffer* strided(NodeId id) const override;
   [[nodiscard]] backend::BufferId totals(NodeId id) override;
   /// A new buffer with the node's elements.
   [[nodiscard]] backend::BufferId convert(NodeId id, DType dtype);
@@ -63,6 +64,7 @@ class Storage final : public Buffers {
   std::unordered_map<NodeId, std::size_t> depths_;
   std::unordered_map<NodeId, backend::BufferId> buffers_;
   std::unordered_map<NodeId, backend::BufferId> totals_;
+  std::unordered_map<NodeId, StridedBuffer> strided_;
   std::unordered_map<NodeId, Footprint> footprints_;
   /// What was allocated and is no output yet.
   std::set<backend::BufferId> unclaimed_;

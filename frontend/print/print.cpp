@@ -219,7 +219,8 @@ class Writer {
     }
     // The printed program may call these where the source did not.
     for (const std::string_view name : function_names()) taken_.emplace(name);
-    for (const char* name : {"f16", "f32", "f64", "u8", "i32", "i64", "np", "numpy", "math"})
+    for (const char* name :
+         {"f16", "bf16", "f32", "f64", "u8", "i32", "i64", "np", "numpy", "math"})
       taken_.emplace(name);
     std::vector<NodeId> anonymous;
     for_each_step(program_.body, [&](const Step& step) {

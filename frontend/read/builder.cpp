@@ -162,7 +162,8 @@ void Builder::infer_element(Node& node) {
   using enum DType;
   // clang-format off
   static constexpr auto kGuesses = std::to_array<Element>(
-      {{Bool, true}, {I64, true}, {F64, true}, {Bool}, {U8}, {I32}, {I64}, {F16}, {F32}, {F64}});
+      {{Bool, true}, {I64, true}, {F64, true}, {Bool}, {U8}, {I32}, {I64}, {F16}, {BF16},
+       {F32}, {F64}});
   // clang-format on
   std::optional<Typing> agreed;
   bool agree = true;

@@ -227,6 +227,7 @@ constexpr auto kFunctions = std::to_array<Function>({
 });
 
 constexpr auto kTorchMethods = std::to_array<Function>({
+    {"bfloat16", "a", 1, cast<DType::BF16>},
     {"bool", "a", 1, cast<DType::Bool>},
     {"clamp", "a min max", 1, clip},
     {"clone", "a", 1, copy},

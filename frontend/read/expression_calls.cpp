@@ -27,7 +27,8 @@ constexpr std::string_view kTypeQuestions =
     "zeros_like ";
 /// What programs have without a prefix, and NumPy lacks.
 constexpr std::string_view kNotInNumpy =
-    " cat dim enumerate f16 f32 f64 flatten float i32 i64 int item len list range reversed tuple "
+    " bf16 cat dim enumerate f16 f32 f64 flatten float i32 i64 int item len list range reversed "
+    "tuple "
     "u8 zip ";
 
 bool is_c_division(std::string_view name) { return name == "tdiv" || name == "tmod"; }

@@ -173,7 +173,7 @@ TensorType Inputs::declared_type(const Statement& declaration) {
   if (!well_formed || (!dtype && dtype_name != "any")) {
     throw rules::Error(place,
                        "expected `dim`, `int`, `bool`, or a tensor type such as `f32[n, 3]`; the "
-                       "dtypes are f16, f32, f64, u8, i32, i64, bool and any");
+                       "dtypes are f16, bf16, f32, f64, u8, i32, i64, bool and any");
   }
   TensorType type;
   if (dtype) type.element = Element{*dtype};

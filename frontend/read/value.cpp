@@ -26,7 +26,7 @@ using enum DType;
 /// NumPy's own name for a dtype comes first.
 constexpr auto kOtherNames = std::to_array<NamedDType>({
     {"float16", F16}, {"float32", F32}, {"float64", F64}, {"uint8", U8}, {"int32", I32},
-    {"int64", I64}, {"bool_", Bool}, {"float", F64}, {"int", I64}});
+    {"int64", I64}, {"bool_", Bool}, {"bfloat16", BF16}, {"float", F64}, {"int", I64}});
 constexpr auto kNumpyNames = std::to_array<NamedDType>({
     {"half", F16}, {"single", F32}, {"double", F64}, {"intp", I64}, {"int_", I64}});
 constexpr auto kTypeCodes = std::to_array<NamedDType>({
@@ -459,13 +459,12 @@ std::string_view numpy_name(DType dtype) {
 
 std::string dtype_advice(std::string_view name) {
   // `int16` is no slip for `int64`, but a dtype that is missing.
-  const bool is_missing =
-      std::ranges::any_of(std::array{"int", "uint", "bfloat"},
-                          [&](const char* kind) { return name.starts_with(kind); });
+  const bool is_missing = std::ranges::any_of(
+      std::array{"int", "uint"}, [&](const char* kind) { return name.starts_with(kind); });
   std::vector<std::string_view> known{"bool"};
   for (const auto& [other, dtype] : kOtherNames) known.push_back(other);
   const std::string meant = is_missing ? "" : rules::suggestion(name, known);
-  return meant.empty() ? "; the dtypes are f16, f32, f64, u8, i32, i64 and bool" : meant;
+  return meant.empty() ? "; the dtypes are f16, bf16, f32, f64, u8, i32, i64 and bool" : meant;
 }
 
 std::optional<DType> to_dtype(Builder& builder, const Value& value) {
@@ -476,7 +475,7 @@ std::optional<DType> to_dtype(Builder& builder, const Value& value) {
     reject(builder, fmt::format("`{}` is not a dtype{}", name.substr(0, name.find('#')),
                                 dtype_advice(name)));
   }
-  if (!value.is(Kind::DType)) reject(builder, "f16, f32, f64, u8, i32, i64 or bool", value);
+  if (!value.is(Kind::DType)) reject(builder, "f16, bf16, f32, f64, u8, i32, i64 or bool", value);
   if (value.node == kNoNode) return value.dtype;
   const std::optional<Element> element = builder[value.node].type.element;
   if (!element) reject(builder, "this dtype is not known: declare the inputs' dtypes");

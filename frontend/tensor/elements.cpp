@@ -42,7 +42,8 @@ std::int64_t integer_at(const Tensor& tensor, std::size_t i) {
     case DType::I64:
       return at<std::int64_t>(tensor, i);
     case DType::F16:
-      return truncate(backend::from_half(at<std::uint16_t>(tensor, i)));
+    case DType::BF16:
+      return truncate(backend::from_short_float(tensor.dtype(), at<std::uint16_t>(tensor, i)));
     case DType::F32:
       return truncate(at<float>(tensor, i));
     case DType::F64:
@@ -54,7 +55,8 @@ std::int64_t integer_at(const Tensor& tensor, std::size_t i) {
 double real_at(const Tensor& tensor, std::size_t i) {
   switch (tensor.dtype()) {
     case DType::F16:
-      return backend::from_half(at<std::uint16_t>(tensor, i));
+    case DType::BF16:
+      return backend::from_short_float(tensor.dtype(), at<std::uint16_t>(tensor, i));
     case DType::F32:
       return at<float>(tensor, i);
     case DType::F64:
@@ -79,7 +81,9 @@ void store(const Tensor& tensor, std::size_t i, std::int64_t value) {
       at<std::int64_t>(tensor, i) = value;
       break;
     case DType::F16:
-      at<std::uint16_t>(tensor, i) = backend::to_half(static_cast<double>(value));
+    case DType::BF16:
+      at<std::uint16_t>(tensor, i) =
+          backend::to_short_float(tensor.dtype(), static_cast<double>(value));
       break;
     case DType::F32:
       at<float>(tensor, i) = static_cast<float>(value);
@@ -95,7 +99,8 @@ void store(const Tensor& tensor, std::size_t i, double value) {
       at<std::uint8_t>(tensor, i) = value != 0 ? 1 : 0;
       break;
     case DType::F16:
-      at<std::uint16_t>(tensor, i) = backend::to_half(value);
+    case DType::BF16:
+      at<std::uint16_t>(tensor, i) = backend::to_short_float(tensor.dtype(), value);
       break;
     case DType::F32:
       at<float>(tensor, i) = static_cast<float>(value);

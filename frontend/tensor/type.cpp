@@ -20,6 +20,7 @@ int category(DType dtype) {
 DType promote(DType a, DType b) {
   const DType low = std::min(a, b);
   const DType high = std::max(a, b);
+  if (low == DType::F16 && high == DType::BF16) return DType::F32;
   // Only f64 is taken to hold a wide integer.
   return is_float(high) && (low == DType::I32 || low == DType::I64) ? DType::F64 : high;
 }
@@ -48,10 +49,13 @@ Element promote(std::span<const Element> elements) {
 DType promote_as_pytorch(std::span<const Element> with_axes,
                          std::span<const Element> without_axes) {
   std::array<DType, 3> widest{};
-  for (const Element& element : with_axes) widest[0] = std::max(widest[0], element.dtype);
+  const auto wider = [](DType a, DType b) {
+    return is_float(a) && is_float(b) ? promote(a, b) : std::max(a, b);
+  };
+  for (const Element& element : with_axes) widest[0] = wider(widest[0], element.dtype);
   for (const Element& element : without_axes) {
     DType& own = widest[element.weak ? 2 : 1];
-    own = std::max(own, element.weak ? std::min(element.dtype, DType::F32) : element.dtype);
+    own = wider(own, element.weak ? std::min(element.dtype, DType::F32) : element.dtype);
   }
   return std::ranges::max(widest, {}, category);
 }

@@ -35,7 +35,7 @@ def emit(shapesat, source, target, *options):
 
 
 def kernels(code):
-    return re.findall(r"^__device__ __forceinline__ void kernel_\d+\(.*?^}$", code, re.M | re.S)
+    return re.findall(r"^__device__ __forceinline__ void body_\d+\(.*?^}$", code, re.M | re.S)
 
 
 def example(name):
@@ -176,9 +176,7 @@ def test_neighbouring_elements_move_16_bytes_at_a_time(shapesat):
     ids=lambda path: path.stem,
 )
 def test_an_example_that_promises_one_kernel_gets_one(shapesat, path):
-    source = path.read_text()
-    count = len(kernels(emit(shapesat, source, "cuda")))
-    assert count == (3 if source.startswith("# One kernel per output") else 1)
+    assert emit(shapesat, path.read_text(), "cuda").count("device.launch(") == 1
 
 
 def test_the_round_trip_is_a_plain_copy(shapesat):

@@ -67,6 +67,80 @@ return x.sum(axis=1), x.sum(axis=0), x.max(), x - x.min(axis=1, keepdims=True), 
     run.agrees(source, {"x": with_nan}, device, env=TINY_GRID)
 
 
+@pytest.mark.parametrize("dtype", ["f16", "f32", "f64"])
+def test_rows_that_are_held_in_registers_or_too_long_for_that(run, device, dtype):
+    source = f"""
+x: {dtype}[n, m]
+w: f32[m]
+k: dim
+e = exp(x - x.max(-1, keepdims=True))
+c = pad(x, ((1, 0), (0, 0)))[:, k:] * 0.125
+c = c - c.mean(-1, keepdims=True)
+return e / e.sum(-1, keepdims=True) * w[::-1], c * c.sum(-1, keepdims=True) + c, (c * c).sum(-1)
+"""
+    for n, m, k in [(70, 8, 0), (9, 40, 8), (3, 1024, 0), (2, 1033, 1), (3, 2048, 0), (1, 8200, 0)]:
+        inputs = {"x": numbers(n, m, dtype=DTYPES[dtype]), "w": numbers(m), "k": k}
+        assert run.agrees(source, inputs, device, env=TINY_GRID if m == 40 else {}).code == 0
+
+
+def test_rows_of_a_fixed_length_and_of_several_lengths(run, device):
+    source = """
+x: f32[n, 197]
+y: u8[n, m]
+ids: i64[m]
+picked = take(x, ids, axis=1)
+return (x - x.min(-1, keepdims=True), x * y.max(-1, keepdims=True), y ^ y.min(-1, keepdims=True),
+        picked - picked.sum(-1, keepdims=True))
+"""
+    for n, m in [(5, 3), (40, 64)]:
+        inputs = {"x": numbers(n, 197), "y": numbers(n, m, dtype=np.uint8)}
+        assert run.agrees(source, inputs | {"ids": numbers(m, dtype=np.int64)}, device).code == 0
+
+
+def test_outputs_that_read_the_same_tensor_share_a_kernel(run, device):
+    alike = run.agrees("x: f32[n, m]\nreturn x + 1, x > 2, x[::-1]", {"x": numbers(5, 7)}, device)
+    assert alike.statistic("launches") == "1"
+    source = "x: f16[b, s, 3, 16]\nreturn x[:, :, 0], x[:, :, 1].transpose(0, 2, 1), x[:, :, 2, :8]"
+    for b, s, env in [(2, 300, {}), (3, 40, TINY_GRID), (0, 4, {}), (1, 1, {})]:
+        result = run.agrees(source, {"x": numbers(b, s, 3, 16, dtype=np.float16)}, device, env=env)
+        assert device == "cpu" or result.statistic("launches") == str(min(b, 1))
+    # One of these may be empty where the other is not.
+    for n in (0, 1, 5):
+        assert (
+            run.agrees("x: f32[n]\nreturn x[1:] + 1, x[::2]", {"x": numbers(n)}, device).code == 0
+        )
+
+
+def test_tiles_follow_the_sizes_at_launch(run, device):
+    source = "x: f32[b, n, m]\ny: u8[n, m]\nreturn x.transpose(0, 2, 1), pad(y[:, ::-1], 1).T, y.T"
+    for n, m in [(3, 900), (900, 3), (1, 2100), (16, 260), (260, 16), (128, 96), (8, 8), (67, 131)]:
+        inputs = {"x": numbers(2, n, m), "y": numbers(n, m, dtype=np.uint8)}
+        assert run.agrees(source, inputs, device).code == 0
+
+
+def test_bf16_rounds_as_ml_dtypes_does(run, device):
+    from ml_dtypes import bfloat16
+
+    x = np.arange(2**16, dtype=np.uint16).view(bfloat16)
+    wide = np.float32([1 + 2**-8, 1 + 3 * 2**-8, 3.4e38, 1e-40, np.nan, -0.0])
+    source = """
+x: bf16[n]
+wide: f32[m]
+a = x[16256:16272].reshape(4, 4)
+return x * x[::-1], x + 3, wide.astype(bf16), a @ a, a.sum(0), x.astype(f32), x + x.astype(f16)
+"""
+    a = x[16256:16272].reshape(4, 4).astype(np.float32)
+    with np.errstate(all="ignore"):
+        expected = [x * x[::-1], x + bfloat16(3), wide.astype(bfloat16), (a @ a).astype(bfloat16)]
+        expected += [a.sum(0).astype(bfloat16), x.astype("f4"), x.astype("f4") + x.astype("f2")]
+        for where in ("interpreter", device):
+            result = run(source, {"x": x, "wide": wide}, where)
+            assert result.code == 0, result.errors
+            for got, want in zip(result.outputs, expected, strict=True):
+                assert got.itemsize == want.itemsize
+                np.testing.assert_array_equal(got.view(want.dtype).astype("f4"), want.astype("f4"))
+
+
 def test_a_long_sum_stays_accurate(run, device):
     count = 20_000_000 if device != "stand-in" else 100_000
     result = run("n: dim\nreturn (zeros(n, dtype=f32) + 1).sum()", {"n": count}, device)

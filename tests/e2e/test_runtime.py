@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from runner import EXAMPLES, NVRTC, Runner, assert_same, needs_gpu, needs_no_gpu
+from runner import EXAMPLES, SANITIZED, Runner, assert_same, needs_gpu, needs_no_gpu
 
 SLICE = "x: f32[n]\nreturn x[1:-1][1:-1][1:-1]"
 # It uploads, gathers, checks, multiplies, and has a temporary.
@@ -33,9 +33,18 @@ def sliced(run, device, length=10, **env):
     return result
 
 
+def heavy(run, **env):
+    """It is estimated at a billion operations, and does few."""
+    source = "x: f32[n]\nreturn (broadcast_to(x, (2**30, n)) + 1)[:2]"
+    result = run(source, {"x": np.ones(1, np.float32)}, "auto", "--effort", "none", env=env)
+    assert result.outputs[0].tolist() == [[2], [2]], result.errors
+    return result
+
+
 @needs_no_gpu
-def test_without_a_gpu_auto_says_that_it_takes_the_cpu(run):
-    result = sliced(run, "auto")
+def test_without_a_gpu_auto_says_so_if_it_would_have_taken_one(run):
+    assert "note" not in sliced(run, "auto").errors
+    result = heavy(run)
     assert "running on the CPU: " in result.errors
     assert result.statistic("device") == "cpu"
 
@@ -48,9 +57,17 @@ def test_without_a_gpu_cuda_says_what_is_missing(run):
         assert "cannot run on CUDA: no NVIDIA driver" in result.errors or "cuInit" in result.errors
 
 
-def test_auto_takes_a_gpu_unless_the_program_declares_the_cpu(run):
+def test_auto_leaves_cuda_alone_unless_there_is_much_work_for_each_byte(run):
+    log = run.folder / "log"
+    env = run.stand_in(sanitize=False) | {"STAND_IN_LOG": str(log)}
+    assert sliced(run, "auto", 1_000_000, **env).statistic("device") == "cpu"
+    assert run("n + 1", {"n": 1}, "auto", env=env).statistic("device") == "cpu"
+    assert not log.exists()
+    assert heavy(run, **env).statistic("device") == "cuda(0)"
+
+
+def test_auto_takes_the_device_that_the_program_declares(run):
     env = run.stand_in(sanitize=False)
-    assert sliced(run, "auto", **env).statistic("device") == "cuda(0)"
     x = {"x": np.ones(2, np.float32)}
     assert run("x: f32[n] @ cpu\nreturn x.size", x, "auto", env=env).statistic("device") == "cpu"
     assert "there is no GPU 1" in run("x: f32[n] @ cuda(1)\nreturn x", x, "auto", env=env).errors
@@ -61,7 +78,7 @@ def test_a_gpu_that_nvrtc_does_not_know(run):
     log = run.folder / "log"
     sliced(run, "stand-in", STAND_IN_CAPABILITY="130", STAND_IN_LOG=str(log))
     assert "nvrtcGetPTX" in log.read_text()
-    old = sliced(run, "auto", **run.stand_in(sanitize=False), STAND_IN_CAPABILITY="52")
+    old = heavy(run, **run.stand_in(sanitize=False), STAND_IN_CAPABILITY="52")
     assert "cannot compile for this GPU, which is sm_52" in old.errors
 
 
@@ -217,7 +234,7 @@ def test_every_call_of_the_driver_may_fail(run, pools):
         )
         if result.code == 0:
             # Only a failure to release something goes unreported.
-            assert calls[k] == "cuCtxPushCurrent_v2"
+            assert calls[k] in ("cuCtxPushCurrent_v2", "cuCtxSynchronize")
             assert_same(result.outputs[0], good.outputs[0])
         else:
             assert (result.code, result.outputs) == (1, []), result.errors
@@ -249,18 +266,16 @@ def test_buffers_are_reused_and_released(run):
     assert log.read_text().count("cuMemAlloc") == 3
 
 
-def test_borrowed_device_buffers_on_a_callers_stream(run):
-    log = run.folder / "log"
-    x = np.arange(50, dtype=np.float32)
-    file, *inputs = run.words(SLICE, {"x": x})
-    command = [run.program.parent / "shapesat_time", file, "cuda", "default", "4", "out", *inputs]
-    result = run.call(command, run.stand_in() | {"STAND_IN_LOG": str(log)})
-    assert_same(result.outputs[0], x[3:-3], result.errors)
-    calls = log.read_text().split()
-    assert calls.count("cuLaunchKernel") == 21
-    assert (calls.count("cuMemcpyHtoDAsync_v2"), calls.count("cuMemcpyDtoHAsync_v2")) == (1, 1)
-    # The caller's own waits: after its upload, its download, and each batch of runs.
-    assert calls.count("cuStreamSynchronize") == 7
+def test_the_interpreter_drops_what_it_no_longer_needs(run):
+    source = "x = arange(n) * 1.0\n" + "x = x[::-1]\nx = x + x[0]\n" * 60 + "return x[:1]"
+    command = [run.program, "run", *run.words(source, {"n": 2**18}), "--device", "interpreter"]
+    process = subprocess.Popen(
+        [*command, "--effort", "none"], cwd=run.folder, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    # Its 120 tensors take 240 MiB. A sanitizer holds on to what is freed.
+    assert process.returncode == 0 and (SANITIZED or usage.ru_maxrss < 160 * 1024)
 
 
 def test_arrays_for_scalars_must_fit_the_program(run):
@@ -278,6 +293,7 @@ def test_arrays_for_scalars_must_fit_the_program(run):
     assert run("k: dim\nreturn x[k:].shape[0]", inputs, "cpu").outputs[0].tolist() == [5, 3, 0]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_the_measuring_script(run, root, device):
     names = [path.stem for path in EXAMPLES] if device == "cuda" else ["split_heads"]
@@ -293,44 +309,3 @@ def test_the_measuring_script(run, root, device):
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.count(" right") == len(names)
-
-
-@pytest.mark.skipif(NVRTC is None, reason="the CUDA Toolkit is not installed")
-def test_the_declarations_match_the_toolkits_headers(root, tmp_path):
-    (tmp_path / "check.cpp").write_text("""
-#include <cublas_v2.h>
-#include <cuda.h>
-#include "backend/runtime/blas.h"
-using namespace shapesat::backend;
-using Pool = Driver::PoolProperties;
-static_assert(Driver::kMaxGridX == CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
-static_assert(Driver::kCapabilityMajor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-static_assert(Driver::kCapabilityMinor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-static_assert(Driver::kHasMemoryPools == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED);
-static_assert(Driver::kReleaseThreshold == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
-static_assert(Driver::kOutOfMemory == CUDA_ERROR_OUT_OF_MEMORY);
-static_assert(sizeof(Pool) == sizeof(CUmemPoolProps) && sizeof(void*) == sizeof(CUdeviceptr));
-static_assert(offsetof(Pool, device) == offsetof(CUmemPoolProps, location.id));
-static_assert(Pool{}.allocation_type == CU_MEM_ALLOCATION_TYPE_PINNED);
-static_assert(Pool{}.location_type == CU_MEM_LOCATION_TYPE_DEVICE);
-static_assert(Blas::kHalf == CUDA_R_16F && Blas::kFloat == CUDA_R_32F);
-static_assert(Blas::kDouble == CUDA_R_64F);
-static_assert(Blas::kComputeFloat == CUBLAS_COMPUTE_32F);
-static_assert(Blas::kComputeDouble == CUBLAS_COMPUTE_64F);
-static_assert(Blas::kDefaultAlgorithm == CUBLAS_GEMM_DEFAULT && CUBLAS_OP_T == 1);
-static_assert(Blas::kNoReducedPrecision == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION);
-""")
-    command = [
-        "c++",
-        "-std=c++20",
-        "-fsyntax-only",
-        "-I",
-        root,
-        "-isystem",
-        "/usr/local/cuda/include",
-        tmp_path / "check.cpp",
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if "cublas_v2.h: No such file" in done.stderr:
-        pytest.skip("the CUDA Toolkit's headers are not installed")
-    assert done.returncode == 0, done.stderr

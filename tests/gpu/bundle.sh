@@ -1,23 +1,16 @@
-# ./dev gpu-bundle [FOLDER]: a folder that can be copied to a machine with a GPU, NumPy and PyTorch,
-# where `python3 measure.py` checks and times the examples. ./dev sources this file.
+# ./dev gpu-bundle [VERSION]: build/gpu-bundle, which can be copied to a machine with a GPU, NumPy,
+# PyTorch and that version of Python, where `python3 measure.py` checks and times the examples.
+# ./dev sources this file.
 
-bundle=${1:-$root/build/gpu-bundle}
-if [[ -e $bundle && ! -f $bundle/measure.py ]]; then
-  say "$bundle exists and is not a bundle"
-  exit 1
-fi
-configure with-tests
-build shapesat_program shapesat_time
-
-mkdir -p "$bundle"/{bin,lib,examples,share/shapesat/rules}
-cp "$root"/rules/standard/*.rules "$bundle/share/shapesat/rules"
+version=${1:-3.12}
+bundle=$root/build/gpu-bundle
+"$root/dev" wheel "$version"
+rm -rf "$bundle"
+mkdir -p "$bundle/examples"
+# The wheel holds every library that it needs, so it runs where it is unpacked.
+wheels=("$root"/dist/shapesat-*-cp"${version/./}"-*manylinux*.whl)
+"$python" -m zipfile -e "${wheels[-1]}" "$bundle"
+chmod +x "$bundle/shapesat/shapesat"
 cp "$root"/docs/examples/*.shape "$bundle/examples"
 cp "$root/tests/gpu/measure.py" "$bundle"
-for program in shapesat shapesat_time; do
-  strip -o "$bundle/bin/$program" "$root/build/$program"
-  # The C library and the C++ runtime stay the other machine's, since its CUDA libraries use them.
-  ldd "$root/build/$program" |
-    awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so/ { print $3 }' |
-    xargs -r cp -L -t "$bundle/lib"
-done
 say "$bundle holds $(du -sm "$bundle" | cut -f1) MiB"

@@ -1,10 +1,10 @@
 #!/usr/bin/env python3
 """Check the example programs against NumPy, and time them beside their peers.
 
-    measure.py [--device cuda|cpu] [--megabytes 100] [--instructions] [EXAMPLE...]
+    measure.py [--device cuda|cpu] [--megabytes 100] [EXAMPLE...]
 
-On a GPU the peers are a copy of the same bytes, PyTorch eager, torch.compile(dynamic=True) and
-`--effort none`. On the CPU they are a copy of the same bytes, NumPy and `--effort none`.
+Each is called from Python, as a user calls it. On a GPU the peers are a copy of the same bytes,
+PyTorch eager and torch.compile(dynamic=True); on the CPU they are a copy and NumPy.
 It runs from a bundle (`./dev gpu-bundle`), or from a checkout whose tests are built.
 """
 
@@ -14,7 +14,6 @@ import argparse
 import ast
 import math
 import os
-import re
 import shutil
 import statistics
 import subprocess
@@ -29,25 +28,32 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-IN_BUNDLE = (HERE / "bin").is_dir()
-PROGRAMS = HERE / "bin" if IN_BUNDLE else HERE.parents[1] / "build"
+IN_BUNDLE = (HERE / "shapesat").is_dir()
+PROGRAM = HERE / "shapesat" / "shapesat" if IN_BUNDLE else HERE.parents[1] / "build" / "shapesat"
 EXAMPLES = HERE / "examples" if IN_BUNDLE else HERE.parents[1] / "docs" / "examples"
+if not IN_BUNDLE:
+    sys.path.append(str(PROGRAM.parent / "python"))
+
+import shapesat  # noqa: E402
 
 DTYPES = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "i64": np.int64}
 TOLERANCES = {"float16": 1e-2, "float32": 1e-3}
-# After this long, the slow checks and peers are left out, so the whole run stays under 8 minutes.
-PATIENCE_SECONDS = 380
+# After this long, the slow peer and the sanitizer are left out, so a run stays under 8 minutes.
+PATIENCE_SECONDS = 400
 
 # Sizes at which the inputs take about 100 MB (or the output, for a gather). The first one scales.
 SIZES: dict[str, dict[str, int]] = {
     "attention": {"b": 32, "s": 512, "t": 1024},
     "branches": {"n": 5, "m": 5_000_000},
     "broadcast": {"n": 6_250_000, "m": 6_250_000},
+    "channels_last": {"b": 166, "c": 3, "h": 224, "w": 224},
     "embedding_norm": {"b": 512, "s": 2049, "v": 50_000},
     "growing_loop": {"steps": 200},
+    "layer_norm": {"rows": 24_576, "n": 1024},
     "rotary": {"b": 96, "s": 2048, "t": 4096, "offset": 100},
     "shuffle_round_trip": {"b": 24, "c": 16, "h": 128, "w": 128},
     "sliding_cache": {"b": 384, "past": 4096, "s": 16, "window": 4096},
+    "softmax": {"rows": 49_152, "n": 1024},
     "split_heads": {"b": 128, "s": 2048},
     "stencil": {"h": 5000, "w": 5000},
     "symbolic_slices": {"n": 5000, "m": 5000, "a": 3, "b": -3, "step": 2},
@@ -58,9 +64,8 @@ SIZES: dict[str, dict[str, int]] = {
 NOT_MEMORY_BOUND = {"attention", "growing_loop"}
 
 Arrays = dict[str, Any]
-
-# On one core, processor time is the time of a run, and other processes disturb it less.
-ONE_CORE = len(os.sched_getaffinity(0)) == 1
+#: Seconds, by column.
+Row = dict[str, float]
 
 
 @dataclass
@@ -129,7 +134,9 @@ class Torchify(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
-        node.attr = {"transpose": "permute", "max": "amax"}.get(node.attr, node.attr)
+        node.attr = {"transpose": "permute", "max": "amax", "astype": "to"}.get(
+            node.attr, node.attr
+        )
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
@@ -140,13 +147,14 @@ class Torchify(ast.NodeTransformer):
         return node
 
 
-def torch_function(example: Example) -> Callable[..., Any]:
+def torch_function(example: Example, device: str) -> Callable[..., Any]:
     import torch
 
     same = ("concatenate", "exp", "maximum", "ones_like", "sqrt", "where", "zeros_like")
     scope = {name: getattr(torch, name) for name in same} | {
+        "f16": torch.float16,
         "f32": torch.float32,
-        "arange": lambda n: torch.arange(n, device="cuda"),
+        "arange": lambda n: torch.arange(n, device=device),
         "take": lambda table, ids, axis: table[ids],
         "roll": lambda x, shifts, axis: torch.roll(x, shifts, axis),
         "pad": lambda x, pairs: torch.nn.functional.pad(x, [w for p in pairs[::-1] for w in p]),
@@ -163,191 +171,115 @@ def torch_function(example: Example) -> Callable[..., Any]:
     return own
 
 
-def median_seconds(
-    run: Callable[[], Any], runs: int, wait: Callable[[], Any] = lambda: None
-) -> float:
-    """Timed as `shapesat_time` does: the median of five batches."""
-    clock = time.process_time if ONE_CORE else time.perf_counter
+def median_seconds(run: Callable[[], Any], runs: int, wait: Callable[[], Any]) -> float:
+    """Of five batches. Each ends when its work has."""
     run()
     times = []
     for _ in range(5):
         wait()
-        start = clock()
+        start = time.perf_counter()
         for _ in range(runs):
             run()
         wait()
-        times.append((clock() - start) / runs)
+        times.append((time.perf_counter() - start) / runs)
     return statistics.median(times)
 
 
-def environment(folder: Path) -> dict[str, str]:
-    """An empty cache, the bundle's libraries, and the CUDA libraries that came with PyTorch."""
-    wheels = [lib for entry in sys.path for lib in Path(entry).glob("nvidia/*/lib")]
-    libraries = [os.environ.get("LD_LIBRARY_PATH"), HERE / "lib" if IN_BUNDLE else None, *wheels]
-    return os.environ | {
-        "XDG_CACHE_HOME": str(folder / "cache"),
-        "LD_LIBRARY_PATH": ":".join(str(path) for path in libraries if path),
-    }
-
-
-def save(inputs: Arrays, folder: Path) -> list[str]:
-    words = []
-    for name, value in inputs.items():
-        if isinstance(value, np.ndarray):
-            np.save(folder / f"{name}.npy", value)
-        words.append(
-            f"{name}={folder / name}.npy" if isinstance(value, np.ndarray) else f"{name}={value}"
-        )
-    return words
-
-
-def call(command: list[Any], folder: Path, expected: list[Any]) -> str:
-    """Runs a command that writes to `folder/out`, and raises unless that is what NumPy gives."""
-    shutil.rmtree(folder / "out", ignore_errors=True)
-    done = subprocess.run(
-        command, env=environment(folder), capture_output=True, text=True, check=False
-    )
-    if done.returncode != 0:
-        raise AssertionError((done.stdout + done.stderr).strip()[-600:])
-    for k, want in enumerate(expected):
-        got = np.load(folder / "out" / f"{k}.npy")
+def check(outputs: Any, expected: list[Any]) -> None:
+    for k, (output, want) in enumerate(zip(as_tuple(outputs), expected, strict=True)):
+        got = np.asarray(output.cpu() if hasattr(output, "cpu") else output)
         # NumPy adds long columns one by one in float32, so the scale of a sum counts too.
-        tolerance = TOLERANCES.get(want.dtype.name, 0) * max(1, np.abs(want).max(initial=0) / 10)
+        scale = float(np.abs(want).max(initial=0))
+        tolerance = TOLERANCES.get(want.dtype.name, 0) * max(min(scale, 1), scale / 10)
         if (got.dtype, got.shape) != (want.dtype, want.shape) or not np.allclose(
             got, want, 0, tolerance
         ):
             raise AssertionError(f"output {k} differs from NumPy's")
-    return done.stdout
 
 
-def time_shapesat(
-    example: Example, inputs: Arrays, device: str, runs: int, folder: Path
-) -> dict[str, float]:
-    expected = with_numpy(example, inputs)()
-    words = save(inputs, folder)
-    row = {}
-    for effort, column in (("default", "shapesat"), ("none", "effort none")):
-        command = [
-            PROGRAMS / "shapesat_time",
-            example.path,
-            device,
-            effort,
-            str(runs),
-            folder / "out",
-            *words,
-        ]
-        try:
-            fields = dict(line.split(": ") for line in call(command, folder, expected).splitlines())
-            if not fields["device"].startswith(device):
-                raise AssertionError(f"it cannot run on {device}, only on the {fields['device']}")
-        except AssertionError as error:
-            # Without folding, a rank may stay unknown, and then nothing can be compiled.
-            if effort == "none" and "cannot run on" in str(error):
-                continue
-            raise
-        row[column] = float(fields["cpu seconds" if ONE_CORE else "median seconds"])
-        row.setdefault("compile", float(fields["compile seconds"]))
-    moved = sum(np.asarray(value).nbytes for value in [*inputs.values(), *expected])
-    return row | {"bytes": moved}
+def measure(example: Example, device: str, uses_torch: bool, has_time: bool) -> Row:
+    inputs = example.inputs()
+    in_numpy = with_numpy(example, inputs)
+    expected = in_numpy()
+    half = sum(np.asarray(value).nbytes for value in [*inputs.values(), *expected]) // 2
+    source: Any = np.ones(half, np.uint8)
+    wait: Callable[[], Any] = lambda: None  # noqa: E731
+    if uses_torch:
+        import torch
 
-
-def time_cpu_peers(example: Example, inputs: Arrays, runs: int, moved: int) -> dict[str, float]:
-    source = np.ones(moved // 2, np.uint8)
-    target = source.copy()
-    return {
-        "copy": median_seconds(lambda: np.copyto(target, source), runs),
-        "numpy": median_seconds(with_numpy(example, inputs), 1),
-    }
-
-
-def time_gpu_peers(
-    example: Example, inputs: Arrays, runs: int, moved: int, with_compile: bool
-) -> dict[str, float]:
-    import torch
-
-    wait = torch.cuda.synchronize
-    source = torch.ones(moved // 2, dtype=torch.uint8, device="cuda")
-    target = source.clone()
-    arrays = {k: torch.from_numpy(v).cuda() for k, v in inputs.items() if isinstance(v, np.ndarray)}
-    arguments = example.sizes | arrays
-    eager = torch_function(example)
-    row = {
-        "copy": median_seconds(lambda: target.copy_(source), runs, wait),
-        "eager": median_seconds(lambda: eager(**arguments), runs, wait),
-    }
-    if with_compile and example.path.stem != "growing_loop":
-        torch.compiler.reset()
-        compiled = torch.compile(eager, dynamic=True)
-        start = time.perf_counter()
-        compiled(**arguments)
-        wait()
-        row["torch compile"] = time.perf_counter() - start
-        row["torch.compile"] = median_seconds(lambda: compiled(**arguments), runs, wait)
+        wait = torch.cuda.synchronize if device == "cuda" else wait
+        source = torch.from_numpy(source).to(device)
+        inputs = {
+            name: torch.from_numpy(value).to(device) if isinstance(value, np.ndarray) else value
+            for name, value in inputs.items()
+        }
+    runs = 50 if device == "cuda" else 2
+    function = shapesat.compile(example.path.read_text(), device=device)  # type: ignore[arg-type]
+    start = time.perf_counter()
+    outputs = function(**inputs)
+    wait()
+    row = {"first call": time.perf_counter() - start}
+    check(outputs, expected)
+    if function.notes:
+        raise AssertionError(function.notes[0])
+    del outputs
+    row["shapesat"] = median_seconds(lambda: function(**inputs), runs, wait)
+    target = source + 0
+    row["copy"] = median_seconds(lambda: target.__setitem__(..., source), runs, wait)
+    if not uses_torch:
+        return row | {"numpy": median_seconds(in_numpy, runs, wait)}
+    try:
+        eager, arguments = torch_function(example, device), example.sizes | inputs
+        row["eager"] = median_seconds(lambda: eager(**arguments), runs, wait)
+        if has_time and example.path.stem != "growing_loop":
+            torch.compiler.reset()
+            compiled = torch.compile(eager, dynamic=True)
+            row["torch.compile"] = median_seconds(lambda: compiled(**arguments), runs, wait)
+    except Exception as error:  # A peer's failure must not hide shapesat's own figures.
+        print(f"PyTorch failed on {example.path.stem}: {error!r:.200}")
     return row
 
 
-def sanitize(example: Example, folder: Path) -> str:
-    tool = shutil.which("compute-sanitizer") or shutil.which(
-        "compute-sanitizer", path="/usr/local/cuda/bin"
-    )
-    if tool is None:
-        return "right; no compute-sanitizer"
-    inputs = example.inputs()
-    run = [
-        PROGRAMS / "shapesat",
-        "run",
-        example.path,
-        "--device",
-        "cuda",
-        "--out",
-        folder / "out",
-        *save(inputs, folder),
-    ]
-    for check in ("memcheck", "racecheck"):
-        call(
-            [tool, "--tool", check, "--error-exitcode", "9", *run],
-            folder,
-            with_numpy(example, inputs)(),
+def sanitize(tool: str, example: Example, folder: Path) -> str | None:
+    """Gives the end of the report, if compute-sanitizer or the program fails."""
+    words = []
+    for name, value in example.inputs().items():
+        np.save(folder / f"{name}.npy", value)
+        words.append(f"{name}={folder / name}.npy")
+    libraries = [str(lib) for entry in sys.path for lib in Path(entry).glob("nvidia/*/lib")]
+    path = ":".join([*filter(None, [os.environ.get("LD_LIBRARY_PATH")]), *libraries])
+    for kind in ("memcheck", "racecheck"):
+        run = [PROGRAM, "run", example.path, "--device", "cuda", "--out", folder / "out", *words]
+        done = subprocess.run(
+            [tool, "--tool", kind, "--error-exitcode", "9", *map(str, run)],
+            env=os.environ | {"LD_LIBRARY_PATH": path},
+            capture_output=True,
+            text=True,
+            check=False,
         )
-    return "right; sanitizer clean"
+        if done.returncode != 0:
+            return (done.stdout + done.stderr).strip()[-600:]
+    return None
 
 
-def measure(
-    example: Example, device: str, folder: Path, has_time: bool
-) -> tuple[dict[str, float], str]:
-    runs = 20 if device == "cuda" else 2
-    inputs = example.inputs()
-    row = time_shapesat(example, inputs, device, runs, folder)
-    if device == "cpu":
-        return row | time_cpu_peers(example, inputs, runs, int(row["bytes"])), "right"
-    verdict = sanitize(example.scaled(0.01), folder) if has_time else "right; out of time"
-    try:
-        row |= time_gpu_peers(example, inputs, runs, int(row["bytes"]), has_time)
-    except Exception as error:  # A peer's failure must not hide shapesat's own figures.
-        verdict += f"; PyTorch failed: {error!r:.120}"
-    return row, verdict
-
-
-def count_instructions(names: list[str]) -> None:
-    """The PTX instructions in the 32-bit variants of each example's kernels, as a table's rows."""
-    for name in names:
-        cells = []
-        for effort in ("default", "none"):
-            command = [
-                PROGRAMS / "shapesat",
-                "emit",
-                EXAMPLES / f"{name}.shape",
-                "--target",
-                "ptx",
-                "--effort",
-                effort,
-            ]
-            ptx = subprocess.run(
-                list(map(str, command)), capture_output=True, text=True, check=False
-            ).stdout
-            kernels = [text for text in ptx.split(".entry ") if re.match(r"kernel_\d+_32", text)]
-            cells += [len(kernels), len(re.findall(r"^\t[a-z@].*;$", "".join(kernels), re.M))]
-        print(f"| `{name}` | {cells[0]} | {cells[1]} | {cells[3] or '-'} |")
+def sanitize_all(examples: list[Example], folder: Path, deadline: float) -> bool:
+    """Returns whether no fault was found."""
+    tool = shutil.which("compute-sanitizer", path=os.environ["PATH"] + ":/usr/local/cuda/bin")
+    # On some machines it refuses the GPU, whatever the program. This one has no kernel.
+    (folder / "nothing.shape").write_text("return 1")
+    probe = Example(folder / "nothing.shape", {})
+    if tool is None or (refusal := sanitize(tool, probe, folder)):
+        print(
+            "compute-sanitizer "
+            + ("is not installed" if tool is None else f"does not run here: {refusal}")
+        )
+        return True
+    reports = []
+    for example in examples:
+        if time.monotonic() < deadline:
+            reports.append(sanitize(tool, example.scaled(0.01), folder))
+            print(f"compute-sanitizer on {example.path.stem}: {reports[-1] or 'clean'}", flush=True)
+    return not any(reports)
 
 
 def main() -> int:
@@ -356,45 +288,46 @@ def main() -> int:
     )
     parser.add_argument("examples", nargs="*", default=list(SIZES), metavar="EXAMPLE")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
+    parser.add_argument(
+        "--torch", action="store_true", help="take PyTorch's tensors on the CPU too"
+    )
     parser.add_argument("--megabytes", type=float, default=100)
-    parser.add_argument("--instructions", action="store_true", help="only count PTX instructions")
     args = parser.parse_args()
-    if args.instructions:
-        count_instructions(args.examples)
-        return 0
-    peers = ["numpy"] if args.device == "cpu" else ["eager", "torch.compile"]
-    columns = ["shapesat", "copy", *peers, "effort none", "compile"]
-    columns += ["torch compile"] if args.device == "cuda" else []
+    uses_torch = args.torch or args.device == "cuda"
+    if args.device == "cuda":
+        import torch
+
+        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
+    peers = ["copy", "eager", "torch.compile"] if uses_torch else ["copy", "numpy"]
+    columns = ["shapesat", *peers, "first call"]
     print(f"{'milliseconds':20}" + "".join(f"{column:>14}" for column in columns), flush=True)
 
-    start, failed, rows = time.monotonic(), False, {}
+    deadline, failed, rows = time.monotonic() + PATIENCE_SECONDS, False, {}
+    examples = [
+        Example(EXAMPLES / f"{name}.shape", SIZES[name]).scaled(args.megabytes / 100)
+        for name in args.examples
+    ]
     with tempfile.TemporaryDirectory() as temporary:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{temporary}/inductor"
-        for name in args.examples:
-            example = Example(EXAMPLES / f"{name}.shape", SIZES[name]).scaled(args.megabytes / 100)
+        os.environ["XDG_CACHE_HOME"] = temporary
+        for example in examples:
+            name = example.path.stem
             try:
-                rows[name], verdict = measure(
-                    example,
-                    args.device,
-                    Path(temporary),
-                    time.monotonic() - start < PATIENCE_SECONDS,
-                )
-            except AssertionError as error:
+                row = measure(example, args.device, uses_torch, time.monotonic() < deadline)
+            except (AssertionError, ValueError, RuntimeError) as error:
                 print(f"{name:20}FAILED: {error}", flush=True)
                 failed = True
                 continue
-            cells = [
-                f"{rows[name][c] * 1000:14.3f}" if c in rows[name] else f"{'-':>14}"
-                for c in columns
-            ]
-            print(f"{name:20}{''.join(cells)}  {verdict}", flush=True)
-
-    bound = [row for name, row in rows.items() if name not in NOT_MEMORY_BOUND]
-    for peer in ["copy", *peers, "effort none"]:
-        if ratios := [row[peer] / row["shapesat"] for row in bound if peer in row]:
-            mean = statistics.geometric_mean(ratios)
-            summary = f"{mean:.2f} (least {min(ratios):.2f})"
-            print(f"{peer} / shapesat over {len(ratios)} memory-bound examples: {summary}")
+            rows[name] = row
+            cells = [f"{row[c] * 1000:14.3f}" if c in row else f"{'-':>14}" for c in columns]
+            print(f"{name:20}{''.join(cells)}  right", flush=True)
+        bound = [row for name, row in rows.items() if name not in NOT_MEMORY_BOUND]
+        for peer in peers:
+            if ratios := [row[peer] / row["shapesat"] for row in bound if peer in row]:
+                summary = f"{statistics.geometric_mean(ratios):.2f} (least {min(ratios):.2f})"
+                print(f"{peer} / shapesat over {len(ratios)} memory-bound examples: {summary}")
+        if args.device == "cuda":
+            failed |= not sanitize_all(examples, Path(temporary), deadline)
     return 1 if failed else 0
 
 

@@ -110,8 +110,46 @@ def test_an_unknown_device():
         shapesat.compile(SOURCE, device="gpu")
 
 
-def test_cuda_arrays_are_never_copied(python, stand_in, tmp_path):
+def test_bf16_comes_and_goes_as_that_of_ml_dtypes():
+    from ml_dtypes import bfloat16
+
+    x = X.astype(bfloat16)[:, ::2]
+    result = shapesat.compile("x: bf16[n, m]\nreturn x / 3", device="cpu")(x)
+    np.testing.assert_array_equal(result, x / bfloat16(3), strict=True)
+
+
+def test_strides_reach_every_kind_of_operator():
+    source = """
+x: f32[n, n]
+for i in range(2):
+    y = x
+    x = x + y.T
+return y, x @ y, x.reshape(-1)[1:], x.sum(0), x - x.max(-1, keepdims=True), take(x, array([1]), 0)
+"""
+    direct = source.replace("for i in range(2):\n    y = x\n    x = x + y.T", "y = x")
+    for text in (source, direct):
+        compiled, reference = (shapesat.compile(text, device=d) for d in ("cpu", "interpreter"))
+        for x in (X[:, 1:5], X[::-1, 4:0:-1], X[:, :4].T):
+            for got, strided, want in zip(
+                compiled(x), reference(x), reference(x.copy()), strict=True
+            ):
+                np.testing.assert_array_equal(got, want)
+                np.testing.assert_array_equal(strided, want)
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "nothing_is_copied_or_waited_for",
+        "every_kind_of_array_is_read_in_place",
+        "the_work_goes_to_the_callers_stream",
+        "an_output_outlasts_its_readers_on_other_streams",
+        "an_input_is_kept_until_it_has_been_read",
+        "errors_name_the_argument",
+        "a_forked_process_leaves_its_parents_gpu_alone",
+    ],
+)
+def test_arrays_on_a_gpu(python, stand_in, tmp_path, scenario):
     script = Path(__file__).with_name("cuda_arrays.py")
-    assert python(script, env=stand_in | {"STAND_IN_LOG": str(tmp_path / "log")}) == "passed"
-    calls = (tmp_path / "log").read_text()
-    assert "cuLaunchKernel" in calls and "Memcpy" not in calls
+    env = stand_in | {"STAND_IN_LOG": str(tmp_path / "log")}
+    assert python(script, scenario, env=env) == "passed"

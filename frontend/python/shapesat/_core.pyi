@@ -1,7 +1,7 @@
 """The C++ core. Private: it may change in any release. Wrong input raises `shapesat.Error`."""
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, SupportsIndex, TypeAlias
 
 #: An index into one `Graph`. Equal terms have equal ids, and operands come before their users.
@@ -209,8 +209,25 @@ class Device(enum.Enum):
     cuda = 2
     interpreter = 3
 
+class Borrowed:
+    def __init__(self, array: Any, holds_bits: bool, /) -> None:
+        """Takes a NumPy array or a DLPack capsule. With `holds_bits`, uint16 stands for bf16."""
+
+class Event:
+    """The work that a stream held when this was made."""
+
+    def __init__(self, gpu: int, stream: int, /) -> None: ...
+    def is_done(self) -> bool: ...
+    def wait(self) -> None: ...
+    def precede(self, stream: int, /) -> None: ...
+
+def set_package_folders(folders: Sequence[str], /) -> None: ...
+
 class Executable:
     def __init__(self, engine: Engine, program: Program, device: Device, /) -> None: ...
-    def run(self, inputs: Sequence[tuple[str, Any]], /) -> list[Any]:
-        """Each input is a dense NumPy array or a DLPack capsule."""
+    def run(
+        self, inputs: dict[str, Borrowed], stream: int, allocate: Callable[[int], Any] | None, /
+    ) -> list[tuple[str, Any]]:
+        """Each output is a `number` or a `host` array of NumPy's, a `device` array for DLPack, or
+        `bytes`: what `allocate` gave, the dtype and the shape."""
     def notes(self) -> list[str]: ...

@@ -1,32 +1,24 @@
-"""Compiled programs, and the arrays that they take and give."""
+"""Compiled programs."""
 
 import os
 import sys
 import threading
 import unicodedata
+import weakref
+from collections import deque
 from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from . import _core
 from ._arguments import as_choice, checked_text
-from ._engine import INT64_MAX, INT64_MIN
+from ._arrays import DEFAULT_STREAM, DeviceArray, as_numpy, borrow, gpu_of, stream_of
+from ._torch_tensors import TorchCall, is_tensor
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "interpreter"]
+_InUse: TypeAlias = deque[tuple[_core.Event, list[_core.Borrowed]]]
 
-#: By NumPy's kind and item size, as `dtype.name` takes longer than a small kernel.
-_DTYPES = {
-    ("b", 1): "bool",
-    ("u", 1): "uint8",
-    ("i", 4): "int32",
-    ("i", 8): "int64",
-    ("f", 2): "float16",
-    ("f", 4): "float32",
-    ("f", 8): "float64",
-}
-#: DLPack's device types, and its name for CUDA's default stream.
-_HOST_DEVICES = (1, 3)
-_CUDA_DEVICE = 2
-_DEFAULT_STREAM = 1
+# NVRTC and cuBLAS may have come with PyTorch.
+_core.set_package_folders([entry for entry in sys.path if str(entry).startswith("/")])
 
 #: A fork waits for NumPy's import, whose lock would else stay taken in the child.
 _importing = threading.RLock()
@@ -58,6 +50,10 @@ class Executable:
         self._keywords = {unicodedata.normalize("NFKC", name): name for name in self._parameters}
         self._keywords |= {name: name for name in self._parameters}
         self._device = device
+        # Inputs that queued work reads, and whose libraries might else reuse their memory.
+        self._in_use: _InUse = deque()
+        self._holding = threading.Lock()
+        weakref.finalize(self, _wait_for, self._in_use)
 
     def __repr__(self) -> str:
         return f"<shapesat.Executable({', '.join(self._parameters)}) on {self._device}>"
@@ -65,8 +61,9 @@ class Executable:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """Takes the inputs by name, or in the order of their declarations.
 
-        Gives the output, or a tuple of several. They are NumPy arrays and scalars; but if an input
-        lies on a GPU, tensors stay there, as objects for any library's `from_dlpack`.
+        Gives the output, or a tuple of several. Numbers are NumPy scalars. Tensors are
+        PyTorch's if an input is. Otherwise they are NumPy arrays, or if an input lies on a GPU,
+        objects there for any library's `from_dlpack`.
         """
         if len(args) > len(self._parameters):
             raise TypeError(
@@ -77,9 +74,49 @@ class Executable:
             if (name := self._keywords.get(keyword) or checked_text(keyword)) in inputs:
                 raise TypeError(f"{name} was given twice")
             inputs[name] = value
-        arrays = [(name, _as_array(name, value)) for name, value in inputs.items()]
-        outputs = [_as_result(output) for output in self._core.run(arrays)]
+        outputs = self._run(inputs)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _run(self, inputs: dict[str, Any]) -> list[Any]:
+        on_gpu = {
+            name: (gpu, stream_of(value))
+            for name, value in inputs.items()
+            if not is_tensor(value) and (gpu := gpu_of(value)) is not None
+        }
+        gpu = next((each for each, _ in on_gpu.values()), None)
+        torch = TorchCall.among(inputs.values(), gpu)
+        stream = next((own for _, own in on_gpu.values() if own), DEFAULT_STREAM)
+        stream = torch.stream if torch else stream
+        arrays = {name: _borrow(name, value, stream, torch) for name, value in inputs.items()}
+        try:
+            outputs = self._core.run(arrays, stream, torch.allocate if torch else None)
+        finally:
+            if gpu is not None:
+                done = _core.Event(gpu, stream)
+                at_risk = [
+                    arrays[name]
+                    for name, (_, own) in on_gpu.items()
+                    if own != stream and not isinstance(inputs[name], DeviceArray)
+                ]
+                self._hold(done, at_risk)
+        results = []
+        for kind, output in outputs:
+            if kind == "device":
+                results.append(DeviceArray(output, done))
+            elif torch is None or kind == "number":
+                results.append(as_numpy(output))
+            else:
+                results.append(
+                    torch.from_numpy(output) if kind == "host" else torch.from_bytes(*output)
+                )
+        return results
+
+    def _hold(self, done: _core.Event, arrays: list[_core.Borrowed]) -> None:
+        with self._holding:
+            while self._in_use and self._in_use[0][0].is_done():
+                self._in_use.popleft()
+            if arrays:
+                self._in_use.append((done, arrays))
 
     @property
     def notes(self) -> list[str]:
@@ -87,42 +124,15 @@ class Executable:
         return self._core.notes()
 
 
-def _as_result(output: Any) -> Any:
-    if not hasattr(output, "view"):
-        return output
-    # The view makes int64 `np.int64`, which is not the `np.longlong` that it arrives as.
-    array = output.view(output.dtype.str)
-    return array if array.ndim else array[()]
+def _borrow(name: str, value: Any, stream: int, torch: TorchCall | None) -> _core.Borrowed:
+    try:
+        return torch.borrow(value) if torch and is_tensor(value) else borrow(value, stream)
+    except OverflowError as error:
+        raise OverflowError(f"{name}: {error}") from None
+    except (TypeError, BufferError, RuntimeError) as error:
+        raise TypeError(f"{name}: {error}") from None
 
 
-def _as_array(name: str, value: Any) -> Any:
-    """A dense NumPy array, or the DLPack capsule of an array on a GPU."""
-    import numpy as np
-
-    # `np.ma` would import that module, and without it there is no masked array.
-    if isinstance(value, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
-        raise TypeError(f"{name}: expected a plain array, not a masked one")
-    if isinstance(value, int) and not isinstance(value, bool):
-        if not INT64_MIN <= value <= INT64_MAX:
-            raise OverflowError(f"{name}: expected an integer that fits int64")
-    elif not isinstance(value, bool | float | np.ndarray | np.generic):
-        if not hasattr(value, "__dlpack_device__"):
-            raise TypeError(
-                f"{name}: expected a number, a NumPy array or a DLPack array, "
-                f"not {type(value).__name__}"
-            )
-        kind, _ = value.__dlpack_device__()
-        if kind == _CUDA_DEVICE:
-            return value.__dlpack__(stream=_DEFAULT_STREAM)
-        if kind not in _HOST_DEVICES:
-            raise TypeError(f"{name}: expected an array on the CPU or on CUDA, not device {kind}")
-        value = np.from_dlpack(value)
-    array = np.asarray(value)
-    if (dtype := _DTYPES.get((array.dtype.kind, array.itemsize))) is None:
-        known = ", ".join(_DTYPES.values())
-        raise TypeError(f"{name}: expected one of {known}, not {array.dtype}")
-    if dtype == "bool" and array.view(np.uint8).max(initial=0) > 1:
-        # To NumPy any byte but 0 is true, and images are known to hold 255.
-        array = array.view(np.uint8) != 0
-    array = np.asarray(array, dtype, "C")
-    return array if array.flags.aligned else array.copy()
+def _wait_for(in_use: _InUse) -> None:
+    for done, _ in in_use:
+        done.wait()

@@ -55,6 +55,7 @@ Typing quotient(const Node& /*node*/, Elements operands) {
 
 Typing real(const Node& node, Elements operands) {
   if (node.is_pythons) return {{DType::F64, true}, DType::F64};
+  if (is_float(operands[0].dtype)) return typed(operands[0].dtype);
   return typed(promote(std::array{Element{operands[0].dtype}, Element{DType::F16}}).dtype);
 }
 

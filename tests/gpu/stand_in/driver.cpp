@@ -4,13 +4,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <deque>
 #include <fstream>
 #include <map>
 #include <memory>
-
 #include <string>
 #include <utility>
 #include <vector>
@@ -23,9 +25,35 @@ namespace {
 
 constexpr int kOutOfMemory = 2;
 constexpr int kNotFound = 500;
+constexpr int kNotReady = 600;
+
+struct Stream {
+  std::deque<std::function<void()>> queue;
+  std::size_t started = 0;
+
+  [[nodiscard]] std::size_t end() const { return started + queue.size(); }
+  void run_until(std::size_t position) {
+    while (started < position) {
+      const std::function<void()> work = std::move(queue.front());
+      queue.pop_front();
+      ++started;
+      work();
+    }
+  }
+};
+
+/// A position in each of some streams.
+struct Event {
+  std::map<Stream*, std::size_t> positions;
+
+  void wait() const {
+    for (const auto& [stream, position] : positions) stream->run_until(position);
+  }
+};
 
 struct Machine {
   bool initialized = false;
+  pid_t process = 0;
   int contexts_pushed = 0;
   int modules = 0;
   int kernels_queued = 0;
@@ -33,15 +61,23 @@ struct Machine {
   bool may_leak = false;
   long long bytes_used = 0;
   std::map<const char*, std::size_t> allocations;
-  std::map<void*, std::vector<std::function<void()>>> streams;
+  int events = 0;
+  std::map<void*, Stream> streams;
 
-  void drain(void* stream) {
-    for (const auto& work : std::exchange(streams[stream], {})) work();
+  /// Both 0 and 1 name the default stream.
+  Stream& stream(void* handle) {
+    return streams[reinterpret_cast<std::uintptr_t>(handle) == 1 ? nullptr : handle];
+  }
+
+  Event all_work() {
+    Event event;
+    for (auto& [handle, each] : streams) event.positions[&each] = each.end();
+    return event;
   }
 
   ~Machine() {
-    expect(may_leak || (allocations.empty() && modules == 0),
-           "all memory and modules must be released");
+    expect(may_leak || (allocations.empty() && modules == 0 && events == 0),
+           "all memory, modules and events must be released");
     expect(contexts_pushed == 0, "the caller's context must be restored");
   }
 } machine;
@@ -60,11 +96,14 @@ int allocate(void** memory, std::size_t bytes) {
   return 0;
 }
 
-void retire(void* memory) {
+/// Returns its size.
+std::size_t retire(void* memory) {
   const auto found = machine.allocations.find(static_cast<char*>(memory));
   expect(found != machine.allocations.end(), "only an allocation can be freed, and only once");
-  machine.bytes_used -= static_cast<long long>(found->second);
+  const std::size_t bytes = found->second;
+  machine.bytes_used -= static_cast<long long>(bytes);
   machine.allocations.erase(found);
+  return bytes;
 }
 
 void upload(void* to, const void* from, std::size_t bytes, void* stream) {
@@ -127,7 +166,7 @@ void expect_device_memory(const void* start, std::size_t bytes) {
 }
 
 void enqueue(void* stream, std::function<void()> work) {
-  machine.streams[stream].push_back(std::move(work));
+  machine.stream(stream).queue.push_back(std::move(work));
 }
 
 }  // namespace stand_in
@@ -143,6 +182,7 @@ int cuGetErrorString(int /*error*/, const char** text) {
 
 int cuInit(unsigned flags) {
   expect(flags == 0, "cuInit takes no flags");
+  machine.process = getpid();
   machine.initialized = !fails(__func__);
   return machine.initialized ? 0 : kInjected;
 }
@@ -169,6 +209,7 @@ int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
 
 int cuCtxPushCurrent_v2(void* context) {
   expect(context == &machine, "only a retained context can be current");
+  expect(machine.process == getpid(), "a forked process has no context");
   if (fails(__func__)) {
     machine.may_leak = true;
     return kInjected;
@@ -263,9 +304,12 @@ int cuMemAlloc_v2(void** memory, std::size_t bytes) {
 
 int cuMemFreeAsync(void* memory, void* stream) {
   expect_context();
-  retire(memory);
   // The memory also goes if the process ends with this still queued.
-  enqueue(stream, [owner = std::shared_ptr<void>(memory, std::free)]() mutable { owner.reset(); });
+  enqueue(stream,
+          [owner = std::shared_ptr<void>(memory, std::free), bytes = retire(memory)]() mutable {
+            explicit_bzero(owner.get(), bytes);
+            owner.reset();
+          });
   return 0;
 }
 
@@ -288,18 +332,54 @@ int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes, void* st
   return 0;
 }
 
-int cuStreamCreate(void** stream, unsigned /*flags*/) {
-  return answer<void*>(__func__, stream, &machine.streams);
-}
-
 int cuStreamSynchronize(void* stream) {
-  machine.drain(stream);
-  return fails_in_context(__func__) ? kInjected : 0;
+  machine.stream(stream).run_until(machine.stream(stream).end());
+  return fails(__func__) ? kInjected : 0;
 }
 
 int cuCtxSynchronize() {
-  expect_context();
-  for (const auto& [stream, work] : machine.streams) machine.drain(stream);
+  machine.all_work().wait();
+  return fails_in_context(__func__) ? kInjected : 0;
+}
+
+int cuEventCreate(Event** event, unsigned /*flags*/) {
+  if (fails_in_context(__func__)) return kInjected;
+  ++machine.events;
+  *event = new Event;
+  return 0;
+}
+
+int cuEventDestroy_v2(Event* event) {
+  --machine.events;
+  delete event;
+  return 0;
+}
+
+int cuEventRecord(Event* event, void* stream) {
+  if (fails_in_context(__func__)) return kInjected;
+  event->positions = {{&machine.stream(stream), machine.stream(stream).end()}};
+  return 0;
+}
+
+int cuCtxRecordEvent(void* /*context*/, Event* event) {
+  if (fails(__func__)) return kInjected;
+  *event = machine.all_work();
+  return 0;
+}
+
+int cuEventQuery(const Event* event) {
+  const auto is_reached = [](const auto& each) { return each.first->started >= each.second; };
+  return std::ranges::all_of(event->positions, is_reached) ? 0 : kNotReady;
+}
+
+int cuEventSynchronize(const Event* event) {
+  event->wait();
+  return fails(__func__) ? kInjected : 0;
+}
+
+int cuStreamWaitEvent(void* stream, const Event* event, unsigned /*flags*/) {
+  if (fails_in_context(__func__)) return kInjected;
+  enqueue(stream, [recorded = *event] { recorded.wait(); });
   return 0;
 }
 

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -90,13 +92,16 @@ struct Matrices {
 
   void check(int batch, int rows, int columns) const {
     expect(leading >= (transposed ? columns : rows), "a leading dimension covers a column");
-    const std::size_t width = type == CUDA_R_16F ? 2 : type == CUDA_R_32F ? 4 : 8;
+    const std::size_t width = type == CUDA_R_64F ? 8 : type == CUDA_R_32F ? 4 : 2;
     expect_device_memory(
         data, static_cast<std::size_t>(place(batch - 1, rows - 1, columns - 1) + 1) * width);
   }
 
   [[nodiscard]] double get(long long at) const {
     if (type == CUDA_R_16F) return static_cast<double>(static_cast<const Half*>(data)[at]);
+    if (type == CUDA_R_16BF)
+      return std::bit_cast<float>(std::uint32_t{static_cast<const std::uint16_t*>(data)[at]}
+                                  << 16U);
     return type == CUDA_R_32F ? static_cast<const float*>(data)[at]
                               : static_cast<const double*>(data)[at];
   }
@@ -104,6 +109,10 @@ struct Matrices {
 
 void set(void* data, int type, long long at, double value) {
   if (type == CUDA_R_16F) static_cast<Half*>(data)[at] = static_cast<Half>(value);
+  if (type == CUDA_R_16BF) {
+    const auto bits = std::bit_cast<std::uint32_t>(static_cast<float>(value));
+    static_cast<std::uint16_t*>(data)[at] = static_cast<std::uint16_t>((bits + 0x8000) >> 16U);
+  }
   if (type == CUDA_R_32F) static_cast<float*>(data)[at] = static_cast<float>(value);
   if (type == CUDA_R_64F) static_cast<double*>(data)[at] = value;
 }

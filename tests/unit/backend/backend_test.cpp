@@ -106,14 +106,15 @@ TEST(Npy, WritesAllOutputsOrNone) {
 TEST(Half, RoundsToNearestEven) {
   constexpr std::uint16_t kInfinity = 0x7c00;
   for (std::uint16_t bits = 0; bits < kInfinity; ++bits) {
-    const double low = from_half(bits);
-    const double middle = (low + (bits + 1 == kInfinity ? 65536 : from_half(bits + 1))) / 2;
-    ASSERT_EQ(to_half(-low), bits | 0x8000);
-    ASSERT_EQ(to_half(std::nextafter(middle, 0)), bits);
-    ASSERT_EQ(to_half(middle), bits + bits % 2);
-    ASSERT_EQ(to_half(std::nextafter(middle, 1e9)), bits + 1);
+    const double low = from_short_float(DType::F16, bits);
+    const double middle =
+        (low + (bits + 1 == kInfinity ? 65536 : from_short_float(DType::F16, bits + 1))) / 2;
+    ASSERT_EQ(to_short_float(DType::F16, -low), bits | 0x8000);
+    ASSERT_EQ(to_short_float(DType::F16, std::nextafter(middle, 0)), bits);
+    ASSERT_EQ(to_short_float(DType::F16, middle), bits + bits % 2);
+    ASSERT_EQ(to_short_float(DType::F16, std::nextafter(middle, 1e9)), bits + 1);
   }
-  EXPECT_TRUE(std::isnan(from_half(to_half(std::nan("")))));
+  EXPECT_TRUE(std::isnan(from_short_float(DType::F16, to_short_float(DType::F16, std::nan("")))));
 }
 
 // The kernels' own arithmetic, as generated code contains it.

@@ -4,7 +4,7 @@
 enum cublasStatus_t : int { CUBLAS_STATUS_SUCCESS };
 using cublasHandle_t = struct Blas*;
 using cudaDataType = int;
-enum { CUDA_R_32F, CUDA_R_64F, CUDA_R_16F };
+enum { CUDA_R_32F, CUDA_R_64F, CUDA_R_16F, CUDA_R_16BF = 14 };
 enum { CUBLAS_OP_N, CUBLAS_OP_T };
 enum { CUBLAS_COMPUTE_32F = 68, CUBLAS_COMPUTE_64F = 70 };
 enum { CUBLAS_GEMM_DEFAULT = -1, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION = 16 };

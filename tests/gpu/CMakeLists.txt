@@ -1,2 +1,0 @@
-add_executable(shapesat_time time_program.cpp)
-target_link_libraries(shapesat_time PRIVATE shapesat_frontend)
