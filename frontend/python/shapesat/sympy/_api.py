@@ -153,14 +153,21 @@ def _simplify(reader: Reader, exprs: list[sympy.Basic]) -> list[sympy.Basic]:
     graph, sources = reader.graph, list(parts.values())
     writer = Writer(reader)
     results = durable(reader, graph.simplify(sources, reader.facts)[0], writer.has_floor_div)
-    if results is None or graph.size(results) >= graph.size(sources):
+    if results is None or not writer.can_write(results):
         return exprs
-    if not reader.is_faithful(sources):
+    is_smaller = graph.size(results) < graph.size(sources)
+    if not (is_smaller or reader.through_floats) or not reader.is_faithful(sources):
         return exprs
     images = dict(zip(parts, writer.write(results), strict=True))
     for expr in (expr for expr in visited if expr not in parts):
         images[expr] = expr.func(*map(images.get, expr.args)) if _is_arithmetic(expr) else expr
-    return [images[expr] for expr in exprs]
+    written = [images[expr] for expr in exprs]
+    # A float's term is not as large as its expression, so the expressions are compared.
+    return exprs if reader.through_floats and _size(written) > _size(exprs) else written
+
+
+def _size(exprs: list[sympy.Basic]) -> int:
+    return len({expr for expr in post_order(exprs, lambda expr: expr.args) if expr.args})
 
 
 def _is_arithmetic(expr: sympy.Basic) -> bool:

@@ -7,42 +7,31 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import sympy
-from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import Boolean
 
 from .. import _core
-from .._engine import INT64_MAX, INT64_MIN, LEAVES, MAX_EXPONENT
+from .._engine import INT64_MAX, INT64_MIN, LEAVES
+from .._floats import Exact, Float, Floats
 from .._traversal import post_order
+from ._classes import (
+    FLOAT_ARITIES,
+    FOLDS,
+    FUNCTIONS,
+    LOGIC,
+    ROUNDINGS,
+    TORCH_ARITIES,
+    arms_of,
+    as_call,
+    class_name,
+    has_plain_exponent,
+    is_c_remainder,
+    is_power_of_two,
+    operands_of,
+)
 
-#: PyTorch's classes are known by their names, and by how many arguments they take.
-TORCH_ARITIES = {
-    "FloorDiv": 2,
-    "CleanDiv": 2,
-    "Mod": 2,
-    "PythonMod": 2,
-    "ModularIndexing": 3,
-    "Min": None,
-    "Max": None,
-    "Where": 3,
-    "Identity": 1,
-    "PowByNatural": 2,
-}
-_FOLDS = {
-    "FloorDiv": "//",
-    "CleanDiv": "//",
-    "Mod": "%",
-    "PythonMod": "%",
-    "Min": "min",
-    "Max": "max",
-}
-_FUNCTIONS = (*_FOLDS, "ModularIndexing", "Abs", "sign")
-_LOGIC = ("And", "Or", "Not", "Xor", "Implies", "ITE", "Where")
-#: The classes whose arguments are read, besides sums, products, powers and relations.
-_UNDERSTOOD = {*_FUNCTIONS, *_LOGIC, "floor", "ceiling", "Identity", "Piecewise", "ExprCondPair"}
-#: PyTorch generates C's `%` for these, which is Python's only if no operand is negative.
-_C_REMAINDERS = ("Mod", "ModularIndexing")
 _DIGIT_BITS = 62
 _NEAR_INT64 = 2**56
+_WIDEST_SHIFT = 63
 
 
 class _Fraction(NamedTuple):
@@ -55,55 +44,6 @@ class _Fraction(NamedTuple):
     @property
     def is_whole(self) -> bool:
         return self.scale == 1 and self.bottom is None
-
-
-def _class_name(expr: sympy.Basic) -> str | None:
-    """The name of a class that SymPy defines, or that is one of PyTorch's."""
-    kind = type(expr)
-    if isinstance(expr, AppliedUndef):
-        return None
-    if kind.__module__.startswith("sympy."):
-        return kind.__name__
-    return kind.__name__ if TORCH_ARITIES.get(kind.__name__, -1) in (None, len(expr.args)) else None
-
-
-def _is_c_remainder(expr: sympy.Basic) -> bool:
-    return _class_name(expr) in _C_REMAINDERS and not isinstance(expr, sympy.Mod)
-
-
-def _has_plain_exponent(power: sympy.Basic) -> bool:
-    exponent = power.args[1]
-    return bool(exponent.is_Integer) and 0 < abs(exponent.p) <= MAX_EXPONENT
-
-
-def _call(expr: sympy.Basic) -> tuple[Any, Any] | None:
-    """The function and the arguments of a call of an undefined function, or of an `Indexed`."""
-    if isinstance(expr, AppliedUndef):
-        parts = expr.func, expr.args
-    elif isinstance(expr, sympy.Indexed):
-        parts = expr.base, expr.indices
-    else:
-        return None
-    return parts if expr.is_integer and 0 < len(parts[1]) <= _core.max_parameters else None
-
-
-def _operands(expr: sympy.Basic) -> Any:
-    """The arguments that translating `expr` needs."""
-    if expr.is_Add or expr.is_Mul or expr.is_Relational:
-        return expr.args
-    if call := _call(expr):
-        return call[1]
-    name = _class_name(expr)
-    if name in ("Pow", "PowByNatural"):
-        return expr.args[:1] if _has_plain_exponent(expr) else ()
-    return expr.args if name in _UNDERSTOOD else ()
-
-
-def _arms(expr: sympy.Basic) -> Any:
-    """What a choice chooses from."""
-    if expr.is_Piecewise:
-        return [piece.expr for piece in expr.args]
-    return expr.args[1:] if _class_name(expr) == "Where" else ()
 
 
 class Reader:
@@ -132,6 +72,8 @@ class Reader:
         self.origins: dict[int, sympy.Basic] = {}
         #: PyTorch's classes that were met.
         self.classes: dict[str, Any] = {}
+        #: The expressions that were read through floats. A result never uses them again.
+        self.through_floats: set[sympy.Basic] = set()
         self._fractions: dict[sympy.Basic, _Fraction | None] = {}
         self._truths: dict[sympy.Basic, int] = {}
         #: By id, as the hash of a deep expression recurses unless its parts have theirs.
@@ -156,6 +98,8 @@ class Reader:
             parts = [reach[operand] for operand in operands if not graph.is_bool(operand)]
             is_product = op in ("*", "//") or graph.is_bool(term)
             reach[term] = min(math.prod(parts) if is_product else max(parts), _NEAR_INT64)
+            if op == "<<":
+                reach[term] = _NEAR_INT64
             unbounded[term] = frozenset().union(*(unbounded[operand] for operand in operands))
             is_observer = unbounded[term] and op not in ("+", "-", "*", "neg", "partial", "call")
             own = math.prod(parts) if op in ("min", "max", "%") else reach[term]
@@ -182,10 +126,14 @@ class Reader:
         self._stated = len(self.facts)
         return self._context
 
+    def holds(self, claim: int) -> bool:
+        """Whether the facts so far prove it."""
+        return self._informed().holds(claim)
+
     def proves(self, op: str, *terms: int) -> bool:
         """Whether the facts so far prove `term op 0` of each term."""
         zero = self.graph.integer(0)
-        return all(self._informed().holds(self.graph.apply(op, term, zero)) for term in terms)
+        return all(self.holds(self.graph.apply(op, term, zero)) for term in terms)
 
     def read(self, root: sympy.Basic) -> None:
         """Translates the parts of `root` from the bottom up, so that none recurses far."""
@@ -193,15 +141,17 @@ class Reader:
             return
         for expr in post_order([root], self._unread_operands):
             self._read[id(expr)] = expr
-            if expr.is_Function and any(map(self.is_condition, _arms(expr))):
+            if expr.is_Function and any(map(self.is_condition, arms_of(expr))):
                 self._choices_of_conditions.add(expr)
+            if self.through_floats and not self.through_floats.isdisjoint(expr.args):
+                self.through_floats.add(expr)
             if self.is_condition(expr):
                 self.truth(expr)
             elif isinstance(expr, sympy.Expr):
                 self._fraction(expr)
 
     def _unread_operands(self, expr: sympy.Basic) -> list[sympy.Basic]:
-        return [arg for arg in _operands(expr) if arg.args and id(arg) not in self._read]
+        return [arg for arg in operands_of(expr) if arg.args and id(arg) not in self._read]
 
     def is_condition(self, expr: sympy.Basic) -> bool:
         """A `Symbol` is a `Boolean` to SymPy, but is taken as a number."""
@@ -229,23 +179,29 @@ class Reader:
             self._truths[expr] = term
             # An integer that is used as a condition does not stand for its `!= 0`.
             if self.is_condition(expr) or self.graph.node(term)[0] == "var":
-                self.origins.setdefault(term, expr)
+                self._note_origin(term, expr)
         return term
+
+    def _note_origin(self, term: int, expr: sympy.Basic) -> None:
+        is_leaf = (node := self.graph.node(term))[0] == "var" and self.leaves[node[1]] is expr
+        if is_leaf or expr not in self.through_floats:
+            self.origins.setdefault(term, expr)
 
     def _read_truth(self, expr: sympy.Basic) -> int | None:
         graph, name = self.graph, self._note_class(expr)
         if expr is sympy.true or expr is sympy.false:
             return graph.boolean(bool(expr))
         if expr.is_Relational:
-            return self._comparison(expr.rel_op, *expr.args)
+            term = self._comparison(expr.rel_op, *expr.args)
+            return self._float_comparison(expr) if term is None else term
         if not self.is_condition(expr):
             whole = self.integer(expr) if isinstance(expr, sympy.Expr) else None
             return None if whole is None else graph.apply("!=", whole, graph.integer(0))
-        if not all(map(self.can_be_condition, _arms(expr))):
+        if not all(map(self.can_be_condition, arms_of(expr))):
             return None
         if name == "Piecewise":
-            return self._piecewise(expr, list(map(self.truth, _arms(expr))))
-        if name not in _LOGIC:
+            return self._piecewise(expr, list(map(self.truth, arms_of(expr))))
+        if name not in LOGIC:
             return None
         terms = [self.truth(arg) for arg in expr.args]
         if name in ("And", "Or"):
@@ -276,7 +232,7 @@ class Reader:
         if fraction is None and isinstance(expr, sympy.Expr) and expr.is_integer:
             fraction = _Fraction(self._leaf(expr))
         if fraction is not None and fraction.is_whole:
-            self.origins.setdefault(fraction.top, expr)
+            self._note_origin(fraction.top, expr)
         self._fractions[expr] = fraction
         return fraction
 
@@ -287,11 +243,11 @@ class Reader:
             return self._sum(expr.args)
         if expr.is_Mul:
             return self._product(expr.args)
-        if call := _call(expr):
+        if call := as_call(expr):
             return self._unknown_call(expr, *call)
         name = self._note_class(expr)
-        if name in ("Pow", "PowByNatural"):
-            return self._power(*expr.args) if _has_plain_exponent(expr) else None
+        if name in ("Pow", "PowByNatural") and not is_power_of_two(expr):
+            return self._power(*expr.args) if has_plain_exponent(expr) else None
         if name == "Identity" and "Identity" in self.classes:
             return self._identity(expr) if self._keeps_identity else self._fraction(expr.args[0])
         term = self._function(name, expr) if name and expr.args else None
@@ -351,23 +307,77 @@ class Reader:
             if fraction is None or name == "floor":
                 return fraction and self._floor(fraction)
             return graph.call("ceildiv", [fraction.top, self._divisor(fraction)])
+        if name in ROUNDINGS:
+            if (value := self._float(expr.args[0])) is None:
+                return None
+            self.through_floats.add(expr)
+            return self._floats.round(value, ROUNDINGS[name])
+        if is_power_of_two(expr):
+            return self._power_of_two(expr.args[1])
         if name == "Piecewise":
-            values = self._integers(_arms(expr))
+            values = self._integers(arms_of(expr))
             return self._piecewise(expr, values) if values else None
         if name == "Where":
-            arms = self._integers(_arms(expr))
+            arms = self._integers(arms_of(expr))
             return graph.apply("if", self.truth(expr.args[0]), *arms) if arms else None
-        if name not in _FUNCTIONS:
+        if name not in FUNCTIONS:
             return None
         if not (terms := self._integers(expr.args)):
             return None
-        if _is_c_remainder(expr) and not self.proves(">=", *terms):
+        if self._may_truncate(expr) and not self.proves(">=", *terms):
             return None
         if name == "ModularIndexing":
             return graph.apply("%", graph.apply("//", terms[0], terms[1]), terms[2])
         if name == "sign":
             return graph.call("clamp", [terms[0], graph.integer(-1), graph.integer(1)])
-        return graph.apply("abs", terms[0]) if name == "Abs" else graph.fold(_FOLDS[name], terms)
+        return graph.apply("abs", terms[0]) if name == "Abs" else graph.fold(FOLDS[name], terms)
+
+    def _may_truncate(self, expr: sympy.Basic) -> bool:
+        return is_c_remainder(expr)
+
+    def _power_of_two(self, exponent: sympy.Basic) -> int | None:
+        graph, count = self.graph, self.integer(exponent)
+        if count is None or not self.proves(">=", count):
+            return None
+        is_narrow = self.holds(graph.apply("<=", count, graph.integer(_WIDEST_SHIFT)))
+        return graph.apply("<<", graph.integer(1), count) if is_narrow else None
+
+    @property
+    def _floats(self) -> Floats:
+        return Floats(self.graph, self.holds, "float64")
+
+    def _float(self, expr: sympy.Basic) -> Float | None:
+        """What Python's floats give for `expr`."""
+        floats, name = self._floats, self._note_class(expr)
+        if expr.is_Float or expr.is_Rational:
+            is_double = math.isfinite(expr) and sympy.Rational(expr) == sympy.Rational(float(expr))
+            return floats.literal(float(expr)) if is_double else None
+        if (whole := self._fraction(expr)) is not None:
+            return floats.convert(Exact(whole.top)) if whole.is_whole else None
+        if name == "TruncToFloat":
+            value = self._float(expr.args[0])
+            return value and Exact(floats.round(value, "trunc"))
+        if name not in ("Add", "Mul", "ToFloat", "IntTrueDiv", "FloatTrueDiv"):
+            return None
+        if not (args := self._exact_floats(expr.args)):
+            return None
+        if name in ("Add", "Mul"):
+            return floats.add(args) if name == "Add" else floats.multiply(args)
+        return args[0] if name == "ToFloat" else floats.divide(*args)
+
+    def _exact_floats(self, exprs: Any) -> list[Exact] | None:
+        values = [value for expr in exprs if isinstance(value := self._float(expr), Exact)]
+        return values if len(values) == len(exprs) else None
+
+    def _float_comparison(self, expr: sympy.Basic) -> int | None:
+        """SymPy's own floats have no fixed precision, so one of PyTorch's must be in it."""
+        parts = post_order([expr], operands_of)
+        if not any(class_name(part) in FLOAT_ARITIES for part in parts):
+            return None
+        if not (sides := self._exact_floats(expr.args)):
+            return None
+        self.through_floats.add(expr)
+        return self._floats.compare(expr.rel_op, *sides)
 
     def _integers(self, exprs: Any) -> list[int] | None:
         terms = [term for expr in exprs if (term := self.integer(expr)) is not None]
@@ -439,7 +449,7 @@ class Reader:
         return self.graph.apply("//", fraction.top, self._divisor(fraction))
 
     def _note_class(self, expr: sympy.Basic) -> str | None:
-        name = _class_name(expr)
+        name = class_name(expr)
         if name in TORCH_ARITIES and not type(expr).__module__.startswith("sympy."):
             self.classes[name] = type(expr)
         return name
@@ -452,10 +462,10 @@ class Reader:
     def _leaf(self, expr: sympy.Basic) -> int:
         graph = self.graph
         # Those classes claim Python's sign, and so does all that is built on them.
-        if any(map(_is_c_remainder, post_order([expr], lambda part: part.args))):
+        if any(map(is_c_remainder, post_order([expr], lambda part: part.args))):
             self.shielded.add(term := graph.variable(self._name(expr), "int"))
             return term
-        signed = expr.args[0] if _class_name(expr) == "PowByNatural" else expr
+        signed = expr.args[0] if class_name(expr) == "PowByNatural" else expr
         term = graph.variable(self._name(expr), "dim" if signed.is_nonnegative else "int")
         self._note_sign(term, expr, signed)
         if expr.is_Symbol and expr.is_even is not None:

@@ -14,7 +14,8 @@ from .. import _core
 from .._engine import LEAVES
 from .._traversal import post_order
 from ._arithmetic import add, multiply
-from ._reader import TORCH_ARITIES, Reader
+from ._classes import BITWISE, TORCH_ARITIES
+from ._reader import Reader
 
 _RELATIONS = {
     "<": sympy.Lt,
@@ -25,6 +26,7 @@ _RELATIONS = {
     "!=": sympy.Ne,
 }
 _LOGIC = {"and": sympy.And, "or": sympy.Or, "not": sympy.Not}
+_BITWISE = {op: name for name, op in BITWISE.items()}
 _SUMS = ("+", "-", "neg")
 #: For each operator that SymPy lets take any number of operands, those that it absorbs.
 _RUNS = dict.fromkeys(_SUMS, _SUMS) | {op: (op,) for op in ("*", "min", "max", "and", "or")}
@@ -82,6 +84,12 @@ class Writer:
     def has_floor_div(self) -> bool:
         return "FloorDiv" in self._classes
 
+    def can_write(self, roots: list[int]) -> bool:
+        """SymPy itself has no bit operators."""
+        needs = _BITWISE | {"<<": "PowByNatural", ">>": "PowByNatural"}
+        ops = {op for op, *_ in self._graph.nodes(roots).values()}
+        return all(needs[op] in self._classes for op in ops.intersection(needs))
+
     def write(self, roots: list[int]) -> list[sympy.Basic]:
         self._nodes = self._graph.nodes(roots)
         self._huge = _huge_terms(self._nodes)
@@ -117,6 +125,15 @@ class Writer:
         if op in ("min", "max"):
             kind = self._classes.get(op.capitalize(), getattr(sympy, op.capitalize()))
             return self._make(term, kind, *args, evaluate=False)
+        if op in _BITWISE:
+            return self._classes[_BITWISE[op]](*args, evaluate=False)
+        if op in ("<<", ">>"):
+            power = (
+                2 ** args[1] if args[1].is_Integer else self._classes["PowByNatural"](2, args[1])
+            )
+            if op == ">>":
+                return self._quotient(args[0], power)
+            return multiply([(args[0], 1), (power, 1)])
         if op == "abs":
             return sympy.Abs(*args, evaluate=False)
         if op == "if":
