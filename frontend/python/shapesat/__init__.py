@@ -1,6 +1,6 @@
 """Simplify, prove and run the integer arithmetic of tensor shapes.
 
-The adapters `shapesat.pytensor`, `shapesat.sympy` and `shapesat.onnx` load on first use.
+The adapters `shapesat.torch`, `.pytensor`, `.sympy` and `.onnx` load on first use.
 """
 
 import importlib as _importlib
@@ -45,6 +45,6 @@ __all__ = [
 if not _typing.TYPE_CHECKING:
 
     def __getattr__(name):
-        if name in ("onnx", "pytensor", "sympy"):
+        if name in ("onnx", "pytensor", "sympy", "torch"):
             return _importlib.import_module(f".{name}", __name__)
         raise AttributeError(f"module 'shapesat' has no attribute {name!r}")

@@ -1,0 +1,357 @@
+"""All that the hook knows of PyTorch's private classes and functions."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import itertools
+import threading
+import weakref
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import sympy
+import torch
+
+from .._core import version
+from .._engine import INT64_MAX, INT64_MIN
+from .._error import Error
+
+
+def _unsupported(reason: object) -> Error:
+    return Error(
+        f"shapesat {version} does not support PyTorch {torch.__version__}, and has left it "
+        f"unchanged: {reason}"
+    )
+
+
+try:
+    from torch._dynamo.symbolic_convert import tls as _dynamo
+    from torch._inductor.codecache import FxGraphHashDetails
+    from torch._inductor.codegen.triton import TritonKernel
+    from torch._inductor.sizevars import SizeVarAllocator
+    from torch._inductor.virtualized import V
+    from torch.fx.experimental.symbolic_shapes import (
+        ConstraintViolationError,
+        GuardOnDataDependentSymNode,
+        ShapeEnv,
+        ShapeGuard,
+    )
+    from torch.utils._sympy.functions import FloorDiv, ModularIndexing
+    from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
+except ImportError as error:
+    raise _unsupported(error) from error
+
+INDEX_CLASSES = {"FloorDiv": FloorDiv, "ModularIndexing": ModularIndexing}
+
+#: Both ends are included. None stands for infinity.
+Range: TypeAlias = tuple[int | None, int | None]
+
+#: `var_to_val` was renamed.
+_HINTS = "backed_var_to_val" if hasattr(ShapeEnv, "add_backed_var_to_val") else "var_to_val"
+_STATE = (_HINTS, "var_to_range", "var_to_sources", "replacements", "guards")
+_STATE += ("deferred_runtime_asserts", "num_deferred_runtime_asserts", "specialize_zero_one")
+_STATE += ("replace", "_debug_name", "_get_sloc")
+
+
+class Sizes:
+    """What one `ShapeEnv` knows. It does not keep that alive."""
+
+    def __init__(self, env: Any) -> None:
+        self._env = weakref.proxy(env)
+        #: The least value that the user declared, for each size that has a range by name.
+        self.declared: dict[sympy.Symbol, int] = {}
+        #: All tracing takes a size to be 2 or more, but only `torch.compile` checks that.
+        output = getattr(getattr(_dynamo, "current_tx", None), "output", None)
+        self._checks_small_sizes = (
+            output is not None
+            and output.shape_env is env
+            and not (output.export or torch.compiler.is_exporting())
+        )
+
+    @property
+    def ranges(self) -> dict[sympy.Symbol, object]:
+        """To compare with a copy. A range that changes is replaced."""
+        return self._env.var_to_range  # type: ignore[no-any-return]
+
+    @property
+    def replacements(self) -> dict[sympy.Symbol, sympy.Basic]:
+        return self._env.replacements  # type: ignore[no-any-return]
+
+    @property
+    def condition_count(self) -> int:
+        return len(self._env.guards) + int(self._env.num_deferred_runtime_asserts)
+
+    def guards(self) -> list[sympy.Basic]:
+        return [guard.expr for guard in self._env.guards]
+
+    def conditions(self) -> list[sympy.Basic]:
+        """The guards and the runtime assertions."""
+        asserts = itertools.chain(*self._env.deferred_runtime_asserts.values())
+        return [each.expr for each in (*self._env.guards, *asserts)]
+
+    def replace(self, expr: sympy.Basic) -> sympy.Basic:
+        return self._env.replace(expr) if self._env.replacements else expr
+
+    def hint(self, symbol: sympy.Basic) -> sympy.Basic | None:
+        """Its value in the example. A value that is read from data has none."""
+        return getattr(self._env, _HINTS).get(symbol)
+
+    def is_ordinary(self, symbol: sympy.Basic) -> bool:
+        """The ragged axis of a nested tensor is no number."""
+        return (hint := self.hint(symbol)) is None or bool(hint.is_Number)
+
+    def name(self, symbol: sympy.Basic) -> str:
+        """As in PyTorch's messages."""
+        sources = self._env.var_to_sources.get(symbol)
+        return str(self._env._debug_name(sources[0]) if sources and self.hint(symbol) else symbol)
+
+    def bounds(self, expr: sympy.Basic) -> Range:
+        """Of an integer, over all inputs that the program accepts."""
+        if expr.is_Symbol and expr not in self.ranges:
+            return 0 if expr.is_nonnegative else None, None
+        if expr.is_Symbol:
+            return as_range(self._range(expr))
+        ranges = {each: self._range(each) for each in expr.free_symbols if each in self.ranges}
+        try:
+            return as_range(bound_sympy(expr, ranges))
+        except Exception:  # Its analysis is partial, and fails in many ways.
+            return None, None
+
+    def _range(self, symbol: sympy.Symbol) -> Any:
+        known = self._env.var_to_range[symbol]
+        if self._checks_small_sizes or known.lower != 2 or self.hint(symbol) is None:
+            return known
+        return ValueRanges(min(2, max(0, self.declared.get(symbol, 0))), known.upper)
+
+
+def as_range(known: Any) -> Range:
+    """PyTorch's own ends near those of int64 stand for infinity."""
+    low, high = (
+        int(end) if end.is_Integer and INT64_MIN + 1 < int(end) < INT64_MAX - 1 else None
+        for end in (known.lower, known.upper)
+    )
+    return low, high
+
+
+class Adviser(Protocol):
+    """Answers for one `ShapeEnv`. None leaves a question to PyTorch."""
+
+    sizes: Sizes
+
+    def decide(self, claim: sympy.Basic) -> sympy.Basic | None: ...
+    def decide_in_ranges(self, claim: sympy.Basic, *, insist: bool) -> sympy.Basic | None: ...
+    def decide_in_loops(
+        self, claim: sympy.Basic, facts: Sequence[sympy.Basic], ranges: Mapping[sympy.Basic, Any]
+    ) -> sympy.Basic | None: ...
+    def insist(self, expr: sympy.Basic) -> sympy.Basic | None: ...
+    def consequences(self, symbols: set[sympy.Basic]) -> list[sympy.Basic]: ...
+    def explain_check(self, claim: sympy.Basic) -> str | None: ...
+    def explain_guards(self) -> str | None: ...
+    def simplify_index(
+        self, index: sympy.Basic, extents: Mapping[sympy.Basic, Any], *, is_final: bool
+    ) -> sympy.Basic | None: ...
+
+
+class _Thread(threading.local):
+    #: Inside `ShapeEnv.simplify`, which guards pass through on their way to the program. With the
+    #: guards as facts, each would prove itself there and be lost.
+    is_simplifying = False
+    is_producing_guards = False
+
+
+_thread = _Thread()
+
+
+@contextlib.contextmanager
+def _flag(name: str) -> Iterator[None]:
+    before = getattr(_thread, name)
+    setattr(_thread, name, True)
+    try:
+        yield
+    finally:
+        setattr(_thread, name, before)
+
+
+def _add_note(error: Exception, note: str | None) -> None:
+    """In the message itself, as Dynamo copies that into an error of its own."""
+    if note and error.args and note not in str(error.args[0]):
+        error.args = (f"{str(error.args[0]).rstrip()}\n\n{note}\n", *error.args[1:])
+
+
+Advisers: TypeAlias = Callable[[Any], Adviser]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Patch:
+    owner: type
+    name: str
+    #: The parameters that `wrapper` relies on, which come first and in this order.
+    parameters: tuple[str, ...]
+    #: Takes the advisers, the original function, and that function's arguments.
+    wrapper: Callable[..., Any]
+
+
+_PATCHES: list[_Patch] = []
+
+
+def _wraps(owner: type, name: str, *parameters: str) -> Callable[[Any], None]:
+    return lambda wrapper: _PATCHES.append(_Patch(owner, name, ("self", *parameters), wrapper))
+
+
+@_wraps(ShapeEnv, "_maybe_evaluate_static", "expr", "unbacked_only", "compute_hint")
+def _(advisers: Advisers, original: Any, env: Any, expr: Any, **options: Any) -> Any:
+    axioms, ranges = options.get("axioms"), options.get("var_to_range")
+    # The other options ask for something else, or under further assumptions.
+    is_plain = not any(options[name] for name in options.keys() - {"axioms", "var_to_range"})
+    answer = None
+    if is_plain and isinstance(expr, sympy.Basic) and expr.args and _is_condition(expr):
+        adviser = advisers(env)
+        if _thread.is_simplifying or axioms == ():
+            is_last = _thread.is_producing_guards and not _thread.is_simplifying
+            answer = adviser.decide_in_ranges(expr, insist=is_last)
+        elif axioms is None and ranges is None:
+            answer = adviser.decide(expr)
+        else:
+            answer = adviser.decide_in_loops(expr, axioms or (), dict(ranges or ()))
+    return original(env, expr, **options) if answer is None else answer
+
+
+def _is_condition(expr: sympy.Basic) -> bool:
+    return isinstance(expr, sympy.logic.boolalg.Boolean)
+
+
+@_wraps(ShapeEnv, "simplify", "expr")
+def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -> Any:
+    with _flag("is_simplifying"):
+        return original(env, *args, **options)
+
+
+@_wraps(ShapeEnv, "_evaluate_expr", "orig_expr")
+def _(advisers: Advisers, original: Any, env: Any, expr: Any, *args: Any, **options: Any) -> Any:
+    try:
+        return original(env, expr, *args, **options)
+    except GuardOnDataDependentSymNode as error:
+        if not _thread.is_simplifying and (answer := advisers(env).insist(expr)) is not None:
+            return answer
+        _add_note(error, advisers(env).explain_check(expr))
+        raise
+
+
+@_wraps(ShapeEnv, "_update_var_to_range", "symbol", "vr", "vr_sloc", "is_constraint")
+def _(
+    advisers: Advisers, original: Any, env: Any, symbol: Any, vr: Any, *args: Any, **options: Any
+) -> Any:
+    if options.get("is_constraint"):
+        advisers(env).sizes.declared[symbol] = as_range(vr)[0] or 0
+    return original(env, symbol, vr, *args, **options)
+
+
+@_wraps(ShapeEnv, "produce_guards_verbose")
+def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -> Any:
+    try:
+        with _flag("is_producing_guards"):
+            return original(env, *args, **options)
+    except ConstraintViolationError as error:
+        _add_note(error, advisers(env).explain_guards())
+        raise
+
+
+@_wraps(ShapeEnv, "get_pruned_guards", "symints")
+def _(advisers: Advisers, original: Any, env: Any, symints: Sequence[Any]) -> Any:
+    """A cached graph keeps only the guards on its own sizes, yet others may have led to it."""
+    guards = original(env, symints)
+    if len(guards) == len(env.guards) and not env.num_deferred_runtime_asserts:
+        return guards
+    known = {field.name: False for field in dataclasses.fields(ShapeGuard)}
+    claims = advisers(env).consequences({each.node.expr for each in symints})
+    return guards + [ShapeGuard(**known | {"expr": c, "sloc": env._get_sloc()}) for c in claims]
+
+
+@_wraps(FxGraphHashDetails, "__init__")
+def _(advisers: Advisers, original: Any, details: Any, *args: Any, **options: Any) -> None:
+    """The setting `cache_key_tag` would reach only the thread that called `enable`."""
+    original(details, *args, **options)
+    details.shapesat_version = version
+
+
+@_wraps(SizeVarAllocator, "_simplify_with_ranges", "expr", "var_ranges")
+def _(advisers: Advisers, original: Any, sizevars: Any, expr: Any, var_ranges: Any) -> Any:
+    index = sizevars.simplify(expr)
+    if not index.has(FloorDiv, ModularIndexing):
+        return index
+    result = advisers(sizevars.shape_env).simplify_index(index, var_ranges, is_final=False)
+    return original(sizevars, index, var_ranges) if result is None else result
+
+
+@_wraps(TritonKernel, "index_to_str", "index")
+def _(advisers: Advisers, original: Any, kernel: Any, index: Any) -> Any:
+    """Nothing expands an index after this, so here it can keep its factors."""
+    if not (isinstance(index, sympy.Expr) and index.args):
+        return original(kernel, index)
+    sizevars = V.graph.sizevars
+    result = advisers(sizevars.shape_env).simplify_index(
+        sizevars.simplify(index), kernel.var_ranges(), is_final=True
+    )
+    if result is None:
+        return original(kernel, index)
+    names = {s: kernel.rename_indexing(s) for s in sorted(result.free_symbols, key=str)}
+    return kernel.kexpr(_renamed(result, names))
+
+
+def _renamed(expr: sympy.Basic, names: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Basic:
+    """Without evaluating it again."""
+    if not expr.args:
+        return names.get(expr, expr)
+    args = [_renamed(arg, names) for arg in expr.args]
+    if expr.is_Add or expr.is_Mul:
+        return expr._from_args(args, True)
+    return expr.func(*args, evaluate=False)
+
+
+def _mismatches() -> Iterator[str]:
+    for patch in _PATCHES:
+        name = f"{patch.owner.__name__}.{patch.name}"
+        if not callable(function := getattr(patch.owner, patch.name, None)):
+            yield f"there is no {name}"
+        elif (*inspect.signature(function).parameters,)[: len(patch.parameters)] != patch.parameters:
+            yield f"{name} does not start with the parameters {', '.join(patch.parameters)}"
+    env = ShapeEnv()
+    yield from (f"there is no ShapeEnv.{name}" for name in _STATE if not hasattr(env, name))
+    if not hasattr(torch.compiler, "is_exporting"):
+        yield "there is no torch.compiler.is_exporting"
+
+
+class Patches:
+    """Wraps PyTorch's functions: all of them, or none if one is not as expected."""
+
+    def __init__(self, advisers: Advisers) -> None:
+        if reasons := list(_mismatches()):
+            raise _unsupported("; ".join(reasons))
+        self._is_active = True
+        self._applied = [self._apply(patch, advisers) for patch in _PATCHES]
+
+    def _apply(self, patch: _Patch, advisers: Advisers) -> tuple[_Patch, Any, Any]:
+        original, own = getattr(patch.owner, patch.name), vars(patch.owner).get(patch.name)
+
+        @functools.wraps(original)
+        def wrapper(*args: Any, **options: Any) -> Any:
+            if self._is_active:
+                return patch.wrapper(advisers, original, *args, **options)
+            return original(*args, **options)
+
+        setattr(patch.owner, patch.name, wrapper)
+        return patch, wrapper, own
+
+    def remove(self) -> None:
+        """A wrapper that other code has wrapped in turn stays, and does nothing."""
+        self._is_active = False
+        for patch, wrapper, own in self._applied:
+            if vars(patch.owner).get(patch.name) is not wrapper:
+                continue
+            if own is None:
+                delattr(patch.owner, patch.name)
+            else:
+                setattr(patch.owner, patch.name, own)
