@@ -3,18 +3,22 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import sympy
 
 from .._error import Error
-from . import _indices, _notes
 from ._facts import Facts
+from ._indices import Indices
 from ._internals import Sizes, as_range
 from ._knowledge import Knowledge
+from ._notes import Notes
 from ._report import Report, Tally
 
 Answer: TypeAlias = sympy.Basic | None
+#: Each possible answer, and the claim that would show it.
+Candidates: TypeAlias = dict[sympy.Basic, int]
+Result = TypeVar("Result")
 
 
 class Adviser:
@@ -27,16 +31,22 @@ class Adviser:
         self._knowledge: Knowledge | None = None
         self._answers: dict[Hashable, Answer] = {}
         self._version = 0
-        #: Each answer that rests on guards or assertions, and its question.
+        #: Each question whose answer may rest on guards or assertions, and that answer.
         self._consequences: dict[sympy.Basic, sympy.Basic] = {}
 
-    def decide(self, claim: sympy.Basic) -> Answer:
-        """True or false, by all that is known."""
+    def decide(self, expr: sympy.Basic, *, insist: bool = False) -> Answer:
+        """The one value of a condition, by all that is known.
+
+        With `insist`, it may be an integer too, and Z3 tries what the cheap provers cannot.
+        """
 
         def work(known: Knowledge) -> Answer:
-            return self._noted(claim, self._decide(known, known.everything, claim))
+            candidates = _candidates(known, expr, may_be_integer=insist)
+            if (answer := _proved(known.everything, candidates, insist=insist)) is not None:
+                self._consequences[expr] = answer
+            return answer
 
-        return self._ask(self._report.conditions, claim, "everything", work)
+        return self._ask(self._report.conditions, expr, ("everything", insist), work)
 
     def decide_in_ranges(self, claim: sympy.Basic, *, insist: bool) -> Answer:
         """By the ranges alone. With `insist`, Z3 tries a claim that would fail an export."""
@@ -44,7 +54,7 @@ class Adviser:
         def work(known: Knowledge) -> Answer:
             replaced = self.sizes.replace(claim)
             is_fatal = insist and not replaced.free_symbols.isdisjoint(self.sizes.declared)
-            return self._decide(known, known.ranges, replaced, is_fatal)
+            return _proved(known.ranges, _candidates(known, replaced), insist=is_fatal)
 
         return self._ask(self._report.conditions, claim, ("ranges", insist), work)
 
@@ -52,37 +62,59 @@ class Adviser:
         self, claim: sympy.Basic, facts: Sequence[sympy.Basic], ranges: Mapping[sympy.Basic, Any]
     ) -> Answer:
         """By the ranges, and by the `facts` and further `ranges` that the caller gives."""
+        variables = [symbol for symbol in claim.free_symbols if symbol not in self.sizes.ranges]
+        ends = tuple((v, as_range(ranges[v])) for v in sorted(variables, key=str) if v in ranges)
 
         def work(known: Knowledge) -> Answer:
             replaced = self.sizes.replace(claim)
-            known.reader.condition(replaced)
-            variables = replaced.free_symbols - self.sizes.ranges.keys()
-            loops = [fact for fact in facts if not variables.isdisjoint(fact.free_symbols)]
-            others = [fact for fact in facts if fact in known.conditions]
-            terms = self._local_facts(known, replaced, loops, others)
-            for variable in sorted(variables & ranges.keys(), key=str):
+            candidates = _candidates(known, replaced)
+            loops = [fact for fact in facts if not fact.free_symbols.isdisjoint(variables)]
+            guards = [fact for fact in facts if fact in known.conditions]
+            terms = self._local_facts(known, replaced, loops, guards)
+            for variable, bounds in ends:
                 if (term := known.reader.number(variable)) is not None:
-                    terms += known.in_range(term, as_range(ranges[variable]))
+                    terms += known.in_range(term, bounds)
             with known.ranges.scope(terms):
-                return self._decide(known, known.ranges, replaced)
+                return _proved(known.ranges, candidates)
 
-        key = tuple(facts), tuple(ranges.items())
-        return self._ask(self._report.conditions, claim, key, work)
+        return self._ask(self._report.conditions, claim, (tuple(facts), ends), work)
 
-    def insist(self, expr: sympy.Basic) -> Answer:
-        """The one value of a condition or an integer, for which PyTorch is about to give up."""
+    def decide_unless_empty(
+        self, claim: sympy.Basic, *, insist: bool
+    ) -> tuple[sympy.Basic, list[sympy.Basic]] | None:
+        """Its value if some sizes are not 0, and those sizes.
 
-        def work(known: Knowledge) -> Answer:
-            facts, graph = known.everything, known.graph
-            if (term := known.reader.number(expr)) is None:
-                return self._noted(expr, self._decide(known, facts, expr, insist=True))
-            if (value := _notes.some_value(known, term)) is None:
+        Without `insist`, the other value must follow where any of them is 0. Checking them then
+        rejects just the inputs that a guard would.
+        """
+
+        def work(known: Knowledge) -> tuple[sympy.Basic, list[sympy.Basic]] | None:
+            facts, candidates = known.everything, _candidates(known, claim)
+            nonzero = known.possibly_empty(self.sizes.ranges if insist else claim.free_symbols)
+
+            def value(conditions: Iterable[int]) -> Answer:
+                with facts.scope(list(conditions)):
+                    return _proved(facts, candidates)
+
+            if not nonzero or (answer := value(nonzero.values())) is None:
                 return None
-            claim = graph.apply("==", term, graph.integer(value))
-            is_proved = self._is_readable(known, expr, term) and self._proves(facts, claim, True)
-            return self._noted(expr, sympy.Integer(value)) if is_proved else None
+            for size, condition in list(nonzero.items()):
+                if value(nonzero[other] for other in nonzero if other != size) is answer:
+                    del nonzero[size]
+                elif not insist and value([known.graph.apply("not", condition)]) is not ~answer:
+                    return None
+            return answer, list(nonzero)
 
-        return self._ask(self._report.conditions, expr, "insist", work)
+        return self._attempt(work)
+
+    def understands(self, claim: sympy.Basic) -> bool:
+        """Whether no part of it is opaque."""
+
+        def work(known: Knowledge) -> bool:
+            leaves = known.reader.leaves_of(known.reader.condition(self.sizes.replace(claim)))
+            return all(leaf.is_Symbol for leaf in leaves)
+
+        return bool(self._attempt(work))
 
     def simplify_index(
         self, index: sympy.Basic, extents: Mapping[sympy.Basic, Any], *, is_final: bool
@@ -92,14 +124,10 @@ class Adviser:
         extents = {variable: extent for variable, extent in extents.items() if variable in symbols}
 
         def work(known: Knowledge) -> Answer:
-            if (source := known.reader.number(index)) is None:
-                return None
+            known.reader.read(index)
             loops = [sympy.Lt(*loop, evaluate=False) for loop in extents.items()]
             with known.ranges.scope(self._local_facts(known, index, loops, known.conditions)):
-                found = _indices.simplify(known, index, source, extents.keys(), is_final)
-                if found is not None and found[1] != source:
-                    self._verify(known.ranges, known.graph.apply("==", source, found[1]), source)
-            return found and found[0]
+                return Indices(known, self.sizes).simplify(index, is_final)
 
         return self._ask(self._report.indices, index, (is_final, *extents.items()), work)
 
@@ -108,31 +136,35 @@ class Adviser:
         with self._lock:
             decided = [(self.sizes.replace(q), a) for q, a in self._consequences.items()]
         return [
-            sympy.Eq(q, a) if a.is_Integer else q if a else sympy.Not(q)
-            for q, a in decided
-            if q.free_symbols and q.free_symbols <= symbols
+            sympy.Eq(question, answer) if answer.is_Integer else question if answer else ~question
+            for question, answer in decided
+            if question.free_symbols and question.free_symbols <= symbols
         ]
 
-    def explain_check(self, claim: sympy.Basic) -> str | None:
-        return self._attempt(lambda known: _notes.on_check(known, self.sizes, claim))
+    def note_on_data(self, claim: sympy.Basic) -> str | None:
+        return self._attempt(lambda known: Notes(known, self.sizes).on_data(claim))
 
-    def explain_guards(self) -> str | None:
-        return self._attempt(lambda known: _notes.on_guards(known, self.sizes))
+    def note_on_guards(self, guards: Sequence[sympy.Basic]) -> str | None:
+        return self._attempt(lambda known: Notes(known, self.sizes).on_guards(guards))
 
-    def _attempt(self, work: Callable[[Knowledge], Any]) -> Any:
+    def _attempt(self, work: Callable[[Knowledge], Result]) -> Result | None:
         with self._lock:
             try:
-                if self._knowledge is None or not self._knowledge.follow():
-                    self._knowledge = Knowledge(self.sizes)
-                    self._answers.clear()
-                    self._knowledge.follow()
-                if self._version != self._knowledge.version:
-                    self._version = self._knowledge.version
-                    self._answers.clear()
-                return work(self._knowledge)
+                return work(self._current_knowledge())
             except (Error, RecursionError):
                 # The expression is beyond a limit of the core, or of SymPy.
                 return None
+
+    def _current_knowledge(self) -> Knowledge:
+        known = self._knowledge
+        if known is None or not known.follow():
+            known = self._knowledge = Knowledge(self.sizes, self._report)
+            self._answers.clear()
+            known.follow()
+        if self._version != known.version:
+            self._version = known.version
+            self._answers.clear()
+        return known
 
     def _ask(
         self, tally: Tally, question: sympy.Basic, key: Hashable, work: Callable[..., Answer]
@@ -147,51 +179,37 @@ class Adviser:
 
         return self._attempt(remembered)
 
-    def _noted(self, question: sympy.Basic, answer: Answer) -> Answer:
-        if answer is not None:
-            self._consequences[question] = answer
-        return answer
-
     def _local_facts(
         self,
         known: Knowledge,
         expr: sympy.Basic,
         loops: Iterable[sympy.Basic],
-        conditions: Iterable[sympy.Basic],
+        guards: Iterable[sympy.Basic],
     ) -> list[int]:
-        """The loops, and the conditions on no other symbols: a cached graph keeps only those."""
+        """The loops, and the guards on no other symbols: a cached graph keeps only those."""
         facts = [self.sizes.replace(loop) for loop in loops]
         symbols = expr.free_symbols.union(*(fact.free_symbols for fact in facts))
-        facts += [self.sizes.replace(each) for each in conditions if each.free_symbols <= symbols]
+        facts += [self.sizes.replace(g) for g in guards if known.conditions[g] <= symbols]
         return [known.reader.condition(fact) for fact in facts]
 
-    def _is_readable(self, known: Knowledge, expr: sympy.Basic, term: int) -> bool:
-        """A proof must not hide a zero divisor inside an opaque leaf."""
-        leaves = known.reader.leaves_of(term)
-        symbols = (symbol for leaf in leaves for symbol in leaf.free_symbols)
-        return all(map(self.sizes.is_ordinary, symbols)) and all(map(known.reader.is_total, leaves))
 
-    def _decide(
-        self, known: Knowledge, facts: Facts, claim: sympy.Basic, insist: bool = False
-    ) -> Answer:
-        term = known.reader.condition(claim)
-        if not self._is_readable(known, claim, term):
-            return None
-        for answer, each in ((sympy.true, term), (sympy.false, known.graph.apply("not", term))):
-            if self._proves(facts, each, insist):
-                return answer
-        return None
+def _candidates(known: Knowledge, expr: sympy.Basic, *, may_be_integer: bool = False) -> Candidates:
+    """What is read lasts, so this must not be called in a scope."""
+    graph, reader = known.graph, known.reader
+    if (term := reader.number(expr)) is not None:
+        if not may_be_integer or (value := known.everything.some_value(term)) is None:
+            return {}
+        found = {sympy.Integer(value): graph.apply("==", term, graph.integer(value))}
+    elif reader.is_condition(expr):
+        term = reader.condition(expr)
+        found = {sympy.true: term, sympy.false: graph.apply("not", term)}
+    else:
+        return {}
+    return found if known.is_trusted(term) else {}
 
-    def _proves(self, facts: Facts, claim: int, insist: bool) -> bool:
-        if not (facts.prove(claim).verdict if insist else facts.holds(claim)):
-            return False
-        self._verify(facts, claim)
-        return True
 
-    def _verify(self, facts: Facts, claim: int, where_defined: int | None = None) -> None:
-        if self._report.verify:
-            from ._verify import confirms
-
-            assert self._knowledge is not None
-            reader = self._knowledge.reader
-            self._report._count_check(confirms(reader, facts.terms, claim, where_defined))
+def _proved(facts: Facts, candidates: Candidates, *, insist: bool = False) -> Answer:
+    for answer, claim in candidates.items():
+        if facts.prove(claim).verdict if insist else facts.holds(claim):
+            return answer
+    return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import weakref
 from typing import Any
@@ -23,7 +22,6 @@ class Hook(Report):
 
     def __init__(self) -> None:
         super().__init__()
-        self.verify = os.environ.get("SHAPESAT_TORCH_VERIFY", "") not in ("", "0")
         self._calls = 0
         self._advisers: weakref.WeakKeyDictionary[Any, Adviser] = weakref.WeakKeyDictionary()
         # Missing rule files should fail here, and not in the middle of a compilation.

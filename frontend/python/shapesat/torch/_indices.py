@@ -10,6 +10,7 @@ from .._traversal import post_order
 from ..sympy._classes import class_name
 from ..sympy._durable import durable
 from ..sympy._writer import Writer
+from ._internals import Sizes
 from ._knowledge import Knowledge
 
 _ARITHMETIC = ("+", "-", "neg", "*", "//", "%")
@@ -17,35 +18,69 @@ _DIVISIONS = ("FloorDiv", "CleanDiv", "Mod", "PythonMod", "ModularIndexing")
 _INT32_MAX = 2**31 - 1
 
 
-def simplify(
-    known: Knowledge, index: sympy.Basic, source: int, variables: Set[sympy.Basic], is_final: bool
-) -> tuple[sympy.Basic, int] | None:
-    """An index and its term, under the facts in `known.ranges`. None leaves it to Inductor."""
-    graph, reader = known.graph, known.reader
-    nodes = graph.nodes([source])
-    if any(node[0] == "var" and node[2] == "bool" for node in nodes.values()):
-        return None
-    term = _without_bits(graph, known.ranges.simplify(source), nodes.keys())
-    if term is None or not _is_safe(known, source, term):
-        return None
-    if (terms := durable(reader, [term], has_floor_div=True)) is None:
-        return None
-    result = Writer(reader).write(terms)[0]
-    if not result.free_symbols <= index.free_symbols:
-        return None
-    if is_final:
+class Indices:
+    """For the loops that are open in `known.ranges`."""
+
+    def __init__(self, known: Knowledge, sizes: Sizes) -> None:
+        self._graph = known.graph
+        self._reader = known.reader
+        self._facts = known.ranges
+        self._sizes = sizes
+
+    def simplify(self, index: sympy.Basic, is_final: bool) -> sympy.Basic | None:
+        """A better one, if there is one. Unless it `is_final`, it is better when expanded."""
+        graph, source = self._graph, self._reader.integer(index)
+        if source is None or (term := self._cheapest(source)) is None:
+            return None
+        # Inductor compares indices to fuse loops, so a mere change of spelling does harm.
+        if not is_final and len(_divisions(graph, term)) >= len(_divisions(graph, source)):
+            return None
+        result = Writer(self._reader).write([term])[0]
+        if not result.free_symbols <= index.free_symbols:
+            return None
+        if not is_final:
+            result = sympy.expand(result)
+            return result if sum(_operators(result)) < sum(_operators(index)) else None
         # The shape of Triton's block, and its mask, were chosen by the variables.
-        lost = index.free_symbols - result.free_symbols
-        is_usable = all(symbol.name.startswith(("s", "ps", "u")) for symbol in lost)
-        return (result, term) if is_usable and _cost(result, variables) < _cost(index, variables) else None
-    result = sympy.expand(result)
-    if _cost(result, variables) < _cost(index, variables):
-        return result, term
-    return index, source
+        keeps_shape = all(map(self._sizes.is_size, index.free_symbols - result.free_symbols))
+        return result if keeps_shape and _operators(result) < _operators(index) else None
+
+    def _cheapest(self, source: int) -> int | None:
+        graph, given = self._graph, self._graph.nodes([source])
+        # An opaque condition would not come back from the context as the same leaf.
+        if any(node[0] == "var" and node[2] == "bool" for node in given.values()):
+            return None
+        term = _without_bits(graph, self._facts.simplify(source), given.keys())
+        if term is None or term == source:
+            return None
+        terms = durable(self._reader, [term], has_floor_div=True)
+        return terms[0] if terms and self._cannot_wrap(source, terms[0]) else None
+
+    def _cannot_wrap(self, source: int, result: int) -> bool:
+        """Whether each new operand of a division fits 32 bits if those of the source do.
+
+        Sums and products may wrap on the way. Sizes alone are computed in 64 bits.
+        """
+        graph, holds = self._graph, self._facts.holds
+        given = _divided(graph, source)
+        limits = [graph.integer(_INT32_MAX), *given, source]
+        for term in _divided(graph, result):
+            symbols = [s for leaf in self._reader.leaves_of(term) for s in leaf.free_symbols]
+            if (
+                term in given
+                or graph.node(term)[0] == "var"
+                or all(map(self._sizes.is_size, symbols))
+            ):
+                continue
+            if not holds(graph.apply(">=", term, graph.integer(-_INT32_MAX))):
+                return False
+            if not any(holds(graph.apply("<=", term, limit)) for limit in limits):
+                return False
+        return True
 
 
-def _cost(index: sympy.Basic, variables) -> tuple[int, int]:
-    """Its divisions, then its other operators."""
+def _operators(index: sympy.Basic) -> tuple[int, int]:
+    """The number of its divisions, and of the others."""
     divisions = others = 0
     for part in set(post_order([index], lambda part: part.args)):
         if (name := class_name(part)) in _DIVISIONS:
@@ -70,7 +105,9 @@ def _without_bits(graph: _core.Graph, root: int, given: Set[int]) -> int | None:
         if op in _ARITHMETIC:
             images[term] = graph.apply(op, *args)
         elif op in ("<<", ">>") and literal is not None and 0 <= literal < 63:
-            images[term] = graph.apply("*" if op == "<<" else "//", args[0], graph.integer(2**literal))
+            images[term] = graph.apply(
+                "*" if op == "<<" else "//", args[0], graph.integer(2**literal)
+            )
         elif op == "&" and literal and (image := _masked(graph, args[0], literal)) is not None:
             images[term] = image
         else:
@@ -91,24 +128,11 @@ def _masked(graph: _core.Graph, term: int, mask: int) -> int | None:
     return graph.apply("*", graph.integer(low), term) if low > 1 else term
 
 
-def _is_safe(known: Knowledge, source: int, result: int) -> bool:
-    """Whether each new division is of numbers that cannot have wrapped, or turned negative.
-
-    Inductor chose the width of its integers for the source. Sums and products may wrap on the way.
-    """
-    graph = known.graph
-    given = _divided(graph, source)
-    limits = [graph.integer(_INT32_MAX), *given, source]
-    for term in _divided(graph, result):
-        if term in given or graph.node(term)[0] == "var":
-            continue
-        is_small = any(known.ranges.holds(graph.apply("<=", term, limit)) for limit in limits)
-        if not (is_small and known.reader.proves(">=", term)):
-            return False
-    return True
-
-
-def _divided(graph: _core.Graph, root: int) -> dict[int, None]:
-    """Its dividends and divisors."""
+def _divisions(graph: _core.Graph, root: int) -> list[tuple[int, ...]]:
+    """The operands of each. A quotient and its remainder count once."""
     nodes = graph.nodes([root]).values()
-    return dict.fromkeys(term for op, *args in nodes if op in ("//", "%") for term in args)
+    return list(dict.fromkeys(node[1:] for node in nodes if node[0] in ("//", "%")))
+
+
+def _divided(graph: _core.Graph, root: int) -> list[int]:
+    return [term for operands in _divisions(graph, root) for term in operands]

@@ -18,6 +18,7 @@ import torch
 from .._core import version
 from .._engine import INT64_MAX, INT64_MIN
 from .._error import Error
+from .._traversal import post_order
 
 
 def _unsupported(reason: object) -> Error:
@@ -36,11 +37,15 @@ try:
     from torch.fx.experimental.symbolic_shapes import (
         ConstraintViolationError,
         GuardOnDataDependentSymNode,
+        RuntimeAssert,
         ShapeEnv,
         ShapeGuard,
+        uninteresting_files,
     )
     from torch.utils._sympy.functions import FloorDiv, ModularIndexing
+    from torch.utils._sympy.symbol import SymT, symbol_is_type
     from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
+    from torch.utils._traceback import CapturedTraceback
 except ImportError as error:
     raise _unsupported(error) from error
 
@@ -52,8 +57,9 @@ Range: TypeAlias = tuple[int | None, int | None]
 #: `var_to_val` was renamed.
 _HINTS = "backed_var_to_val" if hasattr(ShapeEnv, "add_backed_var_to_val") else "var_to_val"
 _STATE = (_HINTS, "var_to_range", "var_to_sources", "replacements", "guards")
-_STATE += ("deferred_runtime_asserts", "num_deferred_runtime_asserts", "specialize_zero_one")
-_STATE += ("replace", "_debug_name", "_get_sloc")
+_STATE += ("deferred_runtime_asserts", "num_deferred_runtime_asserts", "runtime_asserts_frozen")
+_STATE += ("frozen", "replace", "_debug_name", "_get_sloc", "_suppress_guards_tls")
+_STATE += ("_update_version_counter",)
 
 
 class Sizes:
@@ -84,9 +90,6 @@ class Sizes:
     def condition_count(self) -> int:
         return len(self._env.guards) + int(self._env.num_deferred_runtime_asserts)
 
-    def guards(self) -> list[sympy.Basic]:
-        return [guard.expr for guard in self._env.guards]
-
     def conditions(self) -> list[sympy.Basic]:
         """The guards and the runtime assertions."""
         asserts = itertools.chain(*self._env.deferred_runtime_asserts.values())
@@ -98,6 +101,10 @@ class Sizes:
     def hint(self, symbol: sympy.Basic) -> sympy.Basic | None:
         """Its value in the example. A value that is read from data has none."""
         return getattr(self._env, _HINTS).get(symbol)
+
+    def is_size(self, symbol: sympy.Basic) -> bool:
+        """Whether it has one value in all of a kernel."""
+        return symbol in self.ranges or symbol_is_type(symbol, SymT.PRECOMPUTED_SIZE)
 
     def is_ordinary(self, symbol: sympy.Basic) -> bool:
         """The ragged axis of a nested tensor is no number."""
@@ -120,9 +127,18 @@ class Sizes:
         except Exception:  # Its analysis is partial, and fails in many ways.
             return None, None
 
+    def may_be_empty(self, symbol: sympy.Basic) -> bool:
+        return self._is_unchecked(symbol) and self.bounds(symbol)[0] == 0
+
+    def _is_unchecked(self, symbol: sympy.Basic) -> bool:
+        """Whether its least value is 2 only while it is traced."""
+        if self._checks_small_sizes or not symbol.is_integer or self.hint(symbol) is None:
+            return False
+        return symbol in self.ranges and bool(self._env.var_to_range[symbol].lower == 2)
+
     def _range(self, symbol: sympy.Symbol) -> Any:
         known = self._env.var_to_range[symbol]
-        if self._checks_small_sizes or known.lower != 2 or self.hint(symbol) is None:
+        if not self._is_unchecked(symbol):
             return known
         return ValueRanges(min(2, max(0, self.declared.get(symbol, 0))), known.upper)
 
@@ -141,15 +157,18 @@ class Adviser(Protocol):
 
     sizes: Sizes
 
-    def decide(self, claim: sympy.Basic) -> sympy.Basic | None: ...
+    def decide(self, expr: sympy.Basic, *, insist: bool = False) -> sympy.Basic | None: ...
     def decide_in_ranges(self, claim: sympy.Basic, *, insist: bool) -> sympy.Basic | None: ...
     def decide_in_loops(
         self, claim: sympy.Basic, facts: Sequence[sympy.Basic], ranges: Mapping[sympy.Basic, Any]
     ) -> sympy.Basic | None: ...
-    def insist(self, expr: sympy.Basic) -> sympy.Basic | None: ...
+    def understands(self, claim: sympy.Basic) -> bool: ...
+    def decide_unless_empty(
+        self, claim: sympy.Basic, *, insist: bool
+    ) -> tuple[sympy.Basic, list[sympy.Basic]] | None: ...
     def consequences(self, symbols: set[sympy.Basic]) -> list[sympy.Basic]: ...
-    def explain_check(self, claim: sympy.Basic) -> str | None: ...
-    def explain_guards(self) -> str | None: ...
+    def note_on_data(self, claim: sympy.Basic) -> str | None: ...
+    def note_on_guards(self, guards: Sequence[sympy.Basic]) -> str | None: ...
     def simplify_index(
         self, index: sympy.Basic, extents: Mapping[sympy.Basic, Any], *, is_final: bool
     ) -> sympy.Basic | None: ...
@@ -188,7 +207,7 @@ Advisers: TypeAlias = Callable[[Any], Adviser]
 class _Patch:
     owner: type
     name: str
-    #: The parameters that `wrapper` relies on, which come first and in this order.
+    #: The parameters that `wrapper` relies on, which follow `self` in this order.
     parameters: tuple[str, ...]
     #: Takes the advisers, the original function, and that function's arguments.
     wrapper: Callable[..., Any]
@@ -198,7 +217,7 @@ _PATCHES: list[_Patch] = []
 
 
 def _wraps(owner: type, name: str, *parameters: str) -> Callable[[Any], None]:
-    return lambda wrapper: _PATCHES.append(_Patch(owner, name, ("self", *parameters), wrapper))
+    return lambda wrapper: _PATCHES.append(_Patch(owner, name, parameters, wrapper))
 
 
 @_wraps(ShapeEnv, "_maybe_evaluate_static", "expr", "unbacked_only", "compute_hint")
@@ -207,7 +226,7 @@ def _(advisers: Advisers, original: Any, env: Any, expr: Any, **options: Any) ->
     # The other options ask for something else, or under further assumptions.
     is_plain = not any(options[name] for name in options.keys() - {"axioms", "var_to_range"})
     answer = None
-    if is_plain and isinstance(expr, sympy.Basic) and expr.args and _is_condition(expr):
+    if is_plain and _is_condition(expr):
         adviser = advisers(env)
         if _thread.is_simplifying or axioms == ():
             is_last = _thread.is_producing_guards and not _thread.is_simplifying
@@ -216,11 +235,15 @@ def _(advisers: Advisers, original: Any, env: Any, expr: Any, **options: Any) ->
             answer = adviser.decide(expr)
         else:
             answer = adviser.decide_in_loops(expr, axioms or (), dict(ranges or ()))
+            # Only an optimization hangs on this, and PyTorch would take long to find no more.
+            if adviser.understands(expr):
+                return answer
     return original(env, expr, **options) if answer is None else answer
 
 
-def _is_condition(expr: sympy.Basic) -> bool:
-    return isinstance(expr, sympy.logic.boolalg.Boolean)
+def _is_condition(expr: object) -> bool:
+    """One with operands. To SymPy, a symbol is a `Boolean` too."""
+    return isinstance(expr, sympy.logic.boolalg.Boolean) and bool(expr.args)
 
 
 @_wraps(ShapeEnv, "simplify", "expr")
@@ -231,13 +254,47 @@ def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -
 
 @_wraps(ShapeEnv, "_evaluate_expr", "orig_expr")
 def _(advisers: Advisers, original: Any, env: Any, expr: Any, *args: Any, **options: Any) -> Any:
+    """Here PyTorch adds a guard on what it cannot decide, or gives up if that depends on data."""
+    adviser = advisers(env)
+    if _would_guard_export(env, expr):
+        if (answer := adviser.decide(expr, insist=True)) is None:
+            answer = _assert_not_empty(adviser, env, expr, insist=False)
+        if answer is not None:
+            return answer
     try:
         return original(env, expr, *args, **options)
     except GuardOnDataDependentSymNode as error:
-        if not _thread.is_simplifying and (answer := advisers(env).insist(expr)) is not None:
+        if (answer := adviser.decide(expr, insist=True)) is None:
+            answer = _assert_not_empty(adviser, env, expr, insist=True)
+        if answer is not None:
             return answer
-        _add_note(error, advisers(env).explain_check(expr))
+        _add_note(error, adviser.note_on_data(expr))
         raise
+
+
+def _would_guard_export(env: Any, expr: Any) -> bool:
+    return (
+        torch.compiler.is_exporting()
+        and _is_condition(expr)
+        and expr.free_symbols <= getattr(env, _HINTS).keys()
+        and env._maybe_evaluate_static(expr) is None
+    )
+
+
+def _assert_not_empty(adviser: Adviser, env: Any, claim: Any, *, insist: bool) -> Any:
+    """The value of a claim that needs only sizes above 0. The program will check those."""
+    is_closed = env.frozen or env.runtime_asserts_frozen or env._suppress_guards_tls()
+    if is_closed or not (torch.compiler.is_exporting() and _is_condition(claim)):
+        return None
+    answer, sizes = adviser.decide_unless_empty(claim, insist=insist) or (None, [])
+    for size in sizes:
+        # Evaluated, it would be true: PyTorch's symbols are positive.
+        condition = sympy.Le(1, size, evaluate=False)
+        check = RuntimeAssert(condition, str(condition), CapturedTraceback.extract())
+        env.deferred_runtime_asserts.setdefault(None, []).append(check)
+        env.num_deferred_runtime_asserts += 1
+        env._update_version_counter()
+    return answer
 
 
 @_wraps(ShapeEnv, "_update_var_to_range", "symbol", "vr", "vr_sloc", "is_constraint")
@@ -255,7 +312,9 @@ def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -
         with _flag("is_producing_guards"):
             return original(env, *args, **options)
     except ConstraintViolationError as error:
-        _add_note(error, advisers(env).explain_guards())
+        guards = [guard.expr for guard in env.guards]
+        left = [guard for guard in guards if env._maybe_evaluate_static(guard, axioms=()) is None]
+        _add_note(error, advisers(env).note_on_guards(left))
         raise
 
 
@@ -270,6 +329,29 @@ def _(advisers: Advisers, original: Any, env: Any, symints: Sequence[Any]) -> An
     return guards + [ShapeGuard(**known | {"expr": c, "sloc": env._get_sloc()}) for c in claims]
 
 
+@_wraps(FloorDiv, "eval", "base", "divisor")
+def _(advisers: Advisers, original: Any, kind: Any, base: Any, divisor: Any) -> Any:
+    """To cancel a common factor it calls `sympy.simplify`, which is slow on nested divisions."""
+    parts = post_order([base, divisor], _polynomial_operands)
+    calls = dict.fromkeys(part for part in parts if part.is_Function and part.is_integer)
+    if divisor.is_Number or not calls or base in calls:
+        return original(kind, base, divisor)
+    symbols = {call: _stand_in(place) for place, call in enumerate(calls)}
+    result = kind(base.xreplace(symbols), divisor.xreplace(symbols))
+    if result.func is kind and result.args == (base.xreplace(symbols), divisor.xreplace(symbols)):
+        return None
+    return result.xreplace({symbol: call for call, symbol in symbols.items()})
+
+
+@functools.cache
+def _stand_in(place: int) -> sympy.Symbol:
+    return sympy.Dummy(f"call{place}", integer=True)
+
+
+def _polynomial_operands(expr: sympy.Basic) -> Any:
+    return expr.args if expr.is_Add or expr.is_Mul or expr.is_Pow else ()
+
+
 @_wraps(FxGraphHashDetails, "__init__")
 def _(advisers: Advisers, original: Any, details: Any, *args: Any, **options: Any) -> None:
     """The setting `cache_key_tag` would reach only the thread that called `enable`."""
@@ -279,11 +361,38 @@ def _(advisers: Advisers, original: Any, details: Any, *args: Any, **options: An
 
 @_wraps(SizeVarAllocator, "_simplify_with_ranges", "expr", "var_ranges")
 def _(advisers: Advisers, original: Any, sizevars: Any, expr: Any, var_ranges: Any) -> Any:
+    """Each division goes by itself, so that it comes out alike in all indices that have it."""
     index = sizevars.simplify(expr)
+    adviser, simpler = advisers(sizevars.shape_env), {}
+    for part in post_order([index], _polynomial_operands):
+        if part.is_Function:
+            result = adviser.simplify_index(part, var_ranges, is_final=False)
+            simpler.update({} if result is None else {part: result})
+    index = index.xreplace(simpler)
+    if index.is_Add and index.has(FloorDiv, ModularIndexing):
+        result = adviser.simplify_index(index, var_ranges, is_final=False)
+        index = index if result is None else result
     if not index.has(FloorDiv, ModularIndexing):
-        return index
-    result = advisers(sizevars.shape_env).simplify_index(index, var_ranges, is_final=False)
-    return original(sizevars, index, var_ranges) if result is None else result
+        return sizevars.simplify(index)
+    return original(sizevars, index, var_ranges)
+
+
+def _compare_lazily(name: str, relation: Any) -> None:
+    @_wraps(SizeVarAllocator, f"statically_known_{name}", "left", "right")
+    def _(advisers: Advisers, original: Any, sizevars: Any, left: Any, right: Any) -> Any:
+        """SymPy's attempt to evaluate the relation takes longer than the answer."""
+        if all(isinstance(side, int | sympy.Expr) for side in (left, right)):
+            claim = relation(left, right, evaluate=False)
+            if claim.free_symbols:
+                return sizevars.statically_known_true(claim)
+        return original(sizevars, left, right)
+
+
+_compare_lazily("equals", sympy.Eq)
+_compare_lazily("leq", sympy.Le)
+_compare_lazily("geq", sympy.Ge)
+_compare_lazily("lt", sympy.Lt)
+_compare_lazily("gt", sympy.Gt)
 
 
 @_wraps(TritonKernel, "index_to_str", "index")
@@ -298,7 +407,7 @@ def _(advisers: Advisers, original: Any, kernel: Any, index: Any) -> Any:
     if result is None:
         return original(kernel, index)
     names = {s: kernel.rename_indexing(s) for s in sorted(result.free_symbols, key=str)}
-    return kernel.kexpr(_renamed(result, names))
+    return kernel.kexpr(_renamed(result, names), simplify=False)
 
 
 def _renamed(expr: sympy.Basic, names: Mapping[sympy.Basic, sympy.Basic]) -> sympy.Basic:
@@ -311,12 +420,19 @@ def _renamed(expr: sympy.Basic, names: Mapping[sympy.Basic, sympy.Basic]) -> sym
     return expr.func(*args, evaluate=False)
 
 
+def _function(patch: _Patch) -> Any:
+    found = getattr(patch.owner, patch.name, None)
+    return found.__func__ if inspect.ismethod(found) else found
+
+
 def _mismatches() -> Iterator[str]:
     for patch in _PATCHES:
         name = f"{patch.owner.__name__}.{patch.name}"
-        if not callable(function := getattr(patch.owner, patch.name, None)):
+        if not callable(function := _function(patch)):
             yield f"there is no {name}"
-        elif (*inspect.signature(function).parameters,)[: len(patch.parameters)] != patch.parameters:
+            continue
+        _, *parameters = inspect.signature(function).parameters
+        if tuple(parameters[: len(patch.parameters)]) != patch.parameters:
             yield f"{name} does not start with the parameters {', '.join(patch.parameters)}"
     env = ShapeEnv()
     yield from (f"there is no ShapeEnv.{name}" for name in _STATE if not hasattr(env, name))
@@ -331,10 +447,12 @@ class Patches:
         if reasons := list(_mismatches()):
             raise _unsupported("; ".join(reasons))
         self._is_active = True
+        # PyTorch's messages blame the innermost frame that is in no such file.
+        uninteresting_files().add(__file__)
         self._applied = [self._apply(patch, advisers) for patch in _PATCHES]
 
     def _apply(self, patch: _Patch, advisers: Advisers) -> tuple[_Patch, Any, Any]:
-        original, own = getattr(patch.owner, patch.name), vars(patch.owner).get(patch.name)
+        original, own = _function(patch), vars(patch.owner).get(patch.name)
 
         @functools.wraps(original)
         def wrapper(*args: Any, **options: Any) -> Any:
@@ -342,12 +460,14 @@ class Patches:
                 return patch.wrapper(advisers, original, *args, **options)
             return original(*args, **options)
 
-        setattr(patch.owner, patch.name, wrapper)
-        return patch, wrapper, own
+        method = classmethod(wrapper) if isinstance(own, classmethod) else wrapper
+        setattr(patch.owner, patch.name, method)
+        return patch, method, own
 
     def remove(self) -> None:
         """A wrapper that other code has wrapped in turn stays, and does nothing."""
         self._is_active = False
+        uninteresting_files().discard(__file__)
         for patch, wrapper, own in self._applied:
             if vars(patch.owner).get(patch.name) is not wrapper:
                 continue

@@ -6,6 +6,7 @@ import sympy
 
 from .. import _core
 from .._engine import default_engine
+from .._floats import Quotient
 from .._traversal import post_order
 from ..sympy._classes import BITWISE, ROUNDINGS, class_name
 from ..sympy._reader import Reader
@@ -16,6 +17,8 @@ _DIVISIONS += ("IntTrueDiv", "FloatTrueDiv")
 #: With the divisions, the classes that cannot raise in any other way.
 _TOTAL = {*_DIVISIONS, *BITWISE, *ROUNDINGS, "ToFloat", "TruncToFloat", "Identity", "Where"}
 _TOTAL |= {"Min", "Max", "Abs", "IsNonOverlappingAndDenseIndicator"}
+#: A dividend up to this rounds as it would without floats.
+_EXACT = 2**50
 
 
 class SizeReader(Reader):
@@ -48,6 +51,24 @@ class SizeReader(Reader):
     def leaves_of(self, *roots: int) -> list[sympy.Basic]:
         nodes = self.graph.nodes(roots).values()
         return [self.leaves[n[1]] for n in nodes if n[0] == "var" and n[1] in self.leaves]
+
+    def rounding_limits(self, leaf: sympy.Basic, term: int) -> list[int]:
+        """Facts on a rounded `a / b` whose `a` has no bound: it is monotone, and exact for long."""
+        graph, rounding = self.graph, ROUNDINGS.get(class_name(leaf) or "")
+        if rounding is None or class_name(leaf.args[0]) != "IntTrueDiv":
+            return []
+        top, bottom = map(self.number, leaf.args[0].args)
+        if top is None or bottom is None or graph.may_fail(top):
+            return []
+        if (divisor := graph.value(bottom) or 0) <= 0:
+            return []
+        exact = self._floats.round(Quotient(top, bottom), rounding)
+        facts = []
+        for sign, beyond, op, clamp in ((1, "<", ">=", "min"), (-1, ">", "<=", "max")):
+            limit = graph.apply(clamp, exact, graph.integer(sign * (_EXACT // divisor)))
+            is_beyond = graph.apply(beyond, top, graph.integer(-sign * _EXACT))
+            facts.append(graph.apply("or", is_beyond, graph.apply(op, term, limit)))
+        return facts
 
     def is_total(self, leaf: sympy.Basic) -> bool:
         """Whether computing an opaque leaf is proved to raise nothing."""
