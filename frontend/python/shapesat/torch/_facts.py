@@ -12,6 +12,9 @@ from .._context import Context
 from .._expr import Expr
 from ._report import Report
 
+#: Work is limited in steps. This is for a question on which Z3 spends them slowly.
+_BACKSTOP_SECONDS = 2.0
+
 
 class Exprs:
     """The `Expr` of each term, made once."""
@@ -46,7 +49,7 @@ class Facts:
         self._exprs = exprs
         self._graph = exprs.graph
         self._report = report
-        self._context = Context(cost="gpu")
+        self._context = Context(cost="gpu", timeout=_BACKSTOP_SECONDS)
         self._terms: list[int] = []
         #: The context learns the others when it is next asked.
         self._stated = 0

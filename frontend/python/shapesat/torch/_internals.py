@@ -324,7 +324,7 @@ def _(advisers: Advisers, original: Any, env: Any, symints: Sequence[Any]) -> An
     guards = original(env, symints)
     if len(guards) == len(env.guards) and not env.num_deferred_runtime_asserts:
         return guards
-    known = {field.name: False for field in dataclasses.fields(ShapeGuard)}
+    known = dict.fromkeys(ShapeGuard._fields, False)
     claims = advisers(env).consequences({each.node.expr for each in symints})
     return guards + [ShapeGuard(**known | {"expr": c, "sloc": env._get_sloc()}) for c in claims]
 
@@ -436,6 +436,10 @@ def _mismatches() -> Iterator[str]:
             yield f"{name} does not start with the parameters {', '.join(patch.parameters)}"
     env = ShapeEnv()
     yield from (f"there is no ShapeEnv.{name}" for name in _STATE if not hasattr(env, name))
+    if getattr(ShapeGuard, "_fields", ())[:2] != ("expr", "sloc"):
+        yield "a ShapeGuard does not start with expr, sloc"
+    if list(inspect.signature(RuntimeAssert).parameters) != ["expr", "msg", "stack"]:
+        yield "a RuntimeAssert is not made of expr, msg, stack"
     if not hasattr(torch.compiler, "is_exporting"):
         yield "there is no torch.compiler.is_exporting"
 
