@@ -247,3 +247,57 @@ def test_random_arithmetic_keeps_its_values_even_where_it_wraps():
             point = rng.choice((0, 1, 6, 2**60 - 1)), rng.choice(ends), rng.choice(ends)
             arguments = np.broadcast_to(0.0, point[0]), *point[1:]
             assert function(*arguments) == plain(*arguments), (pytensor.pp(output), point)
+
+
+h = pt.minimum(n, 4096)
+
+
+def floats(function):
+    nodes = function.maker.fgraph.toposort()
+    return sum(node.outputs[0].type.dtype.startswith("float") for node in nodes)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        (pt.floor(h.astype("float64") * 2).astype("int64"), lambda n: 2 * n),
+        (pt.ceil(h / 8).astype("int64") - (h + 7) // 8, lambda n: 0),
+        (pt.arange(0, 4 * h, 4).shape[0], lambda n: n),
+        (pt.arange(0, h, 2).shape[0] + pt.arange(1, h, 2).shape[0], lambda n: n),
+        (pt.floor(h.astype("float32") * np.float32(0.75)).astype("int64"), lambda n: 3 * n // 4),
+    ],
+    ids=["doubled", "eighths", "stepped", "evens and odds", "float32"],
+)
+def test_exact_floats_become_integers(size, expected):
+    function = pytensor.function([x], size, WRAPPING, on_unused_input="ignore")
+    assert floats(function) == 0
+    assert [function(np.zeros(size)) for size in range(20)] == list(map(expected, range(20)))
+
+
+@pytest.mark.parametrize("rounding", [pt.floor, pt.ceil, pt.trunc, pt.round, lambda value: value])
+@pytest.mark.parametrize(
+    "number",
+    [
+        lambda k: k / 2,
+        lambda k: (pt.clip(k, -99, 99) - 0.25) * 1.5,
+        lambda k: pt.clip(k, -99, 99) / (pt.clip(j, 0, 9) + 2),
+        lambda k: pt.clip(k, -99, 99) * 0.1,
+        lambda k: pt.clip(k, 0, 2**25).astype("float32") * np.float32(0.5),
+        lambda k: -pt.clip(k, -99, 99).astype("float64") / 6,
+    ],
+)
+def test_floats_keep_their_values(number, rounding):
+    # The second part cancels, so that a result is smaller whenever the float is read.
+    size = rounding(number(k)).astype("int64") + (pt.maximum(n, -1) + pt.minimum(n, -1) + 1 - n)
+    plain = pytensor.function([k, j, x], size, Mode("py", None), on_unused_input="ignore")
+    function = rewritten([k, j, x], size)
+    for point in itertools.product([*range(-31, 32), 2**24 + 1, 2**24 + 3, 2**53 + 1], [0, 1, 4]):
+        assert function(*point, []) == plain(*point, [])
+
+
+def test_a_check_stays_on_a_size_that_passes_through_floats():
+    checked = Assert("too short")(h, n > 2)
+    function = rewritten([x], pt.floor(checked.astype("float64") * 2).astype("int64") - 2 * h)
+    assert floats(function) == 0 and function(np.zeros(5)) == 0
+    with pytest.raises(AssertionError, match="too short"):
+        function(np.zeros(1))

@@ -1,7 +1,7 @@
 """Translates the exact integer arithmetic of a PyTensor graph into terms."""
 
 import dataclasses
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from pytensor.tensor.type import TensorType
 
 from .. import _core
 from .._engine import INT64_MAX
+from .._floats import PRECISIONS, Exact, Float, Floats
+from . import _floats
 
 _DTYPES = frozenset(("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32"))
 _COPIES = (ScalarFromTensor, TensorFromScalar, DimShuffle)
@@ -52,21 +54,32 @@ class Value:
     asserts: tuple[Apply, ...] = ()
     #: The variables of the term graph that it was computed from, as a bit for each.
     leaves: int = 0
+    #: Whether it stands for float operators, which go even if its term stays as it is.
+    replaces_floats: bool = False
+
+    def include(self, operand: "Value") -> None:
+        self.leaves |= operand.leaves
+        self.asserts = tuple(dict.fromkeys(self.asserts + operand.asserts))
 
 
-def is_integer_scalar(variable: Variable) -> bool:
+def _is_scalar(variable: Variable, dtypes: Container[str] = _DTYPES) -> bool:
     """A tensor counts if all its extents are 1, as `DimShuffle` is lifted above arithmetic."""
     kind: Any = variable.type
     if type(kind) is TensorType:
-        return kind.dtype in _DTYPES and all(kind.broadcastable)
-    return type(kind) is ps.ScalarType and kind.dtype in _DTYPES
+        return kind.dtype in dtypes and all(kind.broadcastable)
+    return type(kind) is ps.ScalarType and kind.dtype in dtypes
 
 
 class Reader:
     """Takes a function's nodes in topological order. What it cannot translate becomes a leaf."""
 
-    def __init__(self, graph: _core.Graph, opaque: Container[Variable]) -> None:
+    def __init__(
+        self, graph: _core.Graph, opaque: Container[Variable], clients: Mapping[Variable, Sized]
+    ) -> None:
         self.graph = graph
+        self._clients = clients
+        #: Each exact float, and as a `Value` the integers that it was computed from.
+        self._floats: dict[Variable, tuple[Float, Value]] = {}
         self._opaque = opaque
         self.values: dict[Variable, Value] = {}
         #: The variable that each leaf term stands for, and the leaf's bit.
@@ -80,8 +93,10 @@ class Reader:
 
     def read(self, node: Apply) -> None:
         output = node.outputs[0]
-        is_wanted = len(node.outputs) == 1 and is_integer_scalar(output)
-        if is_wanted and output not in self._opaque and (value := self._read(node)):
+        is_wanted = len(node.outputs) == 1 and output not in self._opaque
+        if is_wanted and any(_is_scalar(each, PRECISIONS) for each in (output, *node.inputs)):
+            self._read_floats(node)
+        elif is_wanted and _is_scalar(output) and (value := self._read(node)):
             self.values[output] = value
         if self._can_raise(node) or not self._raising.isdisjoint(node.inputs):
             self._raising.update(node.outputs)
@@ -115,10 +130,63 @@ class Reader:
         cost = len(inputs) - 1 if isinstance(scalar_op, ps.Add | ps.Mul) else 1
         return self._combine(inputs, cost, lambda terms: self._apply(scalar_op, node, terms))
 
+    def _read_floats(self, node: Apply) -> None:
+        output, is_copy = node.outputs[0], isinstance(node.op, _COPIES)
+        if not (is_copy or isinstance(node.op, Elemwise | ps.ScalarOp)):
+            return
+        if not all(self._is_exact(each) for each in node.inputs):
+            return
+        pairs = list(map(self._float, node.inputs))
+        operands = [number for number, _ in pairs if number is not None]
+        if len(operands) < len(pairs):
+            return
+        result = operands[0] if is_copy else _floats.apply(self.graph, self._holds, node, operands)
+        if result is None:
+            return
+        value, integers = Value(result.top, cost=int(not is_copy), replaces_floats=True), []
+        for variable, (_, source) in zip(node.inputs, pairs, strict=True):
+            value.include(source)
+            if variable in self._floats:
+                integers += source.operands or ()
+                # A float that something else uses is computed anyway.
+                value.cost += source.cost * (len(self._clients[variable]) == 1)
+            else:
+                integers.append(variable)
+        value.operands = tuple(dict.fromkeys(integers))
+        if _is_scalar(output):
+            self.values[output] = value
+        else:
+            self._floats[output] = result, value
+
+    def _is_exact(self, variable: Variable) -> bool:
+        if _is_scalar(variable, PRECISIONS):
+            return variable in self._floats or isinstance(variable, Constant)
+        return _is_scalar(variable) and variable.type.dtype != "bool"
+
+    def _float(self, variable: Variable) -> tuple[Float | None, Value]:
+        if variable in self._floats:
+            return self._floats[variable]
+        if _is_scalar(variable):
+            value = self._value(variable)
+            return Exact(value.term), value
+        floats = Floats(self.graph, self._holds, variable.type.dtype)
+        return floats.literal(np.asarray(variable.data).item()), Value(self.graph.integer(0))
+
+    def _holds(self, claim: int) -> bool:
+        context = self._context
+        context.push()
+        try:
+            for term in self.graph.nodes([claim]):
+                for fact in self.facts.get(term, ()):
+                    context.learn(fact)
+            return context.holds(claim)
+        finally:
+            context.pop()
+
     def _combine(
         self, inputs: list[Variable], cost: int, build: Callable[[list[int]], int | None]
     ) -> Value | None:
-        if not all(map(is_integer_scalar, inputs)):
+        if not all(map(_is_scalar, inputs)):
             return None
         operands = [self._value(variable) for variable in inputs]
         term = build([operand.term for operand in operands])
@@ -126,8 +194,7 @@ class Reader:
             return None
         value = Value(term, tuple(inputs), cost)
         for operand in operands:
-            value.leaves |= operand.leaves
-            value.asserts = tuple(dict.fromkeys(value.asserts + operand.asserts))
+            value.include(operand)
         return value
 
     def _apply(self, op: ps.ScalarOp, node: Apply, terms: list[int]) -> int | None:

@@ -28,6 +28,7 @@ class _Subgraph:
     #: The variables that the rest of the function uses.
     roots: list[Variable] = dataclasses.field(default_factory=list)
     cost: int = 0
+    replaces_floats: bool = False
 
 
 class ShapeRewriter(GraphRewriter):  # type: ignore[misc]
@@ -58,8 +59,8 @@ def _read_exactly(fgraph: FunctionGraph) -> tuple[Reader, list[tuple[_Subgraph, 
     """The subgraphs in which wrapping and exact arithmetic are proved to agree."""
     opaque: set[Variable] = set()
     for _ in range(_MAX_READINGS):
-        reader, exact, wrapping = Reader(_core.Graph(default_engine()), opaque), [], set()
-        graph = reader.graph
+        graph = _core.Graph(default_engine())
+        reader, exact, wrapping = Reader(graph, opaque, fgraph.clients), [], set()
         for node in fgraph.toposort():
             reader.read(node)
         for subgraph in (each for each in _subgraphs(fgraph, reader) if each.cost):
@@ -95,6 +96,7 @@ def _subgraphs(fgraph: FunctionGraph, reader: Reader) -> Iterator[_Subgraph]:
     for variable, value in computed.items():
         subgraph = subgraphs.setdefault(find(variable), _Subgraph())
         subgraph.cost += value.cost
+        subgraph.replaces_floats |= value.replaces_floats
         if any(
             not (user.outputs and user.outputs[0] in computed)
             or (isinstance(user.op, CheckAndRaise) and position > 0)
@@ -118,7 +120,8 @@ def _shrink(reader: Reader, subgraph: _Subgraph, int64: Int64) -> list[int] | No
     for root, source, result in zip(subgraph.roots, sources, results, strict=True):
         safe = int64.make_safe(result) if _keeps_leaves(reader, root, result) else None
         chosen.append(source if safe is None else safe)
-    return chosen if chosen != sources and graph.size(chosen) < subgraph.cost else None
+    is_new = chosen != sources or subgraph.replaces_floats
+    return chosen if is_new and graph.size(chosen) < subgraph.cost else None
 
 
 def _keeps_leaves(reader: Reader, root: Variable, result: int) -> bool:
