@@ -22,6 +22,7 @@ shapesat.pytensor.register()
 
 # Unfused, each operator is a NumPy ufunc, which wraps as compiled code does.
 WRAPPING = Mode("py", "fast_run").excluding("fusion", "add_mul_fusion")
+IS_PYTENSOR_2 = pytensor.__version__.startswith("2.")
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
 x, k, j = pt.vector("x"), pt.lscalar("k"), pt.lscalar("j")
@@ -30,6 +31,15 @@ n = x.shape[0]
 
 def operations(function):
     return scalar_operations(function.maker.fgraph)
+
+
+def runs(function, arguments):
+    """With or without the rewrite, PyTensor 2 cannot run some Scans of no steps."""
+    try:
+        function(*arguments)
+    except ValueError:
+        return False
+    return True
 
 
 def rewritten(inputs, output):
@@ -52,6 +62,9 @@ def test_three_slices_leave_two_operations():
 def test_random_slices():
     before = after = 0
     for seed, program in enumerate(map(slice_program, range(32))):
+        # Without the rewrite too, PyTensor 2's own rewrites reach their limit on this one.
+        if IS_PYTENSOR_2 and seed == 18:
+            continue
         function = program.compile(rewrite=True)
         assert not list(program.mismatches(function)), program.text
         if seed < 8:
@@ -64,7 +77,9 @@ def test_random_slices():
 def test_scans(seed):
     program = scan_program(seed)
     before, after = program.compile(rewrite=False), program.compile(rewrite=True)
-    assert not list(program.mismatches(after))
+    if IS_PYTENSOR_2:
+        program.arguments[:] = [each for each in program.arguments if runs(before, each)]
+    assert len(program.arguments) > 3 and not list(program.mismatches(after))
     assert not program.grows_buffers(before, after)
     assert operations(after) <= operations(before)
 

@@ -15,12 +15,11 @@ torch = pytest.importorskip("torch")
 
 import sympy
 import torch.nn.functional as F
-import torch_cases
 from torch._dynamo.source import ConstantSource
 from torch._inductor.codecache import FxGraphCachePickler, FxGraphHashDetails
 from torch._inductor.codegen.triton import TritonKernel, texpr
 from torch._inductor.sizevars import SizeVarAllocator
-from torch._inductor.utils import run_and_get_code, sympy_index_symbol
+from torch._inductor.utils import sympy_index_symbol
 from torch._inductor.virtualized import V
 from torch.fx.experimental.symbolic_shapes import (
     DimDynamic,
@@ -122,6 +121,28 @@ def test_a_size_that_a_proof_needs_above_zero_is_checked(hook, strict):
                 each.module()(*case.arguments(empty))
 
 
+HALF = torch.export.Dim("half", max=99)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("axis", [torch.export.Dim.DYNAMIC, HALF, 2 * HALF], ids=["any", "n", "2n"])
+def test_that_check_outlives_a_replacement_of_the_size(hook, axis, strict):
+    def has_room(x, y):
+        a, b = (1 if (len_ + 7) // 8 * 8 > len_ // 2 else 2 for len_ in (x.shape[0], y.shape[0]))
+        return (x + y).sum() + a + b
+
+    def later_equal(x, y):
+        first = 1 if (x.shape[0] + 7) // 8 * 8 > x.shape[0] // 2 else 2
+        return (x + y).sum() + (y + x).sum() + first
+
+    for function in (has_room, later_equal, lambda x, y: later_equal(y, x)):
+        case = Case(function, lambda n: vector(n) + vector(n), [20], dynamic=({0: axis}, {0: axis}))
+        module = case.export(strict).module()
+        assert agrees(case, module, 6)
+        with pytest.raises((RuntimeError, AssertionError), match="assertion failed|Guard failed"):
+            module(*case.arguments(0))
+
+
 def test_an_empty_input_is_accepted_where_no_proof_needs_more(hook):
     def padded(x):
         n = x.shape[0]
@@ -167,6 +188,19 @@ def test_a_check_in_a_branch_gives_no_wrong_result(hook):
     case = Case(branching, values, [(4, 16)])
     with pytest.raises(Exception, match=f"{REFUSED}|Runtime assertion failed"):
         case.export(strict=True).module()(*case.arguments((4, 3)))
+
+
+def test_a_branch_on_data_exports(hook):
+    def branching(x):
+        def padded(x):
+            n = x.shape[0]
+            return F.pad(x, (0, (n + 7) // 8 * 8 - n)).cumsum(0)[:n].sum() + x
+
+        return torch.cond(x.sum() > 0, padded, lambda x: x - 1, (x,))
+
+    case = Case(branching, vector, [21, 8, 9, 30], dynamic=length(2))
+    module = case.export().module()
+    assert all(agrees(case, module, point) for point in case.points)
 
 
 # Notes.
@@ -351,11 +385,20 @@ def test_a_compiled_function_agrees_with_eager(hook, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
     compiled = torch.compile(windows, dynamic=True, fullgraph=True)
     with torch._inductor.config.patch({"compile_threads": 1, "cpp.vec_isa_ok": False}):
-        _, (code,) = run_and_get_code(compiled, torch.randn(23))
+        compiled(torch.randn(23))
     with torch.compiler.set_stance("fail_on_recompile"):
         for x in map(torch.randn, (9, 23, 40)):
             assert torch.equal(compiled(x), windows(x))
-    assert code and hook.indices.answered > 0
+    assert hook.conditions.answered > 0 and hook.indices.answered > 0
+
+
+def test_only_torch_compile_has_sizes_of_two_or_more(hook):
+    def shrinks(x):
+        return x + statically_known_true((x.shape[0] + 1) // 2 < x.shape[0])
+
+    assert torch.compile(shrinks, dynamic=True, backend="eager")(torch.zeros(5))[0] == 1
+    case = Case(shrinks, lambda n: (torch.zeros(n),), [5], dynamic=ANY_LENGTH[:1])
+    assert case.export(strict=True).module()(torch.zeros(5))[0] == 0
 
 
 # Turning it on and off.

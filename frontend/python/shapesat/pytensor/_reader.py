@@ -143,7 +143,8 @@ class Reader:
         result = operands[0] if is_copy else _floats.apply(self.graph, self._holds, node, operands)
         if result is None:
             return
-        value, integers = Value(result.top, cost=int(not is_copy), replaces_floats=True), []
+        value = Value(result.top, cost=int(not is_copy), replaces_floats=True)
+        integers: list[Variable] = []
         for variable, (_, source) in zip(node.inputs, pairs, strict=True):
             value.include(source)
             if variable in self._floats:

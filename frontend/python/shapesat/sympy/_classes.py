@@ -8,6 +8,7 @@ from sympy.core.function import AppliedUndef
 from .. import _core
 from .._engine import MAX_EXPONENT
 from .._floats import Rounding
+from .._traversal import post_order
 
 BITWISE = {"BitwiseFn_bitwise_and": "&", "BitwiseFn_bitwise_or": "|", "BitwiseFn_bitwise_xor": "^"}
 ROUNDINGS: dict[str, Rounding] = {
@@ -33,6 +34,7 @@ TORCH_ARITIES = {
     **dict.fromkeys(ROUNDINGS, 1),
     **FLOAT_ARITIES,
 }
+DIVISIONS = ("FloorDiv", "CleanDiv", "Mod", "PythonMod", "ModularIndexing")
 FOLDS = {
     "FloorDiv": "//",
     "CleanDiv": "//",
@@ -105,3 +107,9 @@ def arms_of(expr: sympy.Basic) -> Any:
     if expr.is_Piecewise:
         return [piece.expr for piece in expr.args]
     return expr.args[1:] if class_name(expr) == "Where" else ()
+
+
+def outermost_calls(*roots: sympy.Basic) -> list[sympy.Basic]:
+    """The distinct functions that these are polynomials of."""
+    parts = post_order(roots, lambda e: e.args if e.is_Add or e.is_Mul or e.is_Pow else ())
+    return list(dict.fromkeys(part for part in parts if part.is_Function))

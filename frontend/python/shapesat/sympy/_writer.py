@@ -113,7 +113,7 @@ class Writer:
         if op == "var":
             return self._reader.functions[str(operands[0])]
         if op in ("partial", "call"):
-            applied = functools.partial(*map(self._expr, operands))
+            applied = functools.partial(self._expr(operands[0]), self._expr(operands[1]))
             return applied() if op == "call" else applied
         if op in _SUMS:
             return add(_as_summand(sign, self._expr(each)) for sign, each in self._operands(term))

@@ -8,9 +8,10 @@ from typing import Any, TypeAlias, TypeVar
 import sympy
 
 from .._error import Error
+from ..sympy._classes import outermost_calls
 from ._facts import Facts
 from ._indices import Indices
-from ._internals import Sizes, as_range
+from ._internals import Extents, Sizes, as_range
 from ._knowledge import Knowledge
 from ._notes import Notes
 from ._report import Report, Tally
@@ -98,10 +99,11 @@ class Adviser:
 
             if not nonzero or (answer := value(nonzero.values())) is None:
                 return None
+            opposite = sympy.Not(answer)
             for size, condition in list(nonzero.items()):
                 if value(nonzero[other] for other in nonzero if other != size) is answer:
                     del nonzero[size]
-                elif not insist and value([known.graph.apply("not", condition)]) is not ~answer:
+                elif not insist and value([known.graph.apply("not", condition)]) is not opposite:
                     return None
             return answer, list(nonzero)
 
@@ -116,10 +118,21 @@ class Adviser:
 
         return bool(self._attempt(work))
 
-    def simplify_index(
-        self, index: sympy.Basic, extents: Mapping[sympy.Basic, Any], *, is_final: bool
-    ) -> Answer:
-        """Where each variable is below its extent. Unless it `is_final`, Inductor expands it."""
+    def simplify_index(self, index: sympy.Basic, extents: Extents) -> sympy.Basic:
+        """For Inductor to expand and analyse. It may be `index` itself.
+
+        Each division goes by itself first, so that it comes out alike in all indices that have it.
+        """
+        results = {c: self._index(c, extents, is_final=False) for c in outermost_calls(index)}
+        index = index.xreplace({old: new for old, new in results.items() if new is not None})
+        whole = self._index(index, extents, is_final=False) if results and index.is_Add else None
+        return index if whole is None else whole
+
+    def finish_index(self, index: sympy.Basic, extents: Extents) -> Answer:
+        """To be printed as it is."""
+        return self._index(index, extents, is_final=True)
+
+    def _index(self, index: sympy.Basic, extents: Extents, *, is_final: bool) -> Answer:
         symbols = index.free_symbols
         extents = {variable: extent for variable, extent in extents.items() if variable in symbols}
 

@@ -7,14 +7,13 @@ import sympy
 from .. import _core
 from .._engine import LEAVES
 from .._traversal import post_order
-from ..sympy._classes import class_name
+from ..sympy._classes import DIVISIONS, class_name
 from ..sympy._durable import durable
 from ..sympy._writer import Writer
 from ._internals import Sizes
 from ._knowledge import Knowledge
 
 _ARITHMETIC = ("+", "-", "neg", "*", "//", "%")
-_DIVISIONS = ("FloorDiv", "CleanDiv", "Mod", "PythonMod", "ModularIndexing")
 _INT32_MAX = 2**31 - 1
 
 
@@ -54,7 +53,25 @@ class Indices:
         if term is None or term == source:
             return None
         terms = durable(self._reader, [term], has_floor_div=True)
-        return terms[0] if terms and self._cannot_wrap(source, terms[0]) else None
+        if terms and self._cannot_wrap(source, terms[0]) and self._divides_safely(source, terms[0]):
+            return terms[0]
+        return None
+
+    def _is_size(self, term: int) -> bool:
+        leaves = self._reader.leaves_of(term)
+        return all(self._sizes.is_size(symbol) for leaf in leaves for symbol in leaf.free_symbols)
+
+    def _divides_safely(self, source: int, result: int) -> bool:
+        """Whether each new divisor is a literal, or else positive and used only in the loop.
+
+        Inductor moves a division of sizes out of the loop, to where its divisor may be 0.
+        """
+        given = _divisions(self._graph, source)
+        return all(
+            not self._is_size(top) and self._reader.proves(">=", bottom)
+            for top, bottom in _divisions(self._graph, result)
+            if (top, bottom) not in given and self._graph.value(bottom) is None
+        )
 
     def _cannot_wrap(self, source: int, result: int) -> bool:
         """Whether each new operand of a division fits 32 bits if those of the source do.
@@ -65,12 +82,7 @@ class Indices:
         given = _divided(graph, source)
         limits = [graph.integer(_INT32_MAX), *given, source]
         for term in _divided(graph, result):
-            symbols = [s for leaf in self._reader.leaves_of(term) for s in leaf.free_symbols]
-            if (
-                term in given
-                or graph.node(term)[0] == "var"
-                or all(map(self._sizes.is_size, symbols))
-            ):
+            if term in given or graph.node(term)[0] == "var" or self._is_size(term):
                 continue
             if not holds(graph.apply(">=", term, graph.integer(-_INT32_MAX))):
                 return False
@@ -83,7 +95,7 @@ def _operators(index: sympy.Basic) -> tuple[int, int]:
     """The number of its divisions, and of the others."""
     divisions = others = 0
     for part in set(post_order([index], lambda part: part.args)):
-        if (name := class_name(part)) in _DIVISIONS:
+        if (name := class_name(part)) in DIVISIONS:
             divisions += 1 + (name == "ModularIndexing" and part.args[1] != 1)
         elif part.args:
             others += max(1, len(part.args) - 1)

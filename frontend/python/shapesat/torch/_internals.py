@@ -18,7 +18,7 @@ import torch
 from .._core import version
 from .._engine import INT64_MAX, INT64_MIN
 from .._error import Error
-from .._traversal import post_order
+from ..sympy._classes import outermost_calls
 
 
 def _unsupported(reason: object) -> Error:
@@ -29,6 +29,7 @@ def _unsupported(reason: object) -> Error:
 
 
 try:
+    from torch._dynamo.source import TensorPropertySource
     from torch._dynamo.symbolic_convert import tls as _dynamo
     from torch._inductor.codecache import FxGraphHashDetails
     from torch._inductor.codegen.triton import TritonKernel
@@ -53,13 +54,15 @@ INDEX_CLASSES = {"FloorDiv": FloorDiv, "ModularIndexing": ModularIndexing}
 
 #: Both ends are included. None stands for infinity.
 Range: TypeAlias = tuple[int | None, int | None]
+#: The number of steps of each loop variable.
+Extents: TypeAlias = Mapping[sympy.Basic, Any]
 
 #: `var_to_val` was renamed.
 _HINTS = "backed_var_to_val" if hasattr(ShapeEnv, "add_backed_var_to_val") else "var_to_val"
-_STATE = (_HINTS, "var_to_range", "var_to_sources", "replacements", "guards")
-_STATE += ("deferred_runtime_asserts", "num_deferred_runtime_asserts", "runtime_asserts_frozen")
-_STATE += ("frozen", "replace", "_debug_name", "_get_sloc", "_suppress_guards_tls")
-_STATE += ("_update_version_counter",)
+#: The attributes of a `ShapeEnv` that are used here, besides the methods that are wrapped.
+_ATTRIBUTES = f"""{_HINTS} var_to_range var_to_sources replacements guards deferred_runtime_asserts
+    num_deferred_runtime_asserts frozen runtime_asserts_frozen replace _debug_name _get_sloc
+    _suppress_guards_tls _update_version_counter""".split()
 
 
 class Sizes:
@@ -128,7 +131,11 @@ class Sizes:
             return None, None
 
     def may_be_empty(self, symbol: sympy.Basic) -> bool:
-        return self._is_unchecked(symbol) and self.bounds(symbol)[0] == 0
+        """Whether it is a size that may be 0, and that the program could check."""
+        sources = self._env.var_to_sources.get(symbol, ())
+        is_axis = any(isinstance(source, TensorPropertySource) for source in sources)
+        is_input = is_axis and symbol not in self.replacements
+        return is_input and self._is_unchecked(symbol) and self.bounds(symbol)[0] == 0
 
     def _is_unchecked(self, symbol: sympy.Basic) -> bool:
         """Whether its least value is 2 only while it is traced."""
@@ -169,9 +176,8 @@ class Adviser(Protocol):
     def consequences(self, symbols: set[sympy.Basic]) -> list[sympy.Basic]: ...
     def note_on_data(self, claim: sympy.Basic) -> str | None: ...
     def note_on_guards(self, guards: Sequence[sympy.Basic]) -> str | None: ...
-    def simplify_index(
-        self, index: sympy.Basic, extents: Mapping[sympy.Basic, Any], *, is_final: bool
-    ) -> sympy.Basic | None: ...
+    def simplify_index(self, index: sympy.Basic, extents: Extents) -> sympy.Basic: ...
+    def finish_index(self, index: sympy.Basic, extents: Extents) -> sympy.Basic | None: ...
 
 
 class _Thread(threading.local):
@@ -332,13 +338,14 @@ def _(advisers: Advisers, original: Any, env: Any, symints: Sequence[Any]) -> An
 @_wraps(FloorDiv, "eval", "base", "divisor")
 def _(advisers: Advisers, original: Any, kind: Any, base: Any, divisor: Any) -> Any:
     """To cancel a common factor it calls `sympy.simplify`, which is slow on nested divisions."""
-    parts = post_order([base, divisor], _polynomial_operands)
-    calls = dict.fromkeys(part for part in parts if part.is_Function and part.is_integer)
-    if divisor.is_Number or not calls or base in calls:
+    if divisor.is_Number:
+        return original(kind, base, divisor)
+    calls = [call for call in outermost_calls(base, divisor) if call.is_integer]
+    if not calls or base in calls:
         return original(kind, base, divisor)
     symbols = {call: _stand_in(place) for place, call in enumerate(calls)}
-    result = kind(base.xreplace(symbols), divisor.xreplace(symbols))
-    if result.func is kind and result.args == (base.xreplace(symbols), divisor.xreplace(symbols)):
+    result = kind(*(args := (base.xreplace(symbols), divisor.xreplace(symbols))))
+    if result.func is kind and result.args == args:
         return None
     return result.xreplace({symbol: call for call, symbol in symbols.items()})
 
@@ -346,10 +353,6 @@ def _(advisers: Advisers, original: Any, kind: Any, base: Any, divisor: Any) -> 
 @functools.cache
 def _stand_in(place: int) -> sympy.Symbol:
     return sympy.Dummy(f"call{place}", integer=True)
-
-
-def _polynomial_operands(expr: sympy.Basic) -> Any:
-    return expr.args if expr.is_Add or expr.is_Mul or expr.is_Pow else ()
 
 
 @_wraps(FxGraphHashDetails, "__init__")
@@ -361,17 +364,7 @@ def _(advisers: Advisers, original: Any, details: Any, *args: Any, **options: An
 
 @_wraps(SizeVarAllocator, "_simplify_with_ranges", "expr", "var_ranges")
 def _(advisers: Advisers, original: Any, sizevars: Any, expr: Any, var_ranges: Any) -> Any:
-    """Each division goes by itself, so that it comes out alike in all indices that have it."""
-    index = sizevars.simplify(expr)
-    adviser, simpler = advisers(sizevars.shape_env), {}
-    for part in post_order([index], _polynomial_operands):
-        if part.is_Function:
-            result = adviser.simplify_index(part, var_ranges, is_final=False)
-            simpler.update({} if result is None else {part: result})
-    index = index.xreplace(simpler)
-    if index.is_Add and index.has(FloorDiv, ModularIndexing):
-        result = adviser.simplify_index(index, var_ranges, is_final=False)
-        index = index if result is None else result
+    index = advisers(sizevars.shape_env).simplify_index(sizevars.simplify(expr), var_ranges)
     if not index.has(FloorDiv, ModularIndexing):
         return sizevars.simplify(index)
     return original(sizevars, index, var_ranges)
@@ -381,10 +374,11 @@ def _compare_lazily(name: str, relation: Any) -> None:
     @_wraps(SizeVarAllocator, f"statically_known_{name}", "left", "right")
     def _(advisers: Advisers, original: Any, sizevars: Any, left: Any, right: Any) -> Any:
         """SymPy's attempt to evaluate the relation takes longer than the answer."""
-        if all(isinstance(side, int | sympy.Expr) for side in (left, right)):
+        is_symbolic = any(getattr(side, "args", None) for side in (left, right))
+        if is_symbolic and all(isinstance(side, int | sympy.Expr) for side in (left, right)):
             claim = relation(left, right, evaluate=False)
-            if claim.free_symbols:
-                return sizevars.statically_known_true(claim)
+            if (answer := advisers(sizevars.shape_env).decide(claim)) is not None:
+                return bool(answer)
         return original(sizevars, left, right)
 
 
@@ -401,8 +395,8 @@ def _(advisers: Advisers, original: Any, kernel: Any, index: Any) -> Any:
     if not (isinstance(index, sympy.Expr) and index.args):
         return original(kernel, index)
     sizevars = V.graph.sizevars
-    result = advisers(sizevars.shape_env).simplify_index(
-        sizevars.simplify(index), kernel.var_ranges(), is_final=True
+    result = advisers(sizevars.shape_env).finish_index(
+        sizevars.simplify(index), kernel.var_ranges()
     )
     if result is None:
         return original(kernel, index)
@@ -435,7 +429,7 @@ def _mismatches() -> Iterator[str]:
         if tuple(parameters[: len(patch.parameters)]) != patch.parameters:
             yield f"{name} does not start with the parameters {', '.join(patch.parameters)}"
     env = ShapeEnv()
-    yield from (f"there is no ShapeEnv.{name}" for name in _STATE if not hasattr(env, name))
+    yield from (f"there is no ShapeEnv.{name}" for name in _ATTRIBUTES if not hasattr(env, name))
     if getattr(ShapeGuard, "_fields", ())[:2] != ("expr", "sloc"):
         yield "a ShapeGuard does not start with expr, sloc"
     if list(inspect.signature(RuntimeAssert).parameters) != ["expr", "msg", "stack"]:

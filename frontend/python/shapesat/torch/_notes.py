@@ -27,13 +27,9 @@ class Notes:
             return ""
         term = known.reader.condition(claim)
         negation = known.graph.apply("not", term)
+        fails = "is false, or divides by zero," if known.graph.may_fail(term) else "is false"
         lines = [
-            *(
-                f"It is false, or divides by zero, at {at}."
-                if known.graph.may_fail(term)
-                else f"It is false at {at}."
-                for at in self._counterexample(facts, term)
-            ),
+            *(f"It {fails} at {at}." for at in self._counterexample(facts, term)),
             *(f"It is true after torch._check({fact})." for fact in self._remedies(facts, term)),
             *(f"It is false after torch._check({f})." for f in self._remedies(facts, negation)),
             *self._floats(term),
@@ -42,7 +38,8 @@ class Notes:
 
     def on_guards(self, guards: Iterable[sympy.Basic]) -> str:
         """For the guards that are left on sizes whose ranges the user declared."""
-        known, notes = self._known, []
+        known = self._known
+        notes: list[str] = []
         for guard in map(self._sizes.replace, guards):
             if len(notes) < _MOST_GUARDS and guard.free_symbols & self._sizes.declared.keys():
                 term = known.reader.condition(guard)
@@ -52,17 +49,17 @@ class Notes:
                     *self._floats(term),
                 ]
                 text = self._named(known.graph.line(term))
-                notes += [_note(f"the declared ranges do not imply {text}.", lines)] * bool(lines)
+                if note := _note(f"the declared ranges do not imply {text}.", lines):
+                    notes.append(note)
         return "\n".join(notes)
 
     def _counterexample(self, facts: Facts, claim: int) -> Iterator[str]:
-        """None if an opaque leaf is in it, as that may never take its value."""
+        """There is none if an opaque leaf is in it, as that may never take its value."""
         point, leaves = facts.prove(claim).counterexample, self._known.reader.leaves
         if point and all(name in leaves and leaves[name].is_Symbol for name in point):
             yield ", ".join(sorted(self._named(f"{name}={value}") for name, value in point.items()))
 
     def _remedies(self, facts: Facts, claim: int) -> Iterator[str]:
-        """PyTorch offers the claim itself."""
         graph, reader = self._known.graph, self._known.reader
         for fact in facts.suggest(claim):
             if all(leaf.is_Symbol for leaf in reader.leaves_of(fact)):

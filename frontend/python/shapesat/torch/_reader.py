@@ -8,12 +8,11 @@ from .. import _core
 from .._engine import default_engine
 from .._floats import Quotient
 from .._traversal import post_order
-from ..sympy._classes import BITWISE, ROUNDINGS, class_name
+from ..sympy._classes import BITWISE, DIVISIONS, ROUNDINGS, class_name
 from ..sympy._reader import Reader
 from . import _internals
 
-_DIVISIONS = ("FloorDiv", "CleanDiv", "Mod", "PythonMod", "ModularIndexing")
-_DIVISIONS += ("IntTrueDiv", "FloatTrueDiv")
+_DIVISIONS = (*DIVISIONS, "IntTrueDiv", "FloatTrueDiv")
 #: With the divisions, the classes that cannot raise in any other way.
 _TOTAL = {*_DIVISIONS, *BITWISE, *ROUNDINGS, "ToFloat", "TruncToFloat", "Identity", "Where"}
 _TOTAL |= {"Min", "Max", "Abs", "IsNonOverlappingAndDenseIndicator"}
