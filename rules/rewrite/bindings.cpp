@@ -121,12 +121,20 @@ Id Bindings::build_side(RecipeId side) {
   return algebra_->apply(pattern_->rest_op, built, term(*rest));
 }
 
-bool Bindings::passes(const Pattern::Test& test) {
+bool Bindings::is_true(const Pattern::Test& test) {
   if (test.kind == Guard::Kind::Small)
     return algebra_->known(build(test.arguments[0])).size <= kLargestSmallTerm;
   if (test.kind == Guard::Kind::FitsInt64) {
     const Interval range = algebra_->known(build(test.arguments[0])).range;
     return fits_int64(range.low) && fits_int64(range.high);
+  }
+  if (test.kind == Guard::Kind::Narrow) {
+    const Interval range = algebra_->known(build(test.arguments[0])).range;
+    if (!fits_int64(range.low) || !fits_int64(range.high)) return false;
+    const std::optional<std::int64_t> number = number_of(test.arguments[1]);
+    const Interval limit =
+        number ? Interval::exactly(*number) : algebra_->known(build(test.arguments[1])).range;
+    return range.high - range.low < std::max(limit.low, -limit.high);
   }
   if (test.kind == Guard::Kind::Related) {
     const Id first = build(test.arguments[0]);
@@ -140,8 +148,8 @@ bool Bindings::passes(const Pattern::Test& test) {
 }
 
 bool Bindings::passes_tests() {
-  return std::ranges::all_of(
-      pattern_->tests, [&](const Pattern::Test& test) { return passes(test) != test.negated; });
+  return std::ranges::all_of(std::span(pattern_->tests).subspan(pattern_->early_tests),
+                             [&](const Pattern::Test& test) { return passes(test); });
 }
 
 }  // namespace shapesat::rules
