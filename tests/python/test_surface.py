@@ -8,7 +8,7 @@ import pytest
 
 import shapesat
 
-ADAPTERS = ("onnx", "pytensor", "sympy")
+ADAPTERS = ("onnx", "pytensor", "sympy", "torch")
 ASK = "(source, *, assume=(), effort='default')"
 ADAPTED = "ranges=None, *, assume=(), effort='default')"
 SURFACE = {

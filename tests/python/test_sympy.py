@@ -328,3 +328,57 @@ def test_a_counterexample_meets_the_assumptions(assumption, holds):
     for value in (4, 5):
         is_possible = getattr(sp.Integer(value), f"is_{assumption}") == holds
         assert prove(Ne(p, value, evaluate=False)).verdict is (False if is_possible else None)
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (torch.BitwiseFn_bitwise_and(k, 15) + 16 * torch.FloorDiv(k, 16), k),
+        (torch.BitwiseFn_bitwise_or(4 * k, 3) - 4 * k, 3),
+        (
+            torch.BitwiseFn_bitwise_xor(k + torch.Max(n, -1) - n, 5),
+            torch.BitwiseFn_bitwise_xor(k, 5),
+        ),
+        (torch.FloorDiv(k * torch.PowByNatural(2, i), torch.PowByNatural(2, i)), k),
+        (torch.TruncToInt(torch.IntTrueDiv(w * h, h)), w),
+        (torch.CeilToInt(torch.IntTrueDiv(w, 8)) - torch.FloorDiv(w + 7, 8), 0),
+        (torch.TruncToInt(2.0 * torch.ToFloat(h)), 2 * h),
+        (torch.FloorToInt(0.5 * torch.ToFloat(4 * h) + 0.25), 2 * h),
+        (sp.Lt(torch.IntTrueDiv(w, 2), torch.ToFloat(w), evaluate=False), sp.true),
+    ],
+    ids=str,
+)
+def test_bits_and_exact_floats(expr, expected):
+    assert simplify(expr, {w: (1, 10_000), h: (1, 10_000), i: (0, 31)}) == expected
+
+
+@pytest.mark.parametrize("rounding", ["FloorToInt", "CeilToInt", "TruncToInt", "RoundToInt"])
+@pytest.mark.parametrize(
+    "number",
+    [
+        torch.IntTrueDiv(k, 6),
+        torch.IntTrueDiv(k, -2),
+        torch.FloatTrueDiv(torch.ToFloat(k), 1.5),
+        0.75 * torch.ToFloat(k) - 0.5,
+    ],
+    ids=str,
+)
+def test_a_float_rounds_as_in_python(number, rounding):
+    expr = getattr(torch, rounding)(number)
+    for value in range(-9, 10):
+        exact = expr.xreplace({k: sp.Integer(value)})
+        assert prove(Eq(expr, exact, evaluate=False), {k: (value, value)}).verdict is True
+
+
+@pytest.mark.parametrize(
+    ("claim", "high", "witness"),
+    [
+        (Eq(torch.TruncToInt(torch.ToFloat(n)), n), 2**53 + 1, 2**53 + 1),
+        (Eq(torch.FloorToInt(torch.IntTrueDiv(n, 3)), torch.FloorDiv(n, 3)), 2**55, 2**54 + 1),
+        (Eq(torch.FloorToInt(0.7 * torch.ToFloat(10 * n)), 7 * n), 99, 9),
+    ],
+    ids=str,
+)
+def test_a_float_that_may_round_is_opaque(claim, high, witness):
+    assert claim.xreplace({n: sp.Integer(witness)}) is sp.false
+    assert prove(claim, {n: (0, high)}).verdict is None

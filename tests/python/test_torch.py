@@ -8,6 +8,7 @@ import math
 import random
 import re
 import types
+from pathlib import Path
 
 import pytest
 
@@ -453,6 +454,15 @@ def test_threads_share_it():
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         assert list(pool.map(chain, [3, 4] * 6)) == [[True, False]] * 12
     assert shapesat.torch._hook._current is None
+
+
+def test_the_example_of_the_manual():
+    page = (Path(__file__).parents[2] / "docs/torch.md").read_text()
+    try:
+        exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names := {})
+    finally:
+        shapesat.torch.disable()
+    assert names["program"].module()(torch.ones(4), torch.tensor([0, 5, 5])).tolist() == [2] * 4
 
 
 def test_the_report(hook):

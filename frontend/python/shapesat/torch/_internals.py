@@ -116,7 +116,8 @@ class Sizes:
     def name(self, symbol: sympy.Basic) -> str:
         """As in PyTorch's messages."""
         sources = self._env.var_to_sources.get(symbol)
-        return str(self._env._debug_name(sources[0]) if sources and self.hint(symbol) else symbol)
+        is_input = sources and self.hint(symbol) is not None
+        return str(self._env._debug_name(sources[0]) if is_input else symbol)
 
     def bounds(self, expr: sympy.Basic) -> Range:
         """Of an integer, over all inputs that the program accepts."""
