@@ -12,7 +12,7 @@ from .. import _core
 from .._engine import INT64_MAX, INT64_MIN
 
 #: In Z3's own units of work, so that a busy machine gives the same counts.
-_STEPS = 3_000_000
+_STEPS = 300_000
 _SHIFTS = range(64)
 _PLAIN = {
     "neg": operator.neg,
