@@ -22,6 +22,7 @@ shapesat.pytensor.register()
 
 # Unfused, each operator is a NumPy ufunc, which wraps as compiled code does.
 WRAPPING = Mode("py", "fast_run").excluding("fusion", "add_mul_fusion")
+IS_PYTENSOR_2 = pytensor.__version__.startswith("2.")
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
 
 x, k, j = pt.vector("x"), pt.lscalar("k"), pt.lscalar("j")
@@ -30,6 +31,15 @@ n = x.shape[0]
 
 def operations(function):
     return scalar_operations(function.maker.fgraph)
+
+
+def runs(function, arguments):
+    """With or without the rewrite, PyTensor 2 cannot run some Scans of no steps."""
+    try:
+        function(*arguments)
+    except ValueError:
+        return False
+    return True
 
 
 def rewritten(inputs, output):
@@ -52,6 +62,9 @@ def test_three_slices_leave_two_operations():
 def test_random_slices():
     before = after = 0
     for seed, program in enumerate(map(slice_program, range(32))):
+        # Without the rewrite too, PyTensor 2's own rewrites reach their limit on this one.
+        if IS_PYTENSOR_2 and seed == 18:
+            continue
         function = program.compile(rewrite=True)
         assert not list(program.mismatches(function)), program.text
         if seed < 8:
@@ -64,7 +77,9 @@ def test_random_slices():
 def test_scans(seed):
     program = scan_program(seed)
     before, after = program.compile(rewrite=False), program.compile(rewrite=True)
-    assert not list(program.mismatches(after))
+    if IS_PYTENSOR_2:
+        program.arguments[:] = [each for each in program.arguments if runs(before, each)]
+    assert len(program.arguments) > 3 and not list(program.mismatches(after))
     assert not program.grows_buffers(before, after)
     assert operations(after) <= operations(before)
 
@@ -247,3 +262,57 @@ def test_random_arithmetic_keeps_its_values_even_where_it_wraps():
             point = rng.choice((0, 1, 6, 2**60 - 1)), rng.choice(ends), rng.choice(ends)
             arguments = np.broadcast_to(0.0, point[0]), *point[1:]
             assert function(*arguments) == plain(*arguments), (pytensor.pp(output), point)
+
+
+h = pt.minimum(n, 4096)
+
+
+def floats(function):
+    nodes = function.maker.fgraph.toposort()
+    return sum(node.outputs[0].type.dtype.startswith("float") for node in nodes)
+
+
+@pytest.mark.parametrize(
+    ("size", "expected"),
+    [
+        (pt.floor(h.astype("float64") * 2).astype("int64"), lambda n: 2 * n),
+        (pt.ceil(h / 8).astype("int64") - (h + 7) // 8, lambda n: 0),
+        (pt.arange(0, 4 * h, 4).shape[0], lambda n: n),
+        (pt.arange(0, h, 2).shape[0] + pt.arange(1, h, 2).shape[0], lambda n: n),
+        (pt.floor(h.astype("float32") * np.float32(0.75)).astype("int64"), lambda n: 3 * n // 4),
+    ],
+    ids=["doubled", "eighths", "stepped", "evens and odds", "float32"],
+)
+def test_exact_floats_become_integers(size, expected):
+    function = pytensor.function([x], size, WRAPPING, on_unused_input="ignore")
+    assert floats(function) == 0
+    assert [function(np.zeros(size)) for size in range(20)] == list(map(expected, range(20)))
+
+
+@pytest.mark.parametrize("rounding", [pt.floor, pt.ceil, pt.trunc, pt.round, lambda value: value])
+@pytest.mark.parametrize(
+    "number",
+    [
+        lambda k: k / 2,
+        lambda k: (pt.clip(k, -99, 99) - 0.25) * 1.5,
+        lambda k: pt.clip(k, -99, 99) / (pt.clip(j, 0, 9) + 2),
+        lambda k: pt.clip(k, -99, 99) * 0.1,
+        lambda k: pt.clip(k, 0, 2**25).astype("float32") * np.float32(0.5),
+        lambda k: -pt.clip(k, -99, 99).astype("float64") / 6,
+    ],
+)
+def test_floats_keep_their_values(number, rounding):
+    # The second part cancels, so that a result is smaller whenever the float is read.
+    size = rounding(number(k)).astype("int64") + (pt.maximum(n, -1) + pt.minimum(n, -1) + 1 - n)
+    plain = pytensor.function([k, j, x], size, Mode("py", None), on_unused_input="ignore")
+    function = rewritten([k, j, x], size)
+    for point in itertools.product([*range(-31, 32), 2**24 + 1, 2**24 + 3, 2**53 + 1], [0, 1, 4]):
+        assert function(*point, []) == plain(*point, [])
+
+
+def test_a_check_stays_on_a_size_that_passes_through_floats():
+    checked = Assert("too short")(h, n > 2)
+    function = rewritten([x], pt.floor(checked.astype("float64") * 2).astype("int64") - 2 * h)
+    assert floats(function) == 0 and function(np.zeros(5)) == 0
+    with pytest.raises(AssertionError, match="too short"):
+        function(np.zeros(1))
