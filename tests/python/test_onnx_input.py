@@ -40,7 +40,7 @@ def test_a_wrong_assumption_is_refused(options, message):
         (model_of("y = Reshape(x)"), "invalid model: Reshape 'y'"),
         (model_of("y = If(yes)"), "lacks a body"),
         (model_of("y = Concat<axis=5>(x, x)"), "axis 5 is out of range"),
-        (model_of("y = Relu(x)", opset=11), "opset 11 is too old"),
+        (model_of("y = Relu(x)", opset=6), "opset 6 is too old"),
         (onnx.ModelProto(), "no graph"),
     ],
     ids=lambda item: item if isinstance(item, str) else "",

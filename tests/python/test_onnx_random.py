@@ -11,10 +11,7 @@ from onnx_models import RandomModel, assert_same, feeds, operators, outputs, ses
 import shapesat
 from shapesat.onnx import _optimize, optimize
 from shapesat.onnx._axes import Premises
-from shapesat.onnx._graph import read
 from shapesat.onnx._operator import RULES
-from shapesat.onnx._validate import checked_opset
-from shapesat.onnx._walk import Walker
 
 
 def contradicts(size, extent, point):
@@ -79,7 +76,7 @@ def node_cases():
     for case in cases:
         opset = max((o.version for o in case.model.opset_import if not o.domain), default=0)
         arrays = [item for part in case.data_sets[0] for item in part]
-        if opset >= 13 and all(isinstance(item, np.ndarray | np.generic) for item in arrays):
+        if opset >= 7 and all(isinstance(item, np.ndarray | np.generic) for item in arrays):
             yield case
 
 
@@ -103,7 +100,8 @@ def probed(case, is_dynamic):
 def check_case(case, is_dynamic):
     """Gives the number of outputs whose shape was inferred."""
     model, sizes = probed(case, is_dynamic)
-    walker = Walker(read(model.graph), checked_opset(model), Premises())
+    with _optimize.opened(model, Premises()) as source:
+        walker = source.walk(source.graph)
     pairs = zip(walker.graph.result.inputs, case.data_sets[0][1], strict=True)
     known = [(value, want) for value, want in pairs if value.shape is not None]
     for value, want in known:
@@ -121,4 +119,5 @@ def test_no_inferred_shape_contradicts_a_node_case():
         (first, *others) = case.model.graph.node
         if not others and check_case(case, False) + check_case(case, True):
             covered.add(first.op_type)
-    assert len(covered & set(RULES)) > 0.9 * len(RULES)
+    standard = {op for op in RULES if "." not in op}
+    assert len(covered & standard) > 0.9 * len(standard)

@@ -8,7 +8,8 @@ try:
     import onnx as _onnx
 except ModuleNotFoundError as _error:
     _advice = "shapesat.onnx needs: pip install 'shapesat[onnx]'"
-    if _sys.argv[:1] == ["-m"] and __name__ in _sys.orig_argv:
+    _is_module = _sys.argv[:1] == ["-m"] and __name__ in _sys.orig_argv
+    if _is_module or "".join(_sys.argv[:1]).endswith("shapesat-onnx"):
         _sys.exit(f"error: {_advice}")
     raise ModuleNotFoundError(_advice, name=_error.name) from _error
 

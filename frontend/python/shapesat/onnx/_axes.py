@@ -25,6 +25,13 @@ class Premises:
     dims: Mapping[str, int] = field(default_factory=dict)
     #: Whether axes of one name are equal, and a name such as `past + seq` is that formula.
     trust_names: bool = False
+    #: For a report alone: no input is empty, and floats do not round sizes.
+    is_nominal: bool = False
+
+
+def place(name: str, axis: int) -> str:
+    """How formulas write an axis of an input, if no name tells it from others."""
+    return f"{symbol(name)}.shape[{axis}]"
 
 
 def formula_of(name: str, axes: Sequence[str], sizes: Sizes) -> Size | None:
@@ -42,8 +49,8 @@ def formula_of(name: str, axes: Sequence[str], sizes: Sizes) -> Size | None:
 
 def input_shapes(
     inputs: Sequence[onnx.ValueInfoProto], premises: Premises, sizes: Sizes
-) -> list[list[Size | None] | None]:
-    """The extents of each input, with None for a rank or an extent that is unknown.
+) -> list[list[Size] | None]:
+    """The extents of each input, or None if its rank is unknown.
 
     ONNX Runtime checks the numbers and the rank that an input declares, unless that is 0. It never
     checks names, so axes that share one are each a variable of their own, such as `mask.shape[1]`.
@@ -58,14 +65,16 @@ def input_shapes(
     uses = Counter(dim.dim_param for info in inputs for dim in info.type.tensor_type.shape.dim)
     bearers: dict[str, list[Size]] = {symbol(name): [] for name in names}
 
-    def extent(info: onnx.ValueInfoProto, axis: int) -> Size | None:
+    def extent(info: onnx.ValueInfoProto, axis: int) -> Size:
         dim = info.type.tensor_type.shape.dim[axis]
         name = dim.dim_param
+        if dim.HasField("dim_value") and dim.dim_value >= 0:
+            return dim.dim_value
         if name not in named:
-            return dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None
+            return sizes.variable(place(info.name, axis))
         size = meanings[name]
         if uses[name] > 1 and not premises.trust_names:
-            size = sizes.variable(f"{symbol(info.name)}.shape[{axis}]")
+            size = sizes.variable(place(info.name, axis))
         if name in premises.dims:
             sizes.assume(sizes.equal(size, premises.dims[name]), f"{name} == {premises.dims[name]}")
             size = premises.dims[name]
@@ -82,6 +91,10 @@ def input_shapes(
         spoken = sorted(claim.variables) if isinstance(claim, Term) else []
         for choice in [first, *(first | {n: size} for n in spoken for size in bearers[n][1:])]:
             sizes.assume(sizes.substitute(claim, choice), text)
+    sizes.is_nominal = premises.is_nominal
+    for size in (size for shape in shapes for size in shape or () if premises.is_nominal):
+        if not sizes.same(size, 0):
+            sizes.assume(size > 0, f"{size} > 0")
     return shapes
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import helper
 
+from . import _floats
 from ._graph import (
     BOOL,
     INT32,
@@ -23,7 +23,8 @@ from ._graph import (
     is_small,
     present,
 )
-from ._layout_rules import permutation, shape_window, slice_bounds
+from ._layout_rules import shape_window
+from ._moves import MOVES, converted, each, filled, moved
 from ._operator import Call, Unknown, static
 from ._sizes import DOUBLE_LIMIT, LARGEST_TERM, Size, Term, is_exact, product
 
@@ -59,17 +60,18 @@ _REDUCTIONS = {"ReduceProd": "*", "ReduceSum": "+", "ReduceMin": "min", "ReduceM
 
 
 def evaluate(call: Call, output: Value, index: int) -> Array | None:
-    """The elements of one output, whose type is known: numbers, or sizes in an object array."""
+    """The elements of one output, whose type is known: numbers, or else sizes or ratios."""
     shape = static(output.shape)
     if shape is None or not is_small(shape) or output.dtype not in PLAIN_TYPES:
         return None
     try:
         with np.errstate(all="ignore"):
-            result = np.asarray(_compute(call, output.dtype, shape, index))
+            compute = _floats.compute if _floats.follows(call, output.dtype) else _compute
+            result = np.asarray(compute(call, output.dtype, shape, index))
     except Unknown:
         return None
     result = result.reshape(shape)
-    if result.dtype != object:
+    if result.dtype != object or output.dtype not in INTEGRAL_TYPES:
         return result
     terms = [size for size in result.flat if isinstance(size, Term)]
     if not terms:
@@ -104,29 +106,12 @@ def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
             return np.array(shape_window(call), object)
         case "Size":
             return np.array(_fitted(call, product(call.shape()), dtype), object)
-        case "Reshape" | "Squeeze" | "Unsqueeze" | "Flatten":
-            return _operand(call, 0)
-        case "Transpose":
-            return _operand(call, 0).transpose(permutation(call))
-        case "Expand":
-            return np.broadcast_to(_operand(call, 0), shape).copy()
-        case "Tile":
-            return np.tile(_operand(call, 0), call.literals(1))
         case "Concat" if any(v and (v.terms is not None or v.tensor) for v in node.inputs):
-            parts = [_operand(call, i, guess=True) for i in range(len(node.inputs))]
-            return np.concatenate(parts, call.axis(0))
-        case "Split":
-            lengths = [static(present(part).shape) or () for part in node.outputs[:index]]
-            start = sum(length[call.axis(0)] for length in lengths)
-            return _take(call, np.arange(start, start + shape[call.axis(0)]))
-        case "Gather":
-            return _take(call, _numbers(call, 1))
-        case "Slice":
-            return _slice(call, shape)
+            return moved(call, shape, index, partial(_operand, call, guess=True))
+        case op if op in MOVES:
+            return moved(call, shape, index, partial(_operand, call))
         case "ConstantOfShape" if static(tuple(call.entries(0))) is not None:
-            fill = node.attribute("value")
-            item = np.float32(0) if fill is None else numpy_helper.to_array(fill).reshape(())
-            return np.full(shape, item)
+            return filled(call, shape)
         case "Range" if dtype in INTEGRAL_TYPES:
             return call.literals(0)[0] + np.arange(shape[0], dtype=object) * call.literals(2)[0]
         case "Cast" | "CastLike":
@@ -138,50 +123,28 @@ def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
     raise Unknown
 
 
-def _take(call: Call, positions: Array) -> Any:
-    data, axis = _operand(call, 0), call.axis(0)
-    if np.any((positions < -data.shape[axis]) | (positions >= data.shape[axis])):
-        raise Unknown
-    return np.array(np.take(data, positions, axis), data.dtype)
-
-
-def _slice(call: Call, shape: tuple[int, ...]) -> Array:
-    data = _operand(call, 0)
-    for axis, start, _, step in slice_bounds(call):
-        if isinstance(start, Term) or isinstance(step, Term):
-            raise Unknown
-        n = data.shape[axis]
-        first = max(0, min(start + n if start < 0 else start, n - (step < 0)))
-        data = np.take(data, np.array([first + i * step for i in range(shape[axis])], int), axis)
-    return data
-
-
-def _each(function: Callable[..., Size], *operands: Array) -> Array:
-    return np.array(np.frompyfunc(function, len(operands), 1)(*operands), object)
-
-
 def _fitted(call: Call, size: Size, dtype: int) -> Size:
     """`size` if it is proved to fit the type, and else a symbol for what it wraps to."""
     size = call.sizes.settle(size)
     if dtype == BOOL or call.sizes.fits(size, INTEGER_LIMITS[dtype]):
         return size
-    return call.sizes.fresh("int")
+    wrapped = call.sizes.fresh("int")
+    if dtype == INT32:
+        call.sizes.unwrapped[wrapped] = size
+    return wrapped
 
 
 def _cast(call: Call, dtype: int) -> Array:
     value, sizes = present(call.node.input(0)), call.sizes
     if value.array is not None:
-        is_whole = value.dtype in INTEGRAL_TYPES or dtype not in (INT32, INT64)
-        if not is_whole and not np.all(np.abs(value.array) < 2**31):
-            raise Unknown
-        return value.array.astype(helper.tensor_dtype_to_np_dtype(dtype))
+        return converted(value.array, dtype)
     if dtype not in INTEGRAL_TYPES:
         raise Unknown
     if dtype == BOOL:
-        return _each(lambda a: sizes.settle(sizes.apply("!=", a, 0)), _operand(call, 0))
+        return each(lambda a: sizes.settle(sizes.apply("!=", a, 0)), _operand(call, 0))
     if value.dtype == BOOL:
-        return _each(lambda a: sizes.settle(sizes.apply("if", a, 1, 0)), _operand(call, 0))
-    return _each(lambda a: _fitted(call, a, dtype), _operand(call, 0))
+        return each(lambda a: sizes.settle(sizes.apply("if", a, 1, 0)), _operand(call, 0))
+    return each(lambda a: _fitted(call, a, dtype), _operand(call, 0))
 
 
 def _apply(call: Call, op: str, dtype: int, *operands: Size) -> Size:
@@ -235,4 +198,4 @@ def _elementwise(call: Call, dtype: int, op: str, on_floats: Any) -> Any:
 
     if not op:
         raise Unknown
-    return _each(apply, *operands)
+    return each(apply, *operands)

@@ -16,6 +16,7 @@ from onnx import TensorProto
 from .._arguments import checked_text
 from .._error import Error
 from ._validate import check_text
+from ._write import copy_fields
 
 #: An external tensor this small may hold sizes, so it is read in.
 _LARGEST_INLINED = 512
@@ -43,16 +44,19 @@ def _external(model: onnx.ModelProto) -> list[TensorProto]:
     return [tensor for tensor in tensors if tensor.data_location == TensorProto.EXTERNAL]
 
 
-def _locate(tensor: TensorProto, folder: Path) -> tuple[Path, int, int]:
-    """The file, offset and length of an external tensor."""
+def _locate(tensor: TensorProto, model: Path) -> tuple[Path, int, int]:
+    """The file, offset and length of an external tensor of the model at that path."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     location, what = Path(entries.get("location", "")), f"the external data of '{tensor.name}'"
-    path = folder / location
+    path = model.parent / location
     if location.is_absolute() or ".." in location.parts:
         raise Error(f"{what} is outside the model's folder: {location}")
     if not path.is_file():
         raise Error(f"{what} is missing: {path}")
-    if not path.resolve().is_relative_to(folder.resolve()):
+    # In a download cache, both the model and its data are links into one other folder.
+    if not any(
+        map(path.resolve().is_relative_to, (model.parent.resolve(), model.resolve().parent))
+    ):
         raise Error(f"{what} is a link that leaves the model's folder: {location}")
     size = path.stat().st_size
     try:
@@ -78,7 +82,7 @@ def _read(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def load(path: Path, target: Path) -> onnx.ModelProto:
+def load(path: Path, target: Path | None) -> onnx.ModelProto:
     """Raises if writing `target` would replace the model's external data."""
     try:
         model = onnx.load_model_from_string(_read(path))
@@ -88,8 +92,8 @@ def load(path: Path, target: Path) -> onnx.ModelProto:
         ) from None
     check_text(model)
     for tensor in _external(model):
-        place = _locate(tensor, path.parent)
-        if place[0].resolve() == target.resolve():
+        place = _locate(tensor, path)
+        if target is not None and place[0].resolve() == target.resolve():
             raise Error(f"cannot write {target}: it holds the external data of {path}")
         if place[2] <= _LARGEST_INLINED:
             tensor.raw_data = b"".join(_chunks(*place))
@@ -99,26 +103,26 @@ def load(path: Path, target: Path) -> onnx.ModelProto:
 
 
 def _copy_weights(
-    tensors: list[TensorProto], folder: Path, file: BinaryIO
+    tensors: list[TensorProto], source: Path, file: BinaryIO
 ) -> list[tuple[int, int]]:
     """Gives the new offset and length of each. Tensors that shared their data still do."""
-    sources = [_locate(tensor, folder) for tensor in tensors]
+    origins = [_locate(tensor, source) for tensor in tensors]
     places = {}
-    for path, offset, length in dict.fromkeys(sources):
+    for path, offset, length in dict.fromkeys(origins):
         file.write(bytes(-file.tell() % _ALIGNMENT))
         places[path, offset, length] = file.tell(), length
         file.writelines(_chunks(path, offset, length))
-    return [places[source] for source in sources]
+    return [places[origin] for origin in origins]
 
 
-def _stage_weights(model: onnx.ModelProto, folder: Path, staged: Path, target: Path) -> Path | None:
+def _stage_weights(model: onnx.ModelProto, source: Path, staged: Path, target: Path) -> Path | None:
     """Copies the external data beside `staged`, under a name that no other data has at `target`."""
     tensors = _external(model)
     if not tensors:
         return None
     data = staged.with_name(f"{checked_text(target.name)}.data")
     with data.open("wb") as file:
-        places = _copy_weights(tensors, folder, file)
+        places = _copy_weights(tensors, source, file)
     for number in itertools.count(1):
         other = target.with_name(data.name)
         if not other.exists() or filecmp.cmp(other, data, shallow=False):
@@ -131,8 +135,32 @@ def _stage_weights(model: onnx.ModelProto, folder: Path, staged: Path, target: P
     return data
 
 
-def save(model: onnx.ModelProto, folder: Path, target: Path, vet: Callable[[Path], None]) -> None:
-    """Writes `model`, whose external data is in `folder`, unless `vet` raises on a staged copy.
+def _header(number: int, length: int) -> bytes:
+    """What precedes a message of this length in the field with this number, which is below 16."""
+    digits = [length >> shift & 127 for shift in range(0, max(length.bit_length(), 1), 7)]
+    return bytes([number << 3 | 2, *(digit | 128 for digit in digits[:-1]), digits[-1]])
+
+
+def _serialized(model: onnx.ModelProto) -> list[bytes]:
+    """In pieces, one for each weight: protobuf would hold the whole three times over."""
+    head, rest = onnx.ModelProto(), onnx.GraphProto()
+    copy_fields(model, head, ("graph",))
+    copy_fields(model.graph, rest, ("initializer",))
+    graph = [rest.SerializeToString()]
+    for data in (tensor.SerializeToString() for tensor in model.graph.initializer):
+        graph += [_header(rest.INITIALIZER_FIELD_NUMBER, len(data)), data]
+    pieces = [
+        head.SerializeToString(),
+        _header(head.GRAPH_FIELD_NUMBER, sum(map(len, graph))),
+        *graph,
+    ]
+    if sum(map(len, pieces)) > _LARGEST_FILE:
+        raise EncodeError
+    return pieces
+
+
+def save(model: onnx.ModelProto, source: Path, target: Path, vet: Callable[[Path], None]) -> None:
+    """Writes `model`, with the external data of `source`, unless `vet` raises on a staged copy.
 
     The model file is replaced last and at once, and no data that an earlier one reads is changed.
     """
@@ -142,9 +170,10 @@ def save(model: onnx.ModelProto, folder: Path, target: Path, vet: Callable[[Path
         raise Error(f"cannot write {target}: it is no regular file")
     with tempfile.TemporaryDirectory(prefix=".shapesat-", dir=target.parent) as scratch:
         staged = Path(scratch, target.name)
-        data = _stage_weights(model, folder, staged, target)
+        data = _stage_weights(model, source, staged, target)
         try:
-            staged.write_bytes(model.SerializeToString())
+            with staged.open("wb") as file:
+                file.writelines(_serialized(model))
         except EncodeError:
             raise Error("the model is over 2 GB: save its weights as external data") from None
         vet(staged)

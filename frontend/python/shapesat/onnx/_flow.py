@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Protocol
 
-from ._graph import BOOL, INT64, Graph, Node, Value, declared_extents, present
-from ._operator import Call, Extents, Fragile, resolve_axis
+from ._graph import BOOL, INT64, Extents, Graph, Node, Value, declared_extents, present
+from ._operator import Call, resolve_axis
+from ._schemas import is_batched_scan
 from ._sizes import Size, Sizes, Term
 
 #: In bodies nested deeper, no carried extent is tried as an invariant: each try walks the body.
@@ -20,6 +21,7 @@ class Walker(Protocol):
 
     def typed(self, dtype: int, extents: Extents | None) -> Value: ...
     def body(self, graph: Graph, inputs: Sequence[Value]) -> Graph: ...
+    def leave_alone(self, old: Node, why: str) -> None: ...
 
 
 def _only_element(call: Call, value: Value | None) -> Size | None:
@@ -39,7 +41,7 @@ def decided_branch(call: Call, old: Node) -> Graph | None:
     )
 
 
-def _walk_opaque(walker: Walker, node: Node, old: Node) -> list[Value]:
+def walk_opaque(walker: Walker, node: Node, old: Node) -> list[Value]:
     """Walks the bodies knowing nothing of their inputs."""
     node.bodies = {
         name: walker.body(body, [Value()] * len(body.inputs)) for name, body in old.bodies.items()
@@ -53,9 +55,9 @@ def walk_bodies(walker: Walker, call: Call, old: Node) -> list[Value]:
         return _if(walker, call, old)
     if old.op == "Loop":
         return _loop(walker, call, old)
-    if old.op == "Scan":
+    if old.op == "Scan" and not is_batched_scan(old.op, call.opset):
         return _scan(walker, call, old)
-    return _walk_opaque(walker, call.node, old)
+    return walk_opaque(walker, call.node, old)
 
 
 def _outputs(graph: Graph) -> list[Value]:
@@ -71,7 +73,7 @@ def _outer(sizes: Sizes, size: Size, since: int) -> Size | None:
 def _if(walker: Walker, call: Call, old: Node) -> list[Value]:
     sizes, node, since = call.sizes, call.node, len(call.sizes.unknowns)
     condition = _only_element(call, node.input(0))
-    _walk_opaque(walker, node, old)
+    walk_opaque(walker, node, old)
 
     def join(a: Size, b: Size) -> Size | None:
         if sizes.same(a, b):
@@ -153,10 +155,17 @@ def _loop(walker: Walker, call: Call, old: Node) -> list[Value]:
     for item, info in zip(outputs[len(start) :], body.source.output[1 + len(start) :], strict=True):
         # Without a pass, ONNX Runtime gives a scan output the shape that it has inferred.
         numbers = [size if isinstance(size, int) else None for size in item.shape or ()]
-        if not runs and item.shape is not None and numbers != declared_extents(info, {}):
-            raise Fragile(f"{node} may make no pass, and does not declare its scan output's shape")
-        known = item if runs else Value(dtype=item.dtype)
-        types.append(_stacked(walker, known, trips if is_counted else None, 0, since))
+        if runs or item.shape is None:
+            types.append(_stacked(walker, item, trips if is_counted else None, 0, since))
+        elif numbers == declared_extents(info, {}):
+            is_known = is_counted and starts and trips is not None
+            count = sizes.apply("max", trips, 0) if is_known else None
+            types.append(walker.typed(item.dtype, [count, *numbers]))
+        else:
+            walker.leave_alone(
+                old, "it may make no pass, and does not declare its scan output's shape"
+            )
+            types.append(Value(dtype=item.dtype))
     return types
 
 

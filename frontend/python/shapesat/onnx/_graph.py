@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import ChainMap
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +18,8 @@ from .._error import Error
 from ._sizes import Shape, Size
 
 Array: TypeAlias = NDArray[Any]
+#: Extents, with None for one that is not known.
+Extents: TypeAlias = Sequence[Size | None]
 #: For each entry of a vector, the sizes that would do there.
 Lanes: TypeAlias = tuple[tuple[Size, ...], ...]
 #: The bodies that enclose a place, outermost first.
@@ -28,12 +30,18 @@ INT64: int = TensorProto.INT64
 BOOL: int = TensorProto.BOOL
 #: The names of ONNX's own domain.
 STANDARD_DOMAINS = ("", "ai.onnx")
+#: These read only the shape of their operand.
+MEASURES = ("Shape", "Size")
 INTEGRAL_TYPES = (INT32, INT64, BOOL)
 #: The least number that each type cannot hold.
 INTEGER_LIMITS = {INT32: 2**31, INT64: 2**63}
 #: The element types that NumPy computes with exactly as ONNX does.
 PLAIN_TYPES = {INT32, INT64, BOOL, TensorProto.FLOAT, TensorProto.DOUBLE}
-#: A constant with more elements is a weight: it is neither read nor made.
+#: With these, the types whose constants are read.
+NARROW_TYPES = {TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.INT8, TensorProto.UINT8}
+#: Before this IR version, each initializer is listed as an input, and is a constant all the same.
+FIRST_IR_WITH_DEFAULTS = 4
+#: A constant with more elements is a weight, which is read only to be folded.
 _LARGEST_CONSTANT = 1024
 #: NumPy computes with no more axes.
 _LARGEST_CONSTANT_RANK = 32
@@ -43,22 +51,14 @@ _LARGEST_SPAN = 2**20
 LONGEST_VECTOR = 64
 #: What exporters write for an axis without a name. Two of them need not be equal.
 _ANONYMOUS = ("", "?", "*", "-1", "None", "none", "unk", "unknown", "dynamic")
-#: The attributes of a Constant that are read. With any other, it stays a node.
-_CONSTANT_FORMS = {
-    "value": AttributeProto.TENSOR,
-    "value_int": AttributeProto.INT,
-    "value_ints": AttributeProto.INTS,
-    "value_float": AttributeProto.FLOAT,
-    "value_floats": AttributeProto.FLOATS,
-}
 
 
-def is_small(shape: Sequence[int]) -> bool:
+def is_small(shape: Sequence[int], largest: int = _LARGEST_CONSTANT) -> bool:
     """Whether a constant of this shape is worth reading or making."""
     return (
         len(shape) <= _LARGEST_CONSTANT_RANK
-        and math.prod(shape) <= _LARGEST_CONSTANT
-        and math.prod(filter(None, shape)) <= _LARGEST_SPAN
+        and math.prod(shape) <= largest
+        and math.prod(filter(None, shape)) <= max(largest, _LARGEST_SPAN)
     )
 
 
@@ -71,6 +71,12 @@ class Value:
     shape: Shape | None = None
     #: Its elements as sizes, if they are known and not all literals.
     terms: Array | None = None
+    #: Likewise for floats, as `Ratio`s, with None for an element that is not known.
+    ratios: Array | None = None
+    #: The tensors in a sequence, if they are known.
+    items: list[Value] | None = None
+    #: The element type and extents that all tensors in a sequence have.
+    item_type: tuple[int, Extents] | None = None
     #: Set for a constant.
     tensor: TensorProto | None = None
     producer: Node | None = None
@@ -79,16 +85,30 @@ class Value:
     #: Grows in the order of definition, through all bodies.
     position: int = 0
 
+    @property
+    def is_frozen(self) -> bool:
+        """Whether it is written as it was declared, whatever is inferred."""
+        return self.producer is not None and self.producer.is_frozen
+
     @cached_property
     def array(self) -> Array | None:
         """The elements of a small constant."""
-        tensor = self.tensor
-        if tensor is None or tensor.data_type not in PLAIN_TYPES:
-            return None
-        if tensor.data_location == TensorProto.EXTERNAL or not is_small(tensor.dims):
-            return None
+        is_short = self.tensor is not None and is_small(self.tensor.dims)
+        return self.load() if is_short and self.is_readable else None
+
+    @property
+    def is_readable(self) -> bool:
+        """Whether it is a constant that `load` can read."""
+        return (
+            self.tensor is not None
+            and (self.dtype in PLAIN_TYPES or self.dtype in NARROW_TYPES)
+            and self.tensor.data_location != TensorProto.EXTERNAL
+        )
+
+    def load(self) -> Array:
+        assert self.tensor is not None
         try:
-            return numpy_helper.to_array(tensor)
+            return numpy_helper.to_array(self.tensor)
         except ValueError as error:
             raise Error(f"the constant '{self.name}' is damaged: {error}") from None
 
@@ -131,6 +151,10 @@ class Node:
     checks: list[Size] = field(default_factory=list)
     scope: Scope = ()
     position: int = 0
+    #: Whether it is left exactly as it is, and reads the operands that it read.
+    is_frozen: bool = False
+    #: Whether it gives its operand's elements in their order, and is proved not to fail.
+    is_view: bool = False
 
     def attribute(self, name: str, default: Any = None) -> Any:
         if name not in self.attributes:
@@ -172,6 +196,11 @@ class Graph:
         """Those of its bodies too."""
         return [node for graph in self.graphs() for node in graph.nodes]
 
+    def readers(self) -> Counter[Value | None]:
+        """How often the elements of each value are read, by a node or as an output."""
+        nodes = (*self.all_nodes(), *(graph.result for graph in self.graphs()))
+        return Counter(v for node in nodes if node.op not in MEASURES for v in node.inputs)
+
     def copied_outputs(self) -> list[int]:
         """The outputs that need a node of their own, to have their name and be in this graph.
 
@@ -183,9 +212,8 @@ class Graph:
         given, copied = set(self.given), []
         for index, value in enumerate(self.result.inputs):
             is_renamed = present(value).name != self.source.output[index].name
-            if value in free and not (
-                is_renamed and value in read and present(value).shape is None
-            ):
+            is_hidden = present(value).shape is None or present(value).is_frozen
+            if value in free and not (is_renamed and value in read and is_hidden):
                 free.remove(value)
             elif value not in given or is_renamed:
                 copied.append(index)
@@ -207,6 +235,8 @@ class Graph:
         for node in reversed(self.nodes):
             if any(value in used for value in node.outputs if value):
                 kept.append(node)
+                if node.op == "Dropout" and used.isdisjoint(node.outputs[1:]):
+                    del node.outputs[1:]
                 used.update(node.inputs)
                 for body in node.bodies.values():
                     body.prune(used)
@@ -236,72 +266,3 @@ def declared_extents(
         else axes.get(dim.dim_param)
         for dim in tensor.shape.dim
     ]  # fmt: skip
-
-
-def _constant_tensor(node: onnx.NodeProto) -> TensorProto | None:
-    if node.op_type != "Constant" or node.domain not in STANDARD_DOMAINS or not node.attribute:
-        return None
-    attribute = node.attribute[0]
-    if attribute.type != _CONSTANT_FORMS.get(attribute.name):
-        return None
-    if attribute.name == "value":
-        tensor: TensorProto = attribute.t
-        return tensor
-    dtype = np.int64 if attribute.name.startswith("value_int") else np.float32
-    return numpy_helper.from_array(np.array(helper.get_attribute_value(attribute), dtype))
-
-
-def read(source: onnx.GraphProto, outer: ChainMap[str, Value] | None = None) -> Graph:
-    names: ChainMap[str, Value] = ChainMap() if outer is None else outer.new_child()
-    declared = {info.name: info for info in (*source.output, *source.value_info)}
-
-    def find(name: str) -> Value:
-        if name not in names:
-            raise Error(f"invalid model: '{name}' is used, but nothing before defines it")
-        return names[name]
-
-    def define(value: Value) -> Value:
-        if value.name in names.maps[0]:
-            raise Error(f"invalid model: '{value.name}' is defined twice")
-        names[value.name] = value
-        return value
-
-    # An initializer that is also an input is only a default, so it is no constant.
-    graph = Graph(source, [define(Value(i.name, declared=i)) for i in source.input], [])
-    annotated = {
-        entry.value
-        for annotation in source.quantization_annotation
-        for entry in annotation.quant_parameter_tensor_names
-    }
-    inputs = {value.name for value in graph.inputs}
-    for tensor in source.initializer:
-        if tensor.name in annotated - inputs:
-            graph.pinned.append(define(Value(tensor.name, tensor.data_type, tuple(tensor.dims))))
-        elif tensor.name not in inputs:
-            define(constant(tensor, tensor.name))
-    for sparse in source.sparse_initializer:
-        if sparse.values.name not in inputs:
-            graph.pinned.append(define(Value(sparse.values.name)))
-
-    for proto in source.node:
-        if (tensor := _constant_tensor(proto)) is not None and proto.output:
-            define(constant(tensor, proto.output[0]))
-            continue
-        op = (
-            proto.op_type if proto.domain in STANDARD_DOMAINS else f"{proto.domain}.{proto.op_type}"
-        )
-        node = Node(op, [find(name) if name else None for name in proto.input], [], source=proto)
-        for attribute in proto.attribute:
-            if attribute.type == AttributeProto.GRAPHS:
-                raise Error(f"{node} has a list of graphs, which is not supported")
-            if attribute.type == AttributeProto.GRAPH:
-                node.bodies[attribute.name] = read(attribute.g, names)
-            else:
-                node.attributes[attribute.name] = attribute
-        node.outputs = [
-            define(Value(name, producer=node, declared=declared.get(name))) if name else None
-            for name in proto.output
-        ]
-        graph.nodes.append(node)
-    graph.result.inputs = [find(output.name) for output in source.output]
-    return graph

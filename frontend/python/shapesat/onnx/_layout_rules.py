@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 from .._engine import INT64_MAX
-from ._graph import INTEGER_LIMITS, Lanes, present
-from ._operator import Call, Extents, Fragile, Unknown, resolve_axes, resolve_axis, rule
+from ._graph import INTEGER_LIMITS, Extents, Lanes, present
+from ._operator import Call, Fragile, Unknown, resolve_axes, resolve_axis, rule
 from ._sizes import AXIS_LIMIT, DOUBLE_LIMIT, CannotRun, Shape, Size, Sizes, Term, product
 
 #: Going backward, ONNX Runtime reads these ends as "past the front". The specification does not.
@@ -50,7 +51,7 @@ def _range(call: Call) -> list[Extents]:
 def _inferred_extent(sizes: Sizes, operand: Shape, others: list[Size]) -> Size:
     """What -1 stands for. Beside a zero, ONNX Runtime divides the extents that are not zero."""
     quotient = sizes.quotient(operand, others)
-    if all(sizes.holds(size > 0) for size in others):
+    if sizes.all_positive(others):
         return sizes.settle(quotient)
     top, bottom = ([sizes.apply("max", size, 1) for size in part] for part in (operand, others))
     return sizes.settle(
@@ -62,6 +63,14 @@ def _same_size(sizes: Sizes, a: Shape, b: Sequence[Size]) -> Size:
     return sizes.equal(product(a), product(b))
 
 
+def _unwrapped(sizes: Sizes, operand: Shape, wanted: list[Size]) -> list[Size]:
+    """A product in int32 has not wrapped if the other entries leave the axis no other extent."""
+    exact = [sizes.unwrapped.get(size, size) for size in wanted]
+    others = [size for size in wanted if size not in sizes.unwrapped]
+    is_forced = len(others) == len(wanted) - 1 and sizes.all_positive(others)
+    return exact if is_forced and sizes.holds(_same_size(sizes, operand, exact)) else wanted
+
+
 @rule("Reshape")
 def _reshape(call: Call) -> list[Extents]:
     sizes, wanted = call.sizes, call.entries(1)
@@ -69,7 +78,9 @@ def _reshape(call: Call) -> list[Extents]:
     if any(isinstance(size, int) and size < -1 for size in wanted):
         raise CannotRun("an entry is below -1")
     if not copies and 0 in wanted and -1 in wanted:
-        raise Fragile(f"{call.node} has allowzero, and both 0 and -1 in its target")
+        raise Fragile("it has allowzero, and both 0 and -1 in its target")
+    if operand is not None:
+        wanted = _unwrapped(sizes, operand, wanted)
     if operand is None or not all(size == -1 or sizes.holds(size >= 0) for size in wanted):
         return [[size if sizes.holds(size > 0) else None for size in wanted]]
     if wanted.count(-1) > 1:
@@ -81,7 +92,7 @@ def _reshape(call: Call) -> list[Extents]:
         if copies and size != -1 and axis < len(operand) and not sizes.holds(size > 0):
             result[axis] = sizes.call("onnx_reshape_extent", size, operand[axis])
     others = [size for size in result if size != -1]
-    is_positive = all(sizes.holds(size > 0) for size in others)
+    is_positive = sizes.all_positive(others)
     may_copy = [
         axis < len(operand) and size != -1 and sizes.same(size, operand[axis])
         for axis, size in enumerate(result)
@@ -117,7 +128,7 @@ def _offer_any_target(call: Call, operand: Shape, wanted: list[Size], result: li
     sizes, node = call.sizes, call.node
     positive = [sizes.holds(size > 0) for size in result]
     kept = [i < len(operand) and sizes.same(size, operand[i]) for i, size in enumerate(result)]
-    call.is_identity = len(result) == len(operand) and all(kept)
+    call.is_identity, call.is_view = len(result) == len(operand) and all(kept), True
     if present(node.input(1)).tensor is not None:
         return
     lanes = [(size,) * (positive[i] or kept[i]) + (0,) * kept[i] for i, size in enumerate(result)]
@@ -168,7 +179,7 @@ def _tile(call: Call) -> list[Extents]:
 def _flatten(call: Call) -> list[Extents]:
     shape, axis = call.shape(), call.node.attribute("axis", 1)
     axis = axis if axis == len(shape) else resolve_axis(axis, len(shape))
-    call.is_identity = (len(shape), axis) == (2, 1)
+    call.is_identity, call.is_view = (len(shape), axis) == (2, 1), True
     return [[product(shape[:axis]), product(shape[axis:])]]
 
 
@@ -185,6 +196,7 @@ def _squeeze(call: Call) -> list[Extents]:
         raise Unknown
     for axis in axes:
         call.require_equal(shape[axis], 1)
+    call.is_identity, call.is_view = not axes, True
     return [[size for axis, size in enumerate(shape) if axis not in axes]]
 
 
@@ -193,12 +205,14 @@ def _unsqueeze(call: Call) -> list[Extents]:
     result, axes = list(call.shape()), call.literals(1)
     for axis in sorted(resolve_axes(axes, len(result) + len(axes))):
         result.insert(axis, 1)
+    call.is_view = True
     return [result]
 
 
 def permutation(call: Call) -> list[int]:
-    axes = list(range(len(call.shape())))
-    order: list[int] = call.node.attribute("perm", axes[::-1])
+    shape, given = present(call.node.input(0)).shape, call.node.attribute("perm")
+    axes = list(range(len(given if shape is None and given else call.shape())))
+    order: list[int] = axes[::-1] if given is None else given
     if sorted(order) != axes:
         raise CannotRun(f"{order} is no permutation of {len(axes)} axes")
     return order
@@ -208,7 +222,11 @@ def permutation(call: Call) -> list[int]:
 def _transpose(call: Call) -> list[Extents]:
     order = permutation(call)
     call.is_identity = order == sorted(order)
-    return [[call.shape()[axis] for axis in order]]
+    if (shape := present(call.node.input(0)).shape) is None:
+        return [[None] * len(order)]
+    moved = [axis for axis in order if shape[axis] != 1]
+    call.is_view = moved == sorted(moved)
+    return [[shape[axis] for axis in order]]
 
 
 @rule("Concat")
@@ -223,8 +241,8 @@ def _concat(call: Call) -> list[Extents]:
             result.append(extents[0])
         else:
             # ONNX Runtime lets an empty operand have any extents, so only a full one tells.
-            full = (s[index] for s in shapes if all(sizes.holds(size > 0) for size in s))
-            result.append(next(full, None))
+            full = [shape[index] for shape in shapes if sizes.all_positive(shape)]
+            result.append(reduce(call.require_equal, full) if full else None)
     return [result]
 
 
@@ -275,7 +293,8 @@ def _slice(call: Call) -> list[Extents]:
         result[axis] = sizes.call("onnx_slice_len", n, start, n if reaches_end else end, step)
         # With step 1, only the whole axis has full length.
         call.is_identity &= step == 1 and sizes.same(result[axis], n)
-    call.node.choices[2] = [tuple(ends)]
+    if call.node.input(2) is not None:
+        call.node.choices[2] = [tuple(ends)]
     return [result]
 
 

@@ -6,23 +6,31 @@ from fractions import Fraction
 
 import numpy as np
 
-from ._graph import present
-from ._operator import Call, Extents, Unknown, resolve_axes, rule
-from ._sizes import CannotRun, Shape, Size, Sizes, Term
+from ._graph import INTEGRAL_TYPES, Extents, present
+from ._operator import Call, Unknown, resolve_axes, rule
+from ._sizes import FLOAT_LIMIT, CannotRun, Shape, Size, Sizes, Term
 
-#: A float32 holds every integer up to here.
-_FLOAT_LIMIT = 2**24
+#: The operand that changes nothing, and the places where it may stand.
+_NEUTRAL = {"Add": (0, (1, 0)), "Sub": (0, (1,)), "Mul": (1, (1, 0)), "Div": (1, (1,))}
 
 
 @rule(
     """Abs Acos Acosh Asin Asinh Atan Atanh BitwiseNot Ceil Celu Clip Cos Cosh CumSum
-    DequantizeLinear Dropout Elu Erf Exp Floor Gelu GroupNormalization HardSigmoid HardSwish Hardmax
+    DequantizeLinear Elu Erf Exp Floor Gelu GroupNormalization HardSigmoid HardSwish Hardmax
     InstanceNormalization IsInf IsNaN LRN LeakyRelu Log LogSoftmax LpNormalization
     MeanVarianceNormalization Mish Neg Not QuantizeLinear RMSNormalization Reciprocal Relu
-    ReverseSequence RotaryEmbedding Round ScatterElements ScatterND Selu Shrink Sigmoid Sign Sin
-    Sinh Softmax Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu Trilu"""
+    ReverseSequence RotaryEmbedding Round Scatter ScatterElements ScatterND Selu Shrink Sigmoid
+    Sign Sin Sinh Softmax Softplus Softsign Sqrt Swish Tan Tanh ThresholdedRelu Trilu"""
 )
 def _like_operand(call: Call) -> list[Extents]:
+    return [call.shape()]
+
+
+@rule("Dropout")
+def _dropout(call: Call) -> list[Extents]:
+    mode = call.node.input(2)
+    is_training = mode is not None and (mode.array is None or mode.array.any())
+    call.is_identity = not is_training and len(call.node.outputs) == 1
     return [call.shape()]
 
 
@@ -39,6 +47,15 @@ def _copy(call: Call) -> list[Extents]:
     LessOrEqual Max Mean Min Mod Mul Or PRelu Pow Sub Sum Where Xor"""
 )
 def _elementwise(call: Call) -> list[Extents]:
+    number, places = _NEUTRAL.get(call.node.op, (0, ()))
+    for place in places:
+        array, other = present(call.node.input(place)).array, present(call.node.input(1 - place))
+        if array is None or array.size != 1 or array.ndim > len(other.shape or ()):
+            continue
+        # Of floats, only -0.0 can be added and only 0.0 subtracted, or a zero could change sign.
+        is_negative = call.node.op == "Add" and call.dtype(place) not in INTEGRAL_TYPES
+        if array.item() == number and np.signbit(float(array.item())) == is_negative:
+            call.is_identity, call.kept = True, 1 - place
     return [call.broadcast(*call.shapes())]
 
 
@@ -55,7 +72,10 @@ def _layer_normalization(call: Call) -> list[Extents]:
 
 @rule("MatMul MatMulInteger QLinearMatMul")
 def _matmul(call: Call) -> list[Extents]:
-    a, b = call.shape(), call.shape(3 if call.node.op == "QLinearMatMul" else 1)
+    return multiplied(call, call.shape(), call.shape(3 if call.node.op == "QLinearMatMul" else 1))
+
+
+def multiplied(call: Call, a: Shape, b: Shape) -> list[Extents]:
     if not a or not b:
         raise CannotRun("an operand has rank 0")
     call.require_equal(a[-1], b[-2] if len(b) > 1 else b[0])
@@ -161,8 +181,13 @@ def _keeps_size(call: Call) -> bool:
 
 @rule("Conv ConvInteger QLinearConv")
 def _conv(call: Call) -> list[Extents]:
-    sizes, weights = call.sizes, call.shape(3 if call.node.op == "QLinearConv" else 1)
-    result = [call.shape()[0], weights[0]]
+    return convolved(call, call.shape(3 if call.node.op == "QLinearConv" else 1))
+
+
+def convolved(call: Call, weights: Shape) -> list[Extents]:
+    if present(call.node.input(0)).shape is None:
+        return [[None, weights[0], *[None] * len(weights[2:])]]
+    sizes, result = call.sizes, [call.shape()[0], weights[0]]
     for n, window, stride, before, after in _windows(call, weights[2:]):
         if _keeps_size(call):
             result.append(sizes.call("ceildiv", n, stride))
@@ -213,11 +238,11 @@ def _scaled(sizes: Sizes, size: Size, scale: float) -> Size | None:
     exact = size * ratio.numerator // ratio.denominator if ratio.denominator < 2**62 else None
     if isinstance(size, Term):
         odd = ratio.numerator // (ratio.numerator & -ratio.numerator)
-        return exact if sizes.holds(size <= _FLOAT_LIMIT // odd) else None
+        return None if exact is None else sizes.unless_rounded(exact, size, FLOAT_LIMIT // odd + 1)
     return exact if exact == int(np.float32(size) * np.float32(scale)) else None
 
 
-@rule("Resize")
+@rule("Resize Upsample")
 def _resize(call: Call) -> list[Extents]:
     node, shape = call.node, call.shape()
     axes = resolve_axes(node.attribute("axes", range(len(shape))), len(shape))
@@ -226,10 +251,25 @@ def _resize(call: Call) -> list[Extents]:
         if node.attribute("keep_aspect_ratio_policy", "stretch") == "stretch":
             extents = [call.natural(size) for size in call.entries(3)]
     elif node.attribute("coordinate_transformation_mode") != "tf_crop_and_resize":
-        scales = present(node.input(2)).array
+        # Before opset 11 there is no region of interest, and before 9 the scales are an attribute.
+        operand = node.input(1 if call.opset < 11 else 2)
+        scales = np.array(node.attribute("scales", ())) if operand is None else operand.array
         if scales is not None and np.all(np.isfinite(scales) & (scales > 0)):
             factors = dict(zip(axes, scales.tolist(), strict=True))
             return [[_scaled(call.sizes, n, factors.get(i, 1)) for i, n in enumerate(shape)]]
     resized = dict(zip(axes, extents, strict=True))
     is_scaled = not call.has(3) or call.shape(3) == (0,)
     return [[resized.get(axis, None if is_scaled else size) for axis, size in enumerate(shape)]]
+
+
+@rule("STFT")
+def _short_time_fourier_transform(call: Call) -> list[Extents]:
+    sizes, (batch, samples, *_), step = call.sizes, call.shape(), call.scalar(1)
+    length = call.scalar(3) if call.has(3) else call.shape(2)[0]
+    if not sizes.all_positive((step, length)):
+        return [[batch, None, None, 2]]
+    sizes.require(length <= samples, "the frame is longer than the signal")
+    # ONNX Runtime divides in float32.
+    frames = sizes.call("onnx_windows", samples, length, step, 0, 0)
+    frames = sizes.unless_rounded(frames, samples + step, FLOAT_LIMIT)
+    return [[batch, frames, length // 2 + 1 if call.node.attribute("onesided", 1) else length, 2]]

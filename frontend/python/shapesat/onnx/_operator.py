@@ -7,13 +7,35 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from onnx import helper
 
-from ._graph import INT32, INT64, INTEGRAL_TYPES, LONGEST_VECTOR, Array, Node, Value, present
+from ._graph import (
+    INT32,
+    INT64,
+    INTEGRAL_TYPES,
+    LONGEST_VECTOR,
+    Array,
+    Constants,
+    Extents,
+    Node,
+    Value,
+    present,
+)
 from ._sizes import CannotRun, Shape, Size, Sizes, Term
 
-#: Extents, with None for one that is not known.
-Extents: TypeAlias = Sequence[Size | None]
-
+#: From this opset on, the axes of Squeeze and Unsqueeze and the sizes of Split are operands.
+FIRST_OPSET_WITH_AXES_OPERANDS = 13
+#: Operands that older opsets have as attributes.
+FORMER_ATTRIBUTES = {
+    ("Pad", 1): "pads",
+    ("Slice", 1): "starts",
+    ("Slice", 2): "ends",
+    ("Slice", 3): "axes",
+    ("Split", 1): "split",
+    ("Squeeze", 1): "axes",
+    ("TopK", 1): "k",
+    ("Unsqueeze", 1): "axes",
+}
 _FLAGS = ("allowzero", "ceil_mode", "fmod", "keepdims", "noop_with_empty_axes", "transA", "transB")
 
 
@@ -22,7 +44,7 @@ class Unknown(Exception):
 
 
 class Fragile(Exception):
-    """The model loads only because a runtime cannot see its shapes, so it must be left as it is."""
+    """A node may load only because the runtime cannot see the shapes of its operands."""
 
 
 def static(shape: Shape | None) -> tuple[int, ...] | None:
@@ -50,8 +72,13 @@ class Call:
     node: Node
     sizes: Sizes
     opset: int
-    #: Set if the node gives back its first input wherever its checks pass.
+    #: Set if the node gives back the operand `kept` wherever its checks pass.
     is_identity: bool = False
+    kept: int = 0
+    #: Set if the node gives its operand's elements in their order wherever its checks pass.
+    is_view: bool = False
+    #: The element types of the outputs, for an operator that has no schema.
+    dtypes: Sequence[int] = ()
 
     def check_flags(self) -> None:
         """Runtimes differ on whether a flag such as `keepdims=2` is set."""
@@ -59,7 +86,14 @@ class Call:
             raise Unknown
 
     def has(self, index: int) -> bool:
-        return self.node.input(index) is not None
+        return self.node.input(index) is not None or self._former(index) is not None
+
+    def _former(self, index: int) -> int | list[int] | None:
+        name = FORMER_ATTRIBUTES.get((self.node.op, index))
+        return None if name is None else self.node.attribute(name)
+
+    def dtype(self, index: int = 0) -> int:
+        return present(self.node.input(index)).dtype
 
     def shape(self, index: int = 0) -> Shape:
         shape = present(self.node.input(index)).shape
@@ -91,6 +125,8 @@ class Call:
         return self.elements(value)
 
     def entries(self, index: int) -> list[Size]:
+        if (former := self._former(index)) is not None:
+            return [former] if isinstance(former, int) else list(former)
         elements = self.symbols(present(self.node.input(index)))
         if elements is None:
             raise Unknown
@@ -133,8 +169,17 @@ class Call:
         return sizes.bounded(next((size for size in (a, b) if sizes.same(size, result)), result))
 
 
-#: Gives the extents of each output. Outputs beyond those given are like the last.
-Rule: TypeAlias = Callable[[Call], list[Extents]]
+def set_integers(node: Node, numbers: Sequence[int], opset: int, constants: Constants) -> None:
+    """Gives a Squeeze or Unsqueeze its axes, or a Split its sizes, as the opset has them."""
+    if opset >= FIRST_OPSET_WITH_AXES_OPERANDS:
+        node.inputs[1:] = [constants.integers(numbers)]
+    else:
+        name = FORMER_ATTRIBUTES[node.op, 1]
+        node.attributes[name] = helper.make_attribute(name, numbers)
+
+
+#: Gives the extents of each output, or None. Outputs beyond those given are like the last.
+Rule: TypeAlias = Callable[[Call], Sequence[Extents | None]]
 RULES: dict[str, Rule] = {}
 
 

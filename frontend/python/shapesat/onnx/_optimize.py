@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import onnx
 
 from .._arguments import as_literal
 from .._error import Error
-from . import _validate
+from . import _freeze, _validate
 from ._axes import Premises
-from ._graph import Graph, Value, named_axes, read
-from ._operator import Fragile
+from ._functions import Functions
+from ._graph import Graph, Node, Value, named_axes
+from ._read import read_model
 from ._rebuild import rebuild
 from ._sizes import AXIS_LIMIT, list_axes
 from ._walk import Walker
 from ._write import Writer, copy_fields
-
-#: From this version on, an initializer need not be an input.
-_OLDEST_IR_VERSION = 4
 
 
 @dataclass
@@ -49,45 +49,78 @@ def _checked_dims(model: onnx.ModelProto, given: Mapping[str, object]) -> dict[s
     return dims
 
 
-def _shrink(
-    graph: Graph, opset: int, premises: Premises
-) -> tuple[Graph, dict[Value, Value], list[str]]:
-    """The smallest graph, the types of its values, and notes."""
-    notes: list[str] = []
-    # The last pass is dropped, as a second run's first will be: that is why counts are stable.
-    while True:
-        walker = Walker(graph, opset, premises)
-        checking = [node for node in walker.graph.all_nodes() if node.checks]
-        rebuild(walker.graph, walker.sizes, walker.constants, opset)
-        walker.sizes.close()
-        walker.graph.prune()
-        if walker.graph.count() >= graph.count():
-            return graph, walker.values, notes
-        graph = walker.graph
-        kept = set(graph.all_nodes())
-        for node in (node for node in checking if node not in kept):
-            notes += [f"no longer checked: {node} required {check}" for check in node.checks]
+@dataclass
+class Source:
+    """A model that has been checked and read."""
+
+    model: onnx.ModelProto
+    graph: Graph
+    opset: int
+    premises: Premises
+    functions: Functions
+
+    def walk(self, graph: Graph) -> Walker:
+        return Walker(graph, self.opset, self.premises, self.functions)
 
 
-def run(model: onnx.ModelProto, premises: Premises) -> Outcome:
+@contextlib.contextmanager
+def opened(model: onnx.ModelProto, premises: Premises) -> Iterator[Source]:
     try:
         _validate.check_text(model)
         opset = _validate.checked_opset(model)
-        return _run(model, opset, replace(premises, dims=_checked_dims(model, premises.dims)))
+        premises = replace(premises, dims=_checked_dims(model, premises.dims))
+        graph = read_model(model)
+        _validate.check_nodes(graph, model.ir_version, opset)
+        graph.prune()
+        yield Source(model, graph, opset, premises, Functions(model, opset))
     except RecursionError:
         raise Error("the model's bodies are nested too deeply for Python's stack") from None
 
 
-def _run(model: onnx.ModelProto, opset: int, premises: Premises) -> Outcome:
-    graph = read(model.graph)
-    _validate.check_nodes(graph, model, opset)
-    graph.prune()
-    try:
-        graph, types, notes = _shrink(graph, opset, premises)
-    except Fragile as reason:
-        types, notes = {}, [f"shapes left as they are: {reason}"]
-    result = onnx.ModelProto()
-    copy_fields(model, result, ("graph",))
-    result.ir_version = max(model.ir_version, _OLDEST_IR_VERSION)
-    Writer(graph, types, premises).write(result.graph)
-    return Outcome(result, notes)
+def _originals(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
+    """The nodes of `graph` that these stem from. If that would freeze no more, all its nodes."""
+    sources = {id(node.source) for node in nodes}
+    found = [
+        node for node in graph.all_nodes() if not node.is_frozen and id(node.source) in sources
+    ]
+    return found or graph.nodes
+
+
+def _shrink(
+    source: Source, progress: Callable[[str], None]
+) -> tuple[Graph, dict[Value, Value], list[str]]:
+    """The smallest graph, the types of its values, and notes."""
+    graph, frozen, lost = source.graph, list[str](), list[str]()
+    visible = cache(partial(_freeze.visible_types, source.model))
+    # The last pass is dropped, as a second run's first will be: that is why counts are stable.
+    while True:
+        progress(f"optimizing: {graph.count():,} nodes")
+        walker = source.walk(graph)
+        first_types = walker.values if graph is source.graph else {}
+        if walker.fragile:
+            # The passes start over, as an earlier one may have changed the node's operands.
+            walker.sizes.close()
+            graph, frozen, lost = source.graph, frozen + walker.notes, []
+            _freeze.freeze(graph, _originals(graph, walker.fragile), first_types, visible())
+            continue
+        checking = [node for node in walker.graph.all_nodes() if node.checks]
+        rebuild(walker.graph, walker.sizes, walker.constants, source.opset)
+        walker.sizes.close()
+        walker.graph.prune()
+        if walker.graph.count() >= graph.count():
+            return graph, walker.values, frozen + lost
+        graph = walker.graph
+        kept = set(graph.all_nodes())
+        for node in (node for node in checking if node not in kept):
+            lost += [f"no longer checked: {node} required {check}" for check in node.checks]
+
+
+def run(
+    model: onnx.ModelProto, premises: Premises, progress: Callable[[str], None] = lambda _: None
+) -> Outcome:
+    with opened(model, premises) as source:
+        graph, types, notes = _shrink(source, progress)
+        result = onnx.ModelProto()
+        copy_fields(model, result, ("graph",))
+        Writer(graph, types, source.premises, model.ir_version).write(result.graph)
+    return Outcome(result, list(dict.fromkeys(notes)))

@@ -8,8 +8,10 @@ from typing import Any
 
 from onnx import helper
 
-from ._graph import INT64, Constants, Lanes, Node, Value
+from ._graph import INT32, INT64, Constants, Lanes, Node, Value
 from ._layout_rules import literal_choice
+from ._operator import set_integers
+from ._schemas import schema_of, type_fault
 from ._sizes import Shape, Size, Sizes, Term
 
 OPERATORS = {"+": "Add", "-": "Sub", "*": "Mul", "//": "Div", "%": "Mod"}
@@ -60,6 +62,12 @@ class Planner:
         self._sizes = sizes
         self._constants = constants
         self._opset = opset
+        #: Those that the opset has for int64.
+        self._operators = {
+            op
+            for op, name in OPERATORS.items()
+            if schema_of(name, opset) and not type_fault(name, opset, (INT64,))
+        }
         self._plans: dict[tuple[Any, ...], Plan] = {}
         #: For each term, the whole shapes and the added values that hold it.
         self._holders: dict[Term, list[Plan]] = {}
@@ -90,16 +98,24 @@ class Planner:
         self._user, self._found = user, {}
         return cheapest(self._best(lanes, is_scalar) for lanes in choices)
 
+    def narrowed(self, plan: Plan) -> Plan:
+        """The same sizes in int32."""
+        return self._node("Cast", [plan], plan.sizes, plan.is_scalar, to=INT32)
+
     def commit(self, plan: Plan) -> Value:
         if plan.value is None:
             assert plan.anchor is not None
             attributes = {k: helper.make_attribute(k, v) for k, v in plan.attributes.items()}
             node = Node(plan.op, [self.commit(operand) for operand in plan.inputs], [], attributes)
             shape = () if plan.is_scalar else (len(plan.sizes),)
-            plan.value = Value(f"shape_{plan.op}", INT64, shape, producer=node)
+            if plan.op == "Unsqueeze":
+                set_integers(node, [0], self._opset, self._constants)
+            dtype = plan.attributes.get("to", INT64)
+            plan.value = Value(f"shape_{plan.op}", dtype, shape, producer=node)
             node.outputs = [plan.value]
             self.added.setdefault(plan.anchor, []).append(node)
-            self._register(plan)
+            if dtype == INT64:
+                self._register(plan)
         return plan.value
 
     def _node(
@@ -164,8 +180,7 @@ class Planner:
         held, width = source.sizes, len(lanes)
         if source.is_scalar:
             if width == 1:
-                axes = self._constant([0])
-                yield source if is_scalar else self._node("Unsqueeze", [source, axes], held)
+                yield source if is_scalar else self._node("Unsqueeze", [source], held)
             return
         for start in range(0 if is_scalar else len(held) - width + 1):
             window = held[start : start + width]
@@ -184,7 +199,7 @@ class Planner:
         """One operator on all lanes at once."""
         sizes = tuple(lane[0] for lane in lanes)
         parts = [size.parts if isinstance(size, Term) else ("", ()) for size in sizes]
-        op = next((op for op, _ in parts if op in OPERATORS), None)
+        op = next((op for op, _ in parts if op in self._operators), None)
         if op is None or (op not in _NEUTRAL and any(own != op for own, _ in parts)):
             return None
         rows = [
@@ -199,6 +214,8 @@ class Planner:
         if len(inputs) < len(operands):
             return None
         if op == "//" and not all(d == 1 or self._sizes.holds(a >= 0) and d > 0 for a, d in rows):
+            if "%" not in self._operators:
+                return None
             # Div truncates, so it is given an exact multiple.
             rests = tuple(a % d for a, d in rows)
             rest = self._node("Mod", inputs, rests, is_scalar)

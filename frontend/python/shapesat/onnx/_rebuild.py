@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from ._graph import INT64, Constants, Graph, Lanes, Node, Value, present
+from ._graph import INT32, INT64, MEASURES, Constants, Graph, Lanes, Node, Value, present
 from ._plan import OPERATORS, Plan, Planner
 from ._sizes import Size, Sizes, Term
 
@@ -18,6 +18,9 @@ _DEEPEST_FORMULA = 60
 _OBSERVERS = ("//", "%", "min", "max", "abs")
 #: Leaves room for the steps of a floor division.
 _WIDEST = 2**62
+#: A second reader can keep ONNX Runtime from fusing a tensor away. It fuses none that these make.
+_UNFUSED = {"ConstantOfShape", "If", "Loop", "Resize", "Scan", "Upsample"}
+_UNFUSED |= {"Compress", "NonMaxSuppression", "NonZero", "TopK", "Unique"}
 
 
 @dataclass
@@ -31,9 +34,9 @@ class _Request:
 
 def _request(user: Node, index: int) -> _Request | None:
     value = user.inputs[index]
-    if value is None or value.producer is None or value.terms is None:
+    if value is None or value.producer is None or value.terms is None or user.is_frozen:
         return None
-    if value.dtype != INT64 or value.terms.ndim > 1:
+    if value.dtype not in (INT32, INT64) or value.terms.ndim > 1:
         return None
     choices = [*user.choices.get(index, []), tuple((size,) for size in value.terms.flat)]
     usable = [
@@ -75,6 +78,9 @@ class _Rebuilder:
         self._readings: dict[Term, Term] = {}
         self._spellings: dict[Size, list[Size]] = {}
         self._graph = graph
+        #: The tensors that must exist whatever the runtime fuses.
+        self._exposed = {node.inputs[0] for node in graph.all_nodes() if node.op in MEASURES}
+        self._exposed.update(value for part in graph.graphs() for value in part.result.inputs)
 
     def run(self) -> None:
         self._add_sources([v for graph in self._graph.graphs() for v in graph.inputs])
@@ -112,11 +118,14 @@ class _Rebuilder:
 
     def _add_sources(self, tensors: list[Value]) -> None:
         """Of the tensors with one shape, the first is enough."""
-        for tensor in sorted(tensors, key=lambda value: value.position):
+        for tensor in sorted(filter(self._may_measure, tensors), key=lambda value: value.position):
             key = (tensor.scope, tensor.shape)
             if tensor.shape and tensor.position < self._sources.get(key, tensor.position + 1):
                 self._sources[key] = tensor.position
                 self._planner.add_source(tensor, tuple(map(self._reading, tensor.shape)))
+
+    def _may_measure(self, tensor: Value) -> bool:
+        return tensor.producer is None or tensor.producer.op in _UNFUSED or tensor in self._exposed
 
     def _reading(self, size: Size) -> Size:
         if isinstance(size, Term) and size not in self._readings:
@@ -204,6 +213,8 @@ class _Rebuilder:
                 tuple(tuple(s for s in lane if s != 0) for lane in c) for c in request.choices
             ]
             plan = self._planner.plan(filter(all, choices), False, request.user)
+        if plan is not None and operand.dtype == INT32:
+            plan = plan.anchor and self._planner.narrowed(plan)
         if plan is None or self._costs_less(operand.producer, len(plan.missing())):
             return self._need([operand.producer])
         request.user.inputs[request.index] = self._planner.commit(plan)

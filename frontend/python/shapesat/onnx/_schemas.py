@@ -10,8 +10,8 @@ from typing import TypeAlias
 import onnx
 from onnx import TensorProto, helper
 
-from ._graph import Node
-from ._operator import Call, Extents
+from ._graph import Extents, Node
+from ._operator import Call
 from ._sizes import Size, Term
 
 Dimension: TypeAlias = onnx.TensorShapeProto.Dimension
@@ -28,6 +28,11 @@ def schema_of(op: str, opset: int) -> onnx.defs.OpSchema | None:
         return onnx.defs.get_schema(op, opset)
     except onnx.defs.SchemaError:
         return None
+
+
+def is_batched_scan(op: str, opset: int) -> bool:
+    """The first version of Scan has other operands, and a batch axis."""
+    return op == "Scan" and opset < 9
 
 
 def is_pure(node: Node, opset: int) -> bool:
@@ -75,6 +80,8 @@ def element_types(call: Call) -> list[int]:
     node, sources = call.node, _type_sources(call.node.op, call.opset)
     if node.op == "Cast":
         return [node.attribute("to", 0)]
+    if call.dtypes:
+        return [*call.dtypes, *[0] * len(node.outputs)][: len(node.outputs)]
     if node.op == "ConstantOfShape":
         fill = node.attribute("value")
         return [TensorProto.FLOAT if fill is None else fill.data_type]

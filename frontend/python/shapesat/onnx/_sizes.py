@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import keyword
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any, Literal, TypeAlias
@@ -23,6 +24,10 @@ LARGEST_LITERAL = 2**31
 LARGEST_TERM = 120
 #: A new term is compared with this many earlier ones over the same variables.
 COMPARED_TERMS = 48
+#: A float32 holds every integer up to here.
+FLOAT_LIMIT = 2**24
+#: A formula that floats keep to on axes of this length is worth showing to people.
+_USUAL_AXIS = 4096
 
 _ON_LITERALS: dict[str, Callable[..., int]] = {
     "+": operator.add,
@@ -138,6 +143,14 @@ class Sizes:
         self.learns = True
         #: The symbolic shapes of the tensors that exist wherever the current node runs.
         self.shapes: dict[Shape, None] = {}
+        #: For a symbol that stands for a size in int32, its value if it did not wrap.
+        self.unwrapped: dict[Size, Size] = {}
+        #: For a symbol that stands for a size in floats, its value if they did not round.
+        self.nominal: dict[str, Size] = {}
+        #: Whether floats are taken not to round. That serves a report, and never a rewrite.
+        self.is_nominal = False
+        #: What the user vouches for.
+        self.assumptions: list[Size] = []
         #: The fresh symbols, oldest first.
         self.unknowns: list[str] = []
         self._context = _core.GraphContext(self.graph)
@@ -207,11 +220,11 @@ class Sizes:
         return self.settle(self.wrap(self.graph.call(name, [self.index(a) for a in arguments])))
 
     def substitute(self, size: Size, images: Mapping[str, Size]) -> Size:
-        """`size` with the image of each variable in its place."""
+        """`size` with the image of each variable that has one in its place."""
         terms: dict[int, int] = {}
         for term, (op, *rest) in self.graph.nodes([self.index(size)]).items():
             if op in LEAVES:
-                terms[term] = self.index(images[rest[0]]) if op == "var" else term
+                terms[term] = self.index(images[rest[0]]) if rest[0] in images else term
             else:
                 terms[term] = self.graph.apply(op, *(terms[operand] for operand in rest))
         return self.wrap(terms[self.index(size)])
@@ -229,6 +242,9 @@ class Sizes:
         if claim not in self._proved and claim not in self._unproved:
             (self._proved if self._context.holds(claim.index) else self._unproved).add(claim)
         return claim in self._proved
+
+    def all_positive(self, sizes: Iterable[Size]) -> bool:
+        return all(self.holds(size > 0) for size in sizes)
 
     def same(self, a: Size, b: Size) -> bool:
         return a == b or self.holds(self.equal(a, b))
@@ -250,6 +266,37 @@ class Sizes:
             self.holds(size <= count) for count in islice(related, COMPARED_TERMS)
         )
 
+    def is_unrounded(self, size: Size, limit: int) -> bool:
+        """Whether floats that hold the integers below `limit` hold `size`."""
+        return self.fits(size, limit) or (self.is_nominal and self._usually_fits(size, limit))
+
+    def unless_rounded(self, formula: Size, operand: Size, limit: int) -> Size:
+        """An extent that the runtime computes in floats, exactly if `operand` is below `limit`."""
+        if self.is_unrounded(operand, limit):
+            return formula
+        extent = self.fresh()
+        if self._usually_fits(operand, limit):
+            self.nominal[self.unknowns[-1]] = self.substitute(self.settle(formula), self.nominal)
+        return extent
+
+    def _usually_fits(self, size: Size, limit: int) -> bool:
+        if not isinstance(size, Term):
+            return False
+        variables = (
+            self.wrap(i) for i, n in self.graph.nodes([size.index]).items() if n[0] == "var"
+        )
+        with self._supposing([each <= _USUAL_AXIS for each in variables]) as is_possible:
+            return is_possible and self._context.holds(self.index(self.apply("abs", size) < limit))
+
+    @contextlib.contextmanager
+    def _supposing(self, claims: Sequence[Size]) -> Iterator[bool]:
+        """Gives whether the claims may hold. Only `_context` may be asked meanwhile."""
+        self._context.push()
+        try:
+            yield all(self._context.learn(self.index(claim)) for claim in claims)
+        finally:
+            self._context.pop()
+
     def settle(self, size: Size) -> Size:
         """Simplifies `size`, and gives the earlier term if it is proved equal to one."""
         if not isinstance(size, Term):
@@ -263,12 +310,8 @@ class Sizes:
         size = product(above) // product(below)
         if not isinstance(size, Term):
             return size
-        self._context.push()
-        try:
-            is_possible = all(self._context.learn(self.index(factor > 0)) for factor in below)
+        with self._supposing([factor > 0 for factor in below]) as is_possible:
             return self.wrap(self._context.rewrite(size.index)) if is_possible else size
-        finally:
-            self._context.pop()
 
     def _representative(self, raw: Term) -> Size:
         term = self.wrap(self._context.rewrite(raw.index))
@@ -306,6 +349,7 @@ class Sizes:
     def assume(self, claim: Size, text: str) -> None:
         if self.holds(self.apply("not", claim)) or not self._learn(claim):
             raise Error(f"the assumption '{text}' contradicts the model or another assumption")
+        self.assumptions.append(claim)
 
     def close(self) -> None:
         """Ends the questions, and frees their memory now: terms and sizes form a cycle."""

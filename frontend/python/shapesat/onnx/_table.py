@@ -7,7 +7,8 @@ from collections import Counter
 
 import onnx
 
-from ._graph import LONGEST_VECTOR, Graph, Node, Value, read
+from ._graph import LONGEST_VECTOR, MEASURES, Graph, Node, Value
+from ._read import read_model
 
 #: These make data out of sizes.
 _MAKES_DATA = ("Range", "NonZero", "EyeLike", "OneHot", "Loop", "Scan")
@@ -24,7 +25,7 @@ def _shape_nodes(graph: Graph, kinds: dict[Value, str]) -> int:
         return kinds.get(value, "data")
 
     def result(node: Node, inputs: list[str]) -> str:
-        if node.op in ("Shape", "Size"):
+        if node.op in MEASURES:
             return "size" if inputs == ["data"] else "rank"
         if "data" in inputs or node.op in _MAKES_DATA:
             return "data"
@@ -43,7 +44,7 @@ def _shape_nodes(graph: Graph, kinds: dict[Value, str]) -> int:
 
 
 def _counts(model: onnx.ModelProto) -> Counter[str]:
-    graph = read(model.graph)
+    graph = read_model(model)
     counts = Counter(node.op for node in graph.all_nodes())
     return Counter({**counts, "all nodes": counts.total(), "shape nodes": _shape_nodes(graph, {})})
 

@@ -8,9 +8,9 @@ import onnx
 
 from .._error import Error
 from ._graph import STANDARD_DOMAINS, Graph, Node
-from ._schemas import schema_of
+from ._schemas import is_batched_scan, schema_of
 
-_OLDEST_OPSET = 13
+_OLDEST_OPSET = 7
 
 
 def checked_opset(model: onnx.ModelProto) -> int:
@@ -21,7 +21,7 @@ def checked_opset(model: onnx.ModelProto) -> int:
         raise Error("a model with training_info is not supported")
     opset, newest = max(versions, default=_OLDEST_OPSET), onnx.defs.onnx_opset_version()
     if opset < _OLDEST_OPSET:
-        raise Error(f"opset {opset} is too old: onnx.version_converter can raise it to 13")
+        raise Error(f"opset {opset} is too old: onnx.version_converter can raise it to 7")
     if opset > newest:
         raise Error(f"opset {opset} is newer than the installed onnx package, which knows {newest}")
     return opset
@@ -48,15 +48,15 @@ def _tensor_fields(tensor: onnx.TensorProto) -> list[tuple[Any, Any]]:
     return [(fields[name], getattr(tensor, name)) for name in ("name", "external_data")]
 
 
-def check_nodes(graph: Graph, model: onnx.ModelProto, opset: int) -> None:
+def check_nodes(graph: Graph, ir_version: int, opset: int) -> None:
     context = onnx.checker.C.CheckerContext()
-    context.ir_version = max(min(model.ir_version, onnx.IR_VERSION), 0)
+    context.ir_version = max(min(ir_version, onnx.IR_VERSION), 0)
     context.opset_imports = dict.fromkeys(STANDARD_DOMAINS, opset)
     for node in graph.all_nodes():
         schema, fault = schema_of(node.op, opset), None
         if schema is not None and (node.bodies or node.op in _COUNT_FAULTS):
             fault = _attribute_fault(node, schema)
-            if not fault and node.op in _COUNT_FAULTS:
+            if not fault and node.op in _COUNT_FAULTS and not is_batched_scan(node.op, opset):
                 fault = _COUNT_FAULTS[node.op](node)
         elif schema is not None:
             assert node.source is not None

@@ -11,7 +11,15 @@ import onnx
 from onnx import helper
 
 from ._axes import Premises
-from ._graph import Graph, Node, Value, named_axes, present
+from ._graph import (
+    FIRST_IR_WITH_DEFAULTS,
+    STANDARD_DOMAINS,
+    Graph,
+    Node,
+    Value,
+    named_axes,
+    present,
+)
 from ._sizes import Size, Term, symbol
 
 #: The names that exporters make up for an output's axes. Any other is the author's, and stays.
@@ -41,8 +49,11 @@ def _rename(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
 
 
 class Writer:
-    def __init__(self, top: Graph, inferred: Mapping[Value, Value], premises: Premises):
+    def __init__(
+        self, top: Graph, inferred: Mapping[Value, Value], premises: Premises, ir_version: int
+    ):
         """`inferred` gives the type of each value."""
+        self._lists_weights = ir_version < FIRST_IR_WITH_DEFAULTS
         self._inferred = inferred
         self._premises = premises
         self._names: dict[Value, str] = {}
@@ -68,9 +79,12 @@ class Writer:
         self._write_graph(self._top, [target])
         for value, homes in self._homes.items():
             assert value.tensor is not None
-            tensor = homes[-1].initializer.add()
+            tensor = (target if self._lists_weights else homes[-1]).initializer.add()
             tensor.CopyFrom(value.tensor)
             tensor.name = self._names[value]
+            if self._lists_weights:
+                info = helper.make_tensor_value_info(tensor.name, tensor.data_type, tensor.dims)
+                target.input.append(info)
 
     def _name_bodies(self, graph: Graph, outer: list[tuple[Value, str]]) -> None:
         """Keeps the names that bodies declare, where the `outer` values and names allow it."""
@@ -113,8 +127,9 @@ class Writer:
 
     def _write_graph(self, graph: Graph, path: list[onnx.GraphProto]) -> None:
         target, source, is_top = path[-1], graph.source, graph is self._top
-        copy_fields(source, target, ("node", "initializer", "value_info"))
+        copy_fields(source, target, ("node", "input", "initializer", "value_info"))
         kept = {value.name: self._names[value] for value in graph.given}
+        target.input.extend(info for info in source.input if info.name in kept)
         target.initializer.extend(t for t in source.initializer if t.name in kept)
         _rename(target, kept)
 
@@ -130,11 +145,13 @@ class Writer:
             if is_top:
                 self._fix_dims([output])
                 self._annotate_output(output, value)
-            if not is_top or (value in self._read and index not in copied):
+            if not graph.result.is_frozen and (
+                not is_top or (value in self._read and index not in copied)
+            ):
                 self._correct(output, value)
         if is_top:
             self._fix_dims(target.input)
-        else:
+        elif not graph.result.is_frozen:
             for info, value in zip(target.input, graph.inputs, strict=True):
                 self._correct(info, value)
 
@@ -156,9 +173,11 @@ class Writer:
                 target.node.append(helper.make_node("Identity", [self._name(value, path)], [name]))
 
     def _write_node(self, node: Node, path: list[onnx.GraphProto]) -> None:
-        proto = path[-1].node.add(op_type=node.op)
+        proto = path[-1].node.add()
         if node.source is not None:
             copy_fields(node.source, proto, ("input", "output", "attribute"))
+        if proto.domain in STANDARD_DOMAINS:
+            proto.op_type = node.op
         if proto.name in self._node_names:
             proto.name = self._unique(f"{proto.name}_{len(self._node_names)}")
         if proto.name:
@@ -186,8 +205,11 @@ class Writer:
         is_whole = len(text) <= _LONGEST_FORMULA and "..." not in text
         return text if is_whole else self._formula(f"unk_formula_{len(self._formulas)}")
 
+    def _type(self, value: Value) -> Value:
+        return Value() if value.is_frozen else self._inferred.get(value, value)
+
     def _annotate(self, value: Value, target: onnx.GraphProto) -> None:
-        known, name = self._inferred.get(value, value), self._names[value]
+        known, name = self._type(value), self._names[value]
         if known.dtype and known.shape is not None:
             shape = [self._spell(size) for size in known.shape]
             target.value_info.append(helper.make_tensor_value_info(name, known.dtype, shape))
@@ -198,21 +220,23 @@ class Writer:
             self._correct(target.value_info[-1], value)
 
     def _annotate_output(self, output: onnx.ValueInfoProto, value: Value) -> None:
-        shape, declared = self._inferred.get(value, value).shape, output.type.tensor_type.shape.dim
+        """Nothing at run time depends on a formula here, so it may be one that floats can round."""
+        known = self._type(value) if value in self._read else self._inferred.get(value, value)
+        shape, declared = known.shape, output.type.tensor_type.shape.dim
         if shape is None or len(shape) != len(declared):
             return
-        for dim, size in zip(declared, map(self._spell, shape), strict=True):
+        for dim, size in zip(declared, shape, strict=True):
             if isinstance(size, int):
                 dim.dim_value = size
             elif not dim.HasField("dim_value") and _MADE_UP.fullmatch(dim.dim_param):
-                dim.dim_param = size
+                dim.dim_param = str(self._spell(size.sizes.substitute(size, size.sizes.nominal)))
 
     def _correct(self, info: onnx.ValueInfoProto, value: Value) -> None:
         """Replaces a declared rank or number that is not the inferred one.
 
         A runtime folds a Shape of what is declared, and `value` may have new readers.
         """
-        shape, tensor = self._inferred.get(value, value).shape, info.type.tensor_type
+        shape, tensor = self._type(value).shape, info.type.tensor_type
         if shape is None or not tensor.HasField("shape"):
             return
         inferred = helper.make_tensor_type_proto(0, list(map(self._spell, shape))).tensor_type.shape
