@@ -57,7 +57,7 @@ def translator(name: str) -> Task:
         return model(ids, attention_mask=mask, decoder_input_ids=target, use_cache=False)[0]
 
     inputs: dict[str, Extents] = {"ids": ["batch", "past"], "mask": ["batch", "past"]}
-    model = transformers.AutoModel.from_pretrained(name)
+    model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
     return Task(model, forward, inputs | {"target_ids": ["batch", "seq"]}, TEXT_SIZES)
 
 
@@ -85,12 +85,19 @@ def vision(model: Any, forward: Callable[..., Any]) -> Task:
 
 
 def whisper(name: str) -> Task:
-    def forward(model: Any, features: Any, ids: Any) -> Any:
-        return model(features, decoder_input_ids=ids, use_cache=False)[0]
+    def forward(model: Any, features: Any, ids: Any, mask: Any) -> Any:
+        return model(features, decoder_input_ids=ids, decoder_attention_mask=mask, use_cache=False)[
+            0
+        ]
 
     inputs: dict[str, Extents] = {"features": ["batch", 80, 3000], "ids": ["batch", "seq"]}
     sizes = [{"batch": b, "seq": s} for b, s in ((2, 7), (1, 1), (1, 19))]
-    return Task(transformers.AutoModel.from_pretrained(name), forward, inputs, sizes)
+    return Task(
+        transformers.AutoModel.from_pretrained(name),
+        forward,
+        inputs | {"mask": ["batch", "seq"]},
+        sizes,
+    )
 
 
 def speech(name: str) -> Task:

@@ -9,7 +9,7 @@ from onnx import helper
 from ._graph import Constants, Node, Value, present
 from ._layout_rules import permutation
 from ._operator import Call, Unknown, set_integers
-from ._sizes import Shape, Sizes
+from ._sizes import Shape, Sizes, product
 
 #: How many views back a tensor of the same shape is looked for.
 _LONGEST_CHAIN = 8
@@ -77,6 +77,39 @@ def join_views(call: Call, shape: Shape | None, constants: Constants) -> None:
             return
     if node.op == "Reshape" and _ignores_extents(call):
         node.inputs[0], node.choices = root, {}
+
+
+def lift_transpose(call: Call, shape: Shape) -> None:
+    """Makes one Transpose of three nodes that merge axes, transpose them and split them again."""
+    node, sizes, inner = call.node, call.sizes, _inner(call.node.input(0))
+    if node.op != "Reshape" or inner is None or inner.op != "Transpose":
+        return
+    merged = present(inner.inputs[0])
+    root = next(_viewed(merged), None)
+    if root is None or root.shape is None or merged.shape is None:
+        return
+    if (groups := _groups(sizes, root.shape, merged.shape)) is None:
+        return
+    order = [
+        axis for group in permutation(Call(inner, sizes, call.opset)) for axis in groups[group]
+    ]
+    if len(order) == len(shape) and all(map(sizes.same, (root.shape[i] for i in order), shape)):
+        node.op, node.inputs, node.choices, node.is_view = "Transpose", [root], {}, False
+        node.attributes = {"perm": helper.make_attribute("perm", order)}
+
+
+def _groups(sizes: Sizes, split: Shape, merged: Shape) -> list[range] | None:
+    """For each axis of `merged`, the axes of `split` that it is made of."""
+    groups: list[range] = []
+    end = len(split)
+    for axis in reversed(range(len(merged))):
+        starts = reversed(range(end if axis else min(end, 1)))
+        start = next((i for i in starts if sizes.same(product(split[i:end]), merged[axis])), None)
+        if start is None:
+            return None
+        groups.insert(0, range(start, end))
+        end = start
+    return groups or None
 
 
 def _is_attention_mask(node: Node, root: Value) -> bool:

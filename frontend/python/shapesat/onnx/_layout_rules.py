@@ -12,6 +12,8 @@ from ._sizes import AXIS_LIMIT, DOUBLE_LIMIT, CannotRun, Shape, Size, Sizes, Ter
 
 #: Going backward, ONNX Runtime reads these ends as "past the front". The specification does not.
 _DISPUTED_ENDS = (2**31 - 1, INT64_MAX)
+#: A Slice reads any lower index as it reads this one, which leaves room for arithmetic.
+_BEFORE_ANY_AXIS = -(2**62)
 
 
 def shape_window(call: Call) -> Shape:
@@ -52,9 +54,9 @@ def _inferred_extent(sizes: Sizes, operand: Shape, others: list[Size]) -> Size:
     """What -1 stands for. Beside a zero, ONNX Runtime divides the extents that are not zero."""
     quotient = sizes.quotient(operand, others)
     if sizes.all_positive(others):
-        return sizes.settle(quotient)
+        return sizes.named(quotient)
     top, bottom = ([sizes.apply("max", size, 1) for size in part] for part in (operand, others))
-    return sizes.settle(
+    return sizes.named(
         sizes.apply("if", product(others) > 0, quotient, sizes.quotient(top, bottom))
     )
 
@@ -118,7 +120,7 @@ def _reshape(call: Call) -> list[Extents]:
             sizes.require(size > 0, "an entry is 0 where that has no meaning")
     if -1 in result:
         # With no zero beside it, as was just required.
-        result[wanted.index(-1)] = sizes.settle(sizes.quotient(operand, others))
+        result[wanted.index(-1)] = sizes.named(sizes.quotient(operand, others))
     sizes.require(_same_size(sizes, operand, result), "the number of elements changes")
     return [result]
 
@@ -290,7 +292,10 @@ def _slice(call: Call) -> list[Extents]:
         reaches_end = sizes.holds(step > 0) and (end == INT64_MAX or sizes.holds(end >= n))
         ends.append((end, INT64_MAX) if reaches_end else (end,))
         sizes.require(sizes.apply("!=", step, 0), "the step is 0")
-        result[axis] = sizes.call("onnx_slice_len", n, start, n if reaches_end else end, step)
+        ends_at = [max(i, _BEFORE_ANY_AXIS) if isinstance(i, int) else i for i in (start, end)]
+        result[axis] = sizes.call(
+            "onnx_slice_len", n, ends_at[0], n if reaches_end else ends_at[1], step
+        )
         # With step 1, only the whole axis has full length.
         call.is_identity &= step == 1 and sizes.same(result[axis], n)
     if call.node.input(2) is not None:

@@ -12,6 +12,7 @@ from ._sizes import FLOAT_LIMIT, CannotRun, Shape, Size, Sizes, Term
 
 #: The operand that changes nothing, and the places where it may stand.
 _NEUTRAL = {"Add": (0, (1, 0)), "Sub": (0, (1,)), "Mul": (1, (1, 0)), "Div": (1, (1,))}
+_NEUTRAL |= {"And": (1, (1, 0)), "Or": (0, (1, 0))}
 
 
 @rule(

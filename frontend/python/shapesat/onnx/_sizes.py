@@ -22,6 +22,8 @@ DOUBLE_LIMIT = 2**53
 LARGEST_LITERAL = 2**31
 #: A larger term is replaced by a fresh symbol, so that a question has a bounded cost.
 LARGEST_TERM = 120
+#: Likewise for a quotient by a symbol, on which each question costs far more.
+LARGEST_QUOTIENT = 32
 #: A new term is compared with this many earlier ones over the same variables.
 COMPARED_TERMS = 48
 #: A float32 holds every integer up to here.
@@ -130,6 +132,20 @@ def product(factors: Iterable[Size]) -> Size:
     return result
 
 
+def weight(size: Size) -> int:
+    return len(size.nodes) if isinstance(size, Term) else 0
+
+
+@contextlib.contextmanager
+def _supposing(context: _core.GraphContext, claims: Sequence[int]) -> Iterator[bool]:
+    """Gives whether the claims may hold. Answers that are remembered must not be asked meanwhile."""
+    context.push()
+    try:
+        yield all(map(context.learn, claims))
+    finally:
+        context.pop()
+
+
 class Sizes:
     """Builds terms, and answers questions under the checks of the nodes met so far."""
 
@@ -154,6 +170,9 @@ class Sizes:
         #: The fresh symbols, oldest first.
         self.unknowns: list[str] = []
         self._context = _core.GraphContext(self.graph)
+        self._bare_context = _core.GraphContext(self.graph)
+        self._quotients: dict[tuple[Size, ...], Size] = {}
+        self._names: dict[Term, Term] = {}
         self._taken_names = set(taken_names)
         self._sizes: dict[int, Size] = {}
         self._known: dict[frozenset[str], list[Term]] = {}
@@ -285,17 +304,9 @@ class Sizes:
         variables = (
             self.wrap(i) for i, n in self.graph.nodes([size.index]).items() if n[0] == "var"
         )
-        with self._supposing([each <= _USUAL_AXIS for each in variables]) as is_possible:
+        bounds = [self.index(variable <= _USUAL_AXIS) for variable in variables]
+        with _supposing(self._context, bounds) as is_possible:
             return is_possible and self._context.holds(self.index(self.apply("abs", size) < limit))
-
-    @contextlib.contextmanager
-    def _supposing(self, claims: Sequence[Size]) -> Iterator[bool]:
-        """Gives whether the claims may hold. Only `_context` may be asked meanwhile."""
-        self._context.push()
-        try:
-            yield all(self._context.learn(self.index(claim)) for claim in claims)
-        finally:
-            self._context.pop()
 
     def settle(self, size: Size) -> Size:
         """Simplifies `size`, and gives the earlier term if it is proved equal to one."""
@@ -307,11 +318,57 @@ class Sizes:
 
     def quotient(self, above: Sequence[Size], below: Sequence[Size]) -> Size:
         """The one product over the other, simplified for where all of `below` are positive."""
-        size = product(above) // product(below)
+        size = self._cancelled(above, below)
+        is_open = isinstance(size, Term) and self.graph.may_fail(size.index)
+        if not is_open or max(map(weight, (size, *below))) > LARGEST_QUOTIENT:
+            return size
+        return self._rewritten(size, below)
+
+    def _rewritten(self, size: Size, positive: Sequence[Size]) -> Size:
+        """Under no other facts, as each would slow a question on a quotient."""
+        if (key := (size, *positive)) not in self._quotients:
+            context = self._bare_context
+            with _supposing(
+                context, [self.index(factor > 0) for factor in positive]
+            ) as is_possible:
+                self._quotients[key] = (
+                    self.wrap(context.rewrite(self.index(size))) if is_possible else size
+                )
+        return self._quotients[key]
+
+    def _cancelled(self, above: Sequence[Size], below: Sequence[Size]) -> Size:
+        """Asks with a variable for each factor, which is quick at any size."""
+        names: dict[Size, str] = {}
+
+        def abstract(size: Size) -> Size:
+            if not isinstance(size, Term):
+                return size
+            op, parts = size.parts
+            if op == "*" and all(self.holds(part >= 0) for part in parts):
+                return product(map(abstract, parts))
+            name = names.setdefault(size, f"<factor {len(names)}>")
+            return self.wrap(self.graph.variable(name, "dim"))
+
+        divisor = product(map(abstract, below))
+        positive = [self.wrap(self.graph.variable(name, "dim")) for name in names.values()]
+        size = product(map(abstract, above)) // divisor
         if not isinstance(size, Term):
             return size
-        with self._supposing([factor > 0 for factor in below]) as is_possible:
-            return self.wrap(self._context.rewrite(size.index)) if is_possible else size
+        return self.substitute(
+            self._rewritten(size, positive), {name: s for s, name in names.items()}
+        )
+
+    def named(self, size: Size) -> Size:
+        """A quotient, settled. For a large one a symbol stands, which is the same each time."""
+        if (
+            not isinstance(size, Term)
+            or weight(size) <= LARGEST_QUOTIENT
+            or not self.graph.may_fail(size.index)
+        ):
+            return self.settle(size)
+        if size not in self._names:
+            self._names[size] = self.fresh()
+        return self._names[size]
 
     def _representative(self, raw: Term) -> Size:
         term = self.wrap(self._context.rewrite(raw.index))
@@ -328,8 +385,7 @@ class Sizes:
 
     def bounded(self, extent: Size) -> Size:
         """A fresh symbol in place of an extent that has grown too large."""
-        is_large = isinstance(extent, Term) and len(extent.nodes) > LARGEST_TERM
-        return self.fresh() if is_large else extent
+        return self.fresh() if weight(extent) > LARGEST_TERM else extent
 
     def extent(self, size: Size | None) -> Size:
         """A settled extent. One that is not known gets a fresh symbol."""
@@ -353,7 +409,7 @@ class Sizes:
 
     def close(self) -> None:
         """Ends the questions, and frees their memory now: terms and sizes form a cycle."""
-        del self._context
+        del self._context, self._bare_context
 
     def _learn(self, claim: Size) -> bool:
         self._unproved.clear()

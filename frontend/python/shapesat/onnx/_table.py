@@ -43,15 +43,15 @@ def _shape_nodes(graph: Graph, kinds: dict[Value, str]) -> int:
     return count
 
 
-def _counts(model: onnx.ModelProto) -> Counter[str]:
+def counts(model: onnx.ModelProto) -> Counter[str]:
     graph = read_model(model)
-    counts = Counter(node.op for node in graph.all_nodes())
-    return Counter({**counts, "all nodes": counts.total(), "shape nodes": _shape_nodes(graph, {})})
+    own = Counter(node.op for node in graph.all_nodes())
+    return Counter({**own, "all nodes": own.total(), "shape nodes": _shape_nodes(graph, {})})
 
 
 def table(before: onnx.ModelProto, after: onnx.ModelProto) -> str:
     """The operators whose count changed, and the totals. Constant nodes are not counted."""
-    old, new, totals = _counts(before), _counts(after), ["shape nodes", "all nodes"]
+    old, new, totals = counts(before), counts(after), ["shape nodes", "all nodes"]
     changed = sorted(op for op in old | new if old[op] != new[op] and op not in totals)
     rows = [("", "before", "after"), *((k, str(old[k]), str(new[k])) for k in changed + totals)]
     width = max(len(row[0]) for row in rows)

@@ -206,6 +206,8 @@ class Walker:
         results = self._outputs(call, old, types, owned)
         self._fix_operands(node)
         self._check_loads(call, results)
+        if is_only_reader and node.is_view and shape is not None:
+            _chains.lift_transpose(call, shape)
         if is_only_reader:
             _chains.join_views(call, shape, self.constants)
         if is_pure:
