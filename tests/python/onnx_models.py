@@ -9,13 +9,16 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
+from shapesat.onnx import optimize
+
 MAX = 2**63 - 1
 ARITHMETIC = ["Add", "Add", "Sub", "Mul", "Div", "Div", "Mod", "fmod", "Min", "Max", "Neg", "Abs"]
 onnxruntime.set_default_logger_severity(4)
 
 
-def parse(text, opset=18):
-    return onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": {opset}, "my": 1]> {text}')
+def parse(text, opset=18, ir_version=9):
+    imports = f'["": {opset}, "my": 1, "com.microsoft": 1]'
+    return onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: {imports}> {text}")
 
 
 CONSTANTS = f"""<int64 i0 = {{0}}, int64 i1 = {{1}}, int64[1] v0 = {{0}}, int64[1] v1 = {{1}},
@@ -89,6 +92,24 @@ def assert_same(before, after, sizes=(0, 1, 2, 5), refusals=True):
     return ran
 
 
+def left(model, sizes=(0, 1, 2, 5), **options):
+    """The operators after optimizing, once values, refusals and stability are checked."""
+    result = optimize(model, **options)
+    onnx.checker.check_model(result, full_check=True)
+    assert assert_same(model, result, sizes) > 0
+    assert operators(optimize(result, **options)) == operators(result)
+    return " ".join(sorted(operators(result).elements()))
+
+
+def assert_same_at(model, shapes, **options):
+    """With the runtime's optimizer off and on, as that believes what a model declares."""
+    feed = {name: np.arange(np.prod(s), dtype="f4").reshape(s) for name, s in shapes.items()}
+    want, levels = session(model).run(None, feed), onnxruntime.GraphOptimizationLevel
+    for level in (levels.ORT_DISABLE_ALL, levels.ORT_ENABLE_ALL):
+        got = session(optimize(model, **options), level).run(None, feed)
+        assert all(np.array_equal(a, b) for a, b in zip(want, got, strict=True))
+
+
 def used(nodes, results):
     """Without dead nodes, whose failures ONNX Runtime would report."""
     names, kept = {result.name for result in results}, []
@@ -105,7 +126,7 @@ class RandomModel:
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
-        self.opset = self.rng.choice([13, 14, 18, 21])
+        self.opset = self.rng.choice([12, 13, 14, 18, 21])
         self.nodes, self.constants = [], []
         self.names = (f"v{i}" for i in itertools.count())
         self.tensors = [("x", 3), ("y", 2)]
@@ -116,6 +137,11 @@ class RandomModel:
         return self.constants[-1].name
 
     def node(self, op, *inputs, **attributes):
+        if self.opset < 13 and op in ("Squeeze", "Unsqueeze", "ReduceSum"):
+            inputs, attributes["axes"] = inputs[:1], inputs[1]
+        if self.opset < 10 and op == "Slice":
+            attributes = dict(zip(("starts", "ends", "axes"), inputs[1:], strict=True))
+            inputs = inputs[:1]
         inputs = [name if isinstance(name, str) else self.constant(name) for name in inputs]
         self.nodes.append(helper.make_node(op, inputs, [next(self.names)], **attributes))
         return self.nodes[-1].output[0]
@@ -133,12 +159,17 @@ class RandomModel:
             return self.extent(tensor, rng.randrange(-rank, rank))
         a = self.size(depth - 1)
         b = self.size(depth - 1) if rng.random() < 0.3 else [rng.choice([-3, -1, 1, 2, 2, 3, 4])]
-        op = rng.choice([*ARITHMETIC, "Where", "Cast"])
+        op = rng.choice([*ARITHMETIC, "Where", "Cast", "int32", "real"])
         if op == "Where":
             test = self.node(rng.choice(["Equal", "Less", "GreaterOrEqual"]), a, b)
             size = self.node(op, test, self.size(depth - 1), a)
         elif op == "Cast":
             size = self.node(op, self.node(op, a, to=rng.choice([1, 6, 7, 9])), to=7)
+        elif op == "int32":
+            a, b = (self.node("Cast", size, to=6) for size in (a, b))
+            size = self.node("Cast", self.node(rng.choice(["Add", "Mul"]), a, b), to=7)
+        elif op == "real":
+            size = self.real(a)
         elif op in ("Neg", "Abs"):
             size = self.node(op, a)
         elif op in ("Div", "Mod", "fmod"):
@@ -149,6 +180,16 @@ class RandomModel:
             size = self.node(op, *rng.sample([a, b], 2))
         self.sizes.append(size)
         return size
+
+    def real(self, size):
+        """Arithmetic in floats, on a size that is bounded."""
+        rng, dtype = self.rng, self.rng.choice([np.float32, np.float64])
+        size = self.node("Max", self.node("Min", size, [100]), [-100])
+        size = self.node("Cast", size, to=helper.np_dtype_to_tensor_dtype(np.dtype(dtype)))
+        for op in rng.choices(["Add", "Sub", "Mul", "Div", "Div", "Floor", "Ceil"], k=3):
+            number = self.constant(rng.choice([0.5, 0.75, 1, 2, 3, -2, 0.1]), dtype)
+            size = self.node(op, size, *[number] * (op not in ("Floor", "Ceil")))
+        return self.node("Cast", size, to=7)
 
     def vector(self, entries):
         return self.node("Concat", *entries, axis=0)
@@ -293,6 +334,9 @@ class RandomModel:
         results += [self.node("Shape", last), self.vector([self.size(3), self.size(3)])]
         shapes = {"x": ["a", "b", 4], "y": ["b", "c"]}
         inputs = [helper.make_tensor_value_info(name, 1, shape) for name, shape in shapes.items()]
+        return self.model(inputs, results)
+
+    def model(self, inputs, results):
         results = list(map(helper.make_empty_tensor_value_info, results))
         graph = helper.make_graph(
             used(self.nodes, results), "random", inputs, results, self.constants
@@ -300,3 +344,75 @@ class RandomModel:
         return helper.make_model(
             graph, ir_version=10, opset_imports=[helper.make_opsetid("", self.opset)]
         )
+
+
+class RandomChain(RandomModel):
+    """Moves an input and a weight, at any opset. An extent is a number or a vector's name."""
+
+    def __init__(self, seed):
+        super().__init__(seed)
+        self.opset = self.rng.choice([7, 9, 10, 11, 13, 14, 21])
+
+    def reshaped(self, x, shape):
+        rng, shape, at = self.rng, list(shape), self.rng.randrange(len(shape))
+        match rng.randrange(4):
+            case 0 if at:
+                a, b = pair = shape[at - 1 : at + 1]
+                is_static = all(isinstance(size, int) for size in pair)
+                shape[at - 1 : at + 1] = [
+                    a * b if is_static else self.node("Mul", *map(self.entry, pair))
+                ]
+            case 1 if isinstance(shape[at], int) and shape[at] % 2 == 0:
+                shape[at : at + 1] = [2, shape[at] // 2]
+            case 2:
+                rng.shuffle(shape)
+        return self.reshaped_to(x, shape), shape
+
+    def reshaped_to(self, x, shape):
+        rng, entries = self.rng, list(map(self.entry, shape))
+        if rng.random() < 0.3:
+            entries[rng.randrange(len(entries))] = [-1]
+        attributes = {"allowzero": 1} if self.opset > 13 and rng.random() < 0.6 else {}
+        return self.node("Reshape", x, self.vector(entries), **attributes)
+
+    def moved(self, x, shape):
+        rng, at = self.rng, self.rng.randrange(len(shape))
+        order = rng.sample(range(len(shape)), len(shape))
+        match rng.randrange(10):
+            case 0 | 1:
+                return self.node("Transpose", x, perm=order), [shape[axis] for axis in order]
+            case 2 | 3 if 1 in shape and len(shape) > 1:
+                at = shape.index(1)
+                return self.node("Squeeze", x, [at]), shape[:at] + shape[at + 1 :]
+            case 2 | 3 | 4:
+                return self.node("Unsqueeze", x, [at]), [*shape[:at], 1, *shape[at:]]
+            case 5 if len(shape) > 3:
+                merged = self.node("Reshape", x, self.vector([[-1], *map(self.entry, shape[-2:])]))
+                shape = [*shape[:-2], shape[-1], shape[-2]]
+                return self.reshaped_to(
+                    self.node("Transpose", merged, perm=[0, 2, 1]), shape
+                ), shape
+            case 6 if isinstance(shape[at], int) and shape[at] > 2:
+                shape = [*shape[:at], 2, *shape[at + 1 :]]
+                if self.opset < 11 or rng.random() < 0.5:
+                    return self.node("Slice", x, [1], [3], [at]), shape
+                parts = self.node("SplitToSequence", x, 2, axis=at)
+                return self.node("SequenceAt", parts, 0), shape
+        return self.reshaped(x, shape)
+
+    @staticmethod
+    def entry(size):
+        return size if isinstance(size, str) else [size]
+
+    def build(self):
+        rng, dtype = self.rng, self.rng.choice([np.float32, np.float16])
+        shape = [self.extent("x", 0), rng.choice([self.extent("x", 1), 1]), 2, 6]
+        declared = ["a", 1 if shape[1] == 1 else "b", 2, 6]
+        weight = self.constant(np.arange(1440).reshape(4, 1, 6, 60), dtype)
+        results = []
+        for x, extents in (("x", shape), (weight, [4, 1, 6, 60])):
+            for _ in range(rng.randint(2, 6)):
+                x, extents = self.moved(x, extents)
+                results += [self.node("Neg", x)] * (rng.random() < 0.1)
+            results.append(self.node("Identity", x))
+        return self.model([helper.make_tensor_value_info("x", 1, declared)], results)

@@ -1,22 +1,11 @@
 """What shapesat.onnx removes and what it must keep, on small models."""
 
-import numpy as np
 import onnx
-import onnxruntime
 import pytest
-from onnx_models import assert_same, model_of, operators, parse, session, shape_of
+from onnx_models import assert_same_at, left, model_of, operators, parse, shape_of
 
 from shapesat.onnx import _optimize, optimize
 from shapesat.onnx._axes import Premises
-
-
-def left(model, sizes=(0, 1, 2, 5), **options):
-    """The operators after optimizing, once values, refusals and stability are checked."""
-    result = optimize(model, **options)
-    onnx.checker.check_model(result, full_check=True)
-    assert assert_same(model, result, sizes) > 0
-    assert operators(optimize(result, **options)) == operators(result)
-    return " ".join(sorted(operators(result).elements()))
 
 
 @pytest.mark.parametrize("allowzero", [0, 1])
@@ -150,15 +139,6 @@ def test_axes_without_a_name_are_not_equal():
     assert operators(optimize(model))["Expand"] == 1
 
 
-def assert_same_at(model, shapes, **options):
-    """With the runtime's optimizer off and on, as that believes what a model declares."""
-    feed = {name: np.arange(np.prod(s), dtype="f4").reshape(s) for name, s in shapes.items()}
-    want, levels = session(model).run(None, feed), onnxruntime.GraphOptimizationLevel
-    for level in (levels.ORT_DISABLE_ALL, levels.ORT_ENABLE_ALL):
-        got = session(optimize(model, **options), level).run(None, feed)
-        assert all(np.array_equal(a, b) for a, b in zip(want, got, strict=True))
-
-
 RECENT_MASK = """total = Shape<start=1, end=2>(mask) past = Sub(total, s)
     z = Slice(mask, past, big, v1) y = Mul(x, z)"""
 
@@ -191,7 +171,6 @@ def test_an_input_declared_a_scalar_may_have_any_rank():
 def test_a_declared_rank_is_not_believed():
     model = parse("""g (float[n, 4] x) => (int64[?] y) <float z> {
         z = com.microsoft.Gelu(x) y = Shape(z) }""")
-    model.opset_import.add(domain="com.microsoft", version=1)
     assert_same_at(model, {"x": (2, 4)})
 
 

@@ -6,7 +6,8 @@ from unittest import mock
 
 import numpy as np
 import onnx
-from onnx_models import RandomModel, assert_same, feeds, operators, outputs, session
+import pytest
+from onnx_models import RandomChain, RandomModel, assert_same, feeds, operators, outputs, session
 
 import shapesat
 from shapesat.onnx import _optimize, optimize
@@ -34,9 +35,8 @@ def check_value_info(model):
                 assert not contradicts(size, extent, point | feed), (info.name, point)
 
 
-def check_seed(seed):
-    """Gives the number of sizes at which the model ran."""
-    model = RandomModel(seed).build()
+def check_model(model):
+    """Gives the number of sizes at which it ran."""
     try:
         runner = session(model)
     except Exception:
@@ -50,16 +50,17 @@ def check_seed(seed):
     assert operators(optimize(outcome.model)) == operators(outcome.model)
     check_value_info(outcome.model)
     # These operators refuse more than the checks that the notes report.
-    keeps_refusals = not outcome.notes and all(
+    keeps_refusals = not any("no longer" in note for note in outcome.notes) and all(
         operators(model)[op] == operators(outcome.model)[op]
         for op in ("MaxPool", "Conv", "ConvTranspose", "Less", "Einsum", "Resize")
     )
     return assert_same(model, outcome.model, refusals=keeps_refusals)
 
 
-def test_random_models_agree_with_their_originals():
+@pytest.mark.parametrize("kind", [RandomModel, RandomChain])
+def test_random_models_agree_with_their_originals(kind):
     seeds = range(int(os.environ.get("SHAPESAT_ONNX_SEEDS", "80")))
-    assert sum(check_seed(seed) > 0 for seed in seeds) > len(seeds) / 2
+    assert sum(check_model(kind(seed).build()) > 0 for seed in seeds) > len(seeds) / 2
 
 
 def pooled(data, shape, kernel, strides, out_shape, *args, **options):

@@ -69,7 +69,7 @@ def input_shapes(
         dim = info.type.tensor_type.shape.dim[axis]
         name = dim.dim_param
         if dim.HasField("dim_value") and dim.dim_value >= 0:
-            return dim.dim_value
+            return int(dim.dim_value)
         if name not in named:
             return sizes.variable(place(info.name, axis))
         size = meanings[name]

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from .._error import Error
 from ._graph import Array
+from ._moves import each
 from ._sizes import AXIS_LIMIT, Size, Sizes, Term
 
 #: An axis is tried at each length up to here, in search of a pattern.
 _LENGTHS = 4200
+#: A condition on several axes is tried at this many points.
+_SAMPLES = 200
 #: A pattern counts only if it repeats this often.
 _REPEATS = 3
 
@@ -31,7 +34,7 @@ def simplified(sizes: Sizes, terms: Sequence[Size], facts: Sequence[Size]) -> li
 def restated(sizes: Sizes, checks: Sequence[Term], facts: Sequence[Size]) -> list[Size]:
     """Conditions that follow from `checks` and the facts. Those on one axis come first."""
     results: list[Size] = []
-    pending = [check for check in checks if len(check.variables) > 1]
+    pending = [check for check in checks if len(check.variables) > 1 and _can_fail(sizes, check)]
     for name in dict.fromkeys(n for c in checks if len(c.variables) == 1 for n in c.variables):
         own = [check for check in checks if check.variables == {name}]
         pattern = _pattern(sizes, own, sizes.variable(name), facts)
@@ -43,15 +46,23 @@ def restated(sizes: Sizes, checks: Sequence[Term], facts: Sequence[Size]) -> lis
     return results
 
 
-def _values(sizes: Sizes, term: Term, lengths: Array) -> Array:
-    """`term` at each length of its only variable."""
+def _can_fail(sizes: Sizes, check: Term) -> bool:
+    """Whether it does at some sizes tried. Many a check is always true, and only not proved."""
+    rng = np.random.default_rng(0)
+    exponents = {name: rng.uniform(0, 24, _SAMPLES) for name in sorted(check.variables)}
+    lengths = {name: (2**power).astype(int).astype(object) for name, power in exponents.items()}
+    return not _values(sizes, check, lengths).all()
+
+
+def _values(sizes: Sizes, term: Term, lengths: Mapping[str, Array]) -> Array:
+    """`term` at each of several points."""
     values: dict[int, Array] = {}
     for index, (op, *rest) in sizes.graph.nodes([term.index]).items():
         if op in ("var", "int", "bool"):
-            values[index] = lengths if op == "var" else np.array(rest[0], object)
+            values[index] = lengths[rest[0]] if op == "var" else np.array(rest[0], object)
         else:
             operands = [values[operand] for operand in rest]
-            values[index] = np.frompyfunc(partial(sizes.apply, op), len(rest), 1)(*operands)
+            values[index] = each(partial(sizes.apply, op), *operands)
     return values[term.index]
 
 
@@ -59,9 +70,11 @@ def _pattern(
     sizes: Sizes, checks: list[Term], axis: Term, facts: Sequence[Size]
 ) -> list[Size] | None:
     """Bounds and a remainder that say the same at the lengths tried, and are proved to follow."""
-    whole = reduce(partial(sizes.apply, "and"), checks, True)
+    whole = sizes.wrap(sizes.graph.fold("and", [check.index for check in checks]))
     assert isinstance(whole, Term)
-    fits = _values(sizes, whole, np.arange(_LENGTHS, dtype=object)).astype(bool)
+    fits = _values(
+        sizes, whole, dict.fromkeys(axis.variables, np.arange(_LENGTHS, dtype=object))
+    ).astype(bool)
     fits[0] = False
     graph, assumed = sizes.graph, [sizes.index(f) for f in (*facts, whole, axis < AXIS_LIMIT)]
     for guess in _guesses(sizes, axis, fits):

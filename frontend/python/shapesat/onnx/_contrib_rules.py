@@ -22,10 +22,8 @@ def _require_standard_layout(call: Call) -> None:
 
 
 @rule("SimplifiedLayerNormalization")
-@_contrib(
-    """BiasGelu BiasSoftmax FastGelu Gelu GroupNorm QLinearLeakyRelu QLinearSigmoid QLinearSoftmax
-    QuickGelu RotaryEmbedding"""
-)
+@_contrib("BiasGelu FastGelu Gelu QuickGelu RotaryEmbedding")
+@_contrib("QLinearLeakyRelu QLinearSigmoid QLinearSoftmax")
 def _like_operand(call: Call) -> list[Extents | None]:
     call.dtypes = [call.dtype(1 if call.node.op == "SimplifiedLayerNormalization" else 0)]
     return [call.shape(), None]

@@ -73,7 +73,7 @@ def _wishes(axes: list[str]) -> Iterator[dict[str, int]]:
             pool = list(SMALL_SIZES)
         else:
             # With few sizes to choose from, axes that must be equal often are.
-            pool = [rng.integers(1, 3), *rng.choice(_LARGE_SIZES, 1 + attempt % 2)]
+            pool = [int(rng.integers(1, 3)), *rng.choice(_LARGE_SIZES, 1 + attempt % 2)]
         yield {axis: int(rng.choice(pool)) for axis in axes}
 
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from onnx import TensorProto, helper
 
-from ._graph import INT32, INT64, INTEGER_LIMITS, LONGEST_VECTOR, Array, present
+from ._graph import INT32, INT64, INTEGER_LIMITS, LONGEST_VECTOR, MEASURES, Array, present
 from ._moves import MOVES, each, moved
 from ._operator import Call, Unknown
 from ._sizes import DOUBLE_LIMIT, FLOAT_LIMIT, LARGEST_LITERAL, Size, Sizes, Term, is_exact
@@ -39,7 +39,8 @@ def follows(call: Call, dtype: int) -> bool:
         operand = present(call.node.input(0))
         is_size = operand.terms is not None and operand.dtype in (INT32, INT64)
         return operand.ratios is not None or (is_size and dtype in _LIMITS)
-    return any(value and value.ratios is not None for value in call.node.inputs)
+    is_taken = any(value and value.ratios is not None for value in call.node.inputs)
+    return is_taken and call.node.op not in MEASURES
 
 
 def compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Array:

@@ -235,7 +235,7 @@ class Graph:
         for node in reversed(self.nodes):
             if any(value in used for value in node.outputs if value):
                 kept.append(node)
-                if node.op == "Dropout" and used.isdisjoint(node.outputs[1:]):
+                if node.op == "Dropout" and used.isdisjoint(filter(None, node.outputs[1:])):
                     del node.outputs[1:]
                 used.update(node.inputs)
                 for body in node.bodies.values():

@@ -60,6 +60,11 @@ def _elementwise(call: Call) -> list[Extents]:
     return [call.broadcast(*call.shapes())]
 
 
+@rule("DynamicQuantizeLinear")
+def _dynamic_quantize(call: Call) -> list[Extents]:
+    return [call.shape(), []]
+
+
 @rule("BatchNormalization")
 def _batch_normalization(call: Call) -> list[Extents]:
     return [call.shape(), call.shape(1)]
@@ -67,6 +72,8 @@ def _batch_normalization(call: Call) -> list[Extents]:
 
 @rule("LayerNormalization")
 def _layer_normalization(call: Call) -> list[Extents]:
+    if call.opset < 17:
+        call.dtypes = [call.dtype(1)]  # It is ONNX Runtime's own there.
     shape, axis = call.shape(), call.axis(-1)
     return [shape, [*shape[:axis], *[1] * (len(shape) - axis)]]
 

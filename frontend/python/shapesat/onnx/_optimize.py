@@ -11,7 +11,7 @@ import onnx
 
 from .._arguments import as_literal
 from .._error import Error
-from . import _freeze, _validate
+from . import _freeze, _validate, _visible
 from ._axes import Premises
 from ._functions import Functions
 from ._graph import Graph, Node, Value, named_axes
@@ -87,11 +87,10 @@ def _originals(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
 
 
 def _shrink(
-    source: Source, progress: Callable[[str], None]
+    source: Source, visible: Callable[[], _visible.Visible], progress: Callable[[str], None]
 ) -> tuple[Graph, dict[Value, Value], list[str]]:
     """The smallest graph, the types of its values, and notes."""
     graph, frozen, lost = source.graph, list[str](), list[str]()
-    visible = cache(partial(_freeze.visible_types, source.model))
     # The last pass is dropped, as a second run's first will be: that is why counts are stable.
     while True:
         progress(f"optimizing: {graph.count():,} nodes")
@@ -119,8 +118,10 @@ def run(
     model: onnx.ModelProto, premises: Premises, progress: Callable[[str], None] = lambda _: None
 ) -> Outcome:
     with opened(model, premises) as source:
-        graph, types, notes = _shrink(source, progress)
+        visible = cache(partial(_visible.visible_types, model))
+        graph, types, notes = _shrink(source, visible, progress)
+        names = _visible.residual_names(graph, types, visible)
         result = onnx.ModelProto()
         copy_fields(model, result, ("graph",))
-        Writer(graph, types, source.premises, model.ir_version).write(result.graph)
+        Writer(graph, types, names, source.premises, model.ir_version).write(result.graph)
     return Outcome(result, list(dict.fromkeys(notes)))

@@ -47,6 +47,7 @@ def _outer_names(node: onnx.NodeProto) -> Iterator[str]:
         own = {item.name for item in (*body.input, *body.initializer)}
         own.update(name for inner in body.node for name in inner.output)
         yield from (name for inner in body.node for name in _outer_names(inner) if name not in own)
+        yield from (output.name for output in body.output if output.name not in own)
 
 
 def _in_order(nodes: Sequence[onnx.NodeProto]) -> Sequence[onnx.NodeProto]:

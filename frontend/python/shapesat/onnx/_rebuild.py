@@ -214,7 +214,7 @@ class _Rebuilder:
             ]
             plan = self._planner.plan(filter(all, choices), False, request.user)
         if plan is not None and operand.dtype == INT32:
-            plan = plan.anchor and self._planner.narrowed(plan)
+            plan = self._planner.narrowed(plan) if plan.anchor else None
         if plan is None or self._costs_less(operand.producer, len(plan.missing())):
             return self._need([operand.producer])
         request.user.inputs[request.index] = self._planner.commit(plan)

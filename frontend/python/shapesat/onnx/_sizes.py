@@ -138,7 +138,7 @@ def weight(size: Size) -> int:
 
 @contextlib.contextmanager
 def _supposing(context: _core.GraphContext, claims: Sequence[int]) -> Iterator[bool]:
-    """Gives whether the claims may hold. Answers that are remembered must not be asked meanwhile."""
+    """Gives whether the claims may hold. Ask only `context` meanwhile: `Sizes` remembers."""
     context.push()
     try:
         yield all(map(context.learn, claims))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import onnx
@@ -50,9 +50,15 @@ def _rename(graph: onnx.GraphProto, names: Mapping[str, str]) -> None:
 
 class Writer:
     def __init__(
-        self, top: Graph, inferred: Mapping[Value, Value], premises: Premises, ir_version: int
-    ):
-        """`inferred` gives the type of each value."""
+        self,
+        top: Graph,
+        inferred: Mapping[Value, Value],
+        axis_names: Mapping[Value, Sequence[str]],
+        premises: Premises,
+        ir_version: int,
+    ) -> None:
+        """`inferred` gives the type of each value, and `axis_names` names in place of formulas."""
+        self._axis_names = axis_names
         self._lists_weights = ir_version < FIRST_IR_WITH_DEFAULTS
         self._inferred = inferred
         self._premises = premises
@@ -212,6 +218,9 @@ class Writer:
         known, name = self._type(value), self._names[value]
         if known.dtype and known.shape is not None:
             shape = [self._spell(size) for size in known.shape]
+            if len(names := self._axis_names.get(value, ())) == len(shape):
+                pairs = zip(shape, names, strict=True)
+                shape = [own if isinstance(own, int) else given or own for own, given in pairs]
             target.value_info.append(helper.make_tensor_value_info(name, known.dtype, shape))
         elif value.declared is not None:
             target.value_info.append(value.declared)
