@@ -240,7 +240,7 @@ def test_the_runtimes_own_operators_have_shapes(node):
         total = Cast<to=6>(s) last = Sub(s, v1) each = Expand(last, b) lasts = Cast<to=6>(each)
         z{extra} = com.microsoft.{node.replace("'", '"')} y = Cast<to=11>(z)"""
     model = model_of(body, "float[b, s, 16] x", opset=21)
-    model.graph.output[0].type.tensor_type.ClearField("shape")
+    model.graph.output[0].ClearField("type")
     model.graph.initializer.extend(WEIGHTS)
     result = optimize(model)
     assert assert_same(model, result, (2, 3)) == 4
