@@ -60,6 +60,18 @@ def test_the_first_scan_has_a_batch_axis():
     assert_same_at(model_of(body, output="int64[3] y", opset=8), {"x": (2, 3, 8)})
 
 
+def test_a_slice_may_start_at_the_least_integer():
+    body = (
+        "low = Sub(m1, big) t = Slice(sx, low, m1) u = Concat<axis=0>(t, v2, v4) y = Reshape(x, u)"
+    )
+    assert left(model_of(body, output="float[?, ?, ?, ?] y")) == "Reshape"
+
+
+def test_an_attribute_that_no_schema_checks_may_have_any_type():
+    model = model_of('z = com.microsoft.MatMulNBits<N="many">(x) y = Shape(z)', output="int64[3] y")
+    assert operators(optimize(model)) == {"MatMulNBits": 1, "Shape": 1}
+
+
 def test_nodes_may_come_in_any_order():
     model = model_of("t = Concat<axis=0>(b, s, v2, v4) z = Reshape(x, t) y = Relu(z)")
     model.graph.output[0].ClearField("type")

@@ -4,7 +4,16 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx_models import assert_same, assert_same_at, left, model_of, operators, parse, session
+from onnx_models import (
+    assert_same,
+    assert_same_at,
+    left,
+    model_of,
+    operators,
+    parse,
+    session,
+    shape_of,
+)
 
 from shapesat.onnx import _optimize, optimize
 from shapesat.onnx._axes import Premises
@@ -25,6 +34,8 @@ def ints(*numbers):
         ("u = Unsqueeze(x, v0) t = Transpose<perm=[1, 0, 2, 3]>(u) z = Squeeze(t, v1)", ""),
         (f"p = {ints(0, 0, 2, 4)} q = {ints(0, 0, 8)} r = Reshape(x, p) z = Reshape(r, q)", ""),
         (f"u = Unsqueeze(x, v0) t = {ints(-1, 3, 2)} z = Reshape(u, t)", "Reshape"),
+        ("u = Slice(x, v1, big, v0) z = Slice(u, m1, v0, m1, m1)", "Slice"),
+        ("u = Slice(x, v1, big, v2) z = Slice(u, v1, big, m1)", "Slice Slice"),
         # Each 0 copies an extent of the view, and not of its operand.
         (f"u = Unsqueeze(x, v0) t = {ints(0, 0, -1)} z = Reshape(u, t)", "Reshape Unsqueeze"),
         # The Squeeze refuses inputs.
@@ -148,6 +159,15 @@ def test_the_ancestors_of_a_fragile_node_are_optimized_if_that_shows_no_more():
         u = Identity(x) signal = Relu(u) y = STFT(signal, step, "", l) }""")
     assert operators(optimize(model)) == {"Relu": 1, "STFT": 1}
     assert_same_at(model, {"x": (2, 9)})
+
+
+def test_a_loop_without_a_pass_gives_the_rank_and_the_numbers_that_it_declares():
+    body = """n = Squeeze(b, v0) z = Loop(n, yes) <body = l (int64 i, bool c)
+        => (bool d, float[?, 8] e) { d = Identity(c) e = ReduceSum<keepdims=0>(x, v0) }>
+        t = Transpose<perm=[1, 0, 2]>(z) back = Transpose<perm=[1, 0, 2]>(t) y = Shape(back)"""
+    model = model_of(body, output="int64[3] y")
+    assert "Transpose" not in left(model)
+    assert shape_of(optimize(model), "z")[::2] == ["b", 8]
 
 
 def fused(model, folder):

@@ -1,4 +1,4 @@
-"""Shortens chains of Transpose, and of the views: Reshape, Squeeze, Unsqueeze and Flatten."""
+"""Shortens chains of Transpose, of Slice, and of views: Reshape, Squeeze, Unsqueeze and Flatten."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from onnx import helper
 
 from ._graph import Constants, Node, Value, present
-from ._layout_rules import permutation
+from ._layout_rules import permutation, slice_bounds
 from ._operator import Call, Unknown, set_integers
 from ._sizes import Shape, Sizes, product
 
@@ -37,6 +37,28 @@ def join_transposes(call: Call, is_only_reader: bool) -> None:
             inner.inputs[:],
             {"perm": helper.make_attribute("perm", order)},
         )
+
+
+def join_slices(call: Call, constants: Constants) -> None:
+    """Makes the only reader of a Slice, if that slices other axes, do the work of both."""
+    node, inner = call.node, _inner(call.node.input(0))
+    if inner is None or not node.op == inner.op == "Slice":
+        return
+    if any(value and value.tensor is None for value in (*inner.inputs[1:], *node.inputs[1:])):
+        return
+    try:
+        bounds = slice_bounds(Call(inner, call.sizes, call.opset)) + slice_bounds(call)
+    except Unknown:
+        return
+    if not bounds or len({axis for axis, *_ in bounds}) < len(bounds):
+        return
+    axes, starts, ends, steps = zip(*bounds, strict=True)
+    if node.attributes:
+        parts = {"axes": axes, "starts": starts, "ends": ends}
+        node.inputs = inner.inputs[:]
+        node.attributes = {name: helper.make_attribute(name, part) for name, part in parts.items()}
+    else:
+        node.inputs = [inner.inputs[0], *map(constants.integers, (starts, ends, axes, steps))]
 
 
 def _viewed(value: Value | None) -> Iterator[Value]:

@@ -27,8 +27,17 @@ def simplified(sizes: Sizes, terms: Sequence[Size], facts: Sequence[Size]) -> li
     for place, term in enumerate(terms):
         with contextlib.suppress(Error):
             if isinstance(term, Term):
-                results[place] = sizes.wrap(sizes.graph.simplify([term.index], assumed)[0][0])
+                result = sizes.wrap(sizes.graph.simplify([term.index], assumed)[0][0])
+                results[place] = term if _has_negative_divisor(result) else result
     return results
+
+
+def _has_negative_divisor(size: Size) -> bool:
+    """`-32 * (n // -32)` is small, but few would read it as rounding up."""
+    if not isinstance(size, Term):
+        return False
+    divisors = (size.sizes.wrap(node[2]) for node in size.nodes if node[0] in ("//", "%"))
+    return any(isinstance(divisor, int) and divisor < 0 for divisor in divisors)
 
 
 def restated(sizes: Sizes, checks: Sequence[Term], facts: Sequence[Size]) -> list[Size]:

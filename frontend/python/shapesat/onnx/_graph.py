@@ -196,6 +196,11 @@ class Graph:
         """Those of its bodies too."""
         return [node for graph in self.graphs() for node in graph.nodes]
 
+    def declared_axes(self) -> list[str]:
+        """The names that any declared type gives to an axis."""
+        sources = [graph.source for graph in self.graphs()]
+        return named_axes(info for s in sources for info in (*s.input, *s.output, *s.value_info))
+
     def readers(self) -> Counter[Value | None]:
         """How often the elements of each value are read, by a node or as an output."""
         nodes = (*self.all_nodes(), *(graph.result for graph in self.graphs()))

@@ -389,6 +389,8 @@ class Sizes:
 
     def extent(self, size: Size | None) -> Size:
         """A settled extent. One that is not known gets a fresh symbol."""
+        if size is not None and not isinstance(size, Term):
+            size = operator.index(size)  # It may be an attribute that no schema has checked.
         size = self.fresh() if size is None else self.bounded(self.settle(size))
         if isinstance(size, int) and not 0 <= size <= INT64_MAX:
             raise CannotRun(f"an extent would be {size}")

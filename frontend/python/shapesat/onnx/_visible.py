@@ -57,7 +57,8 @@ def residual_names(
     It fuses a sum with its normalization only if the axes of both operands have the same names.
     Those may rest on the names of the inputs, which inference does not believe.
     """
-    producers = (present(n.inputs[0]).producer for n in graph.nodes if n.op in _NORMALIZATIONS)
+    operands = (node.input(0) for node in graph.nodes if node.op in _NORMALIZATIONS)
+    producers = (value.producer for value in operands if value)
     sums = [list(map(present, node.inputs)) for node in producers if node and node.op == "Add"]
 
     def differ(a: Value, b: Value) -> bool:

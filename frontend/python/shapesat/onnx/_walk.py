@@ -26,7 +26,6 @@ from ._graph import (
     Value,
     constant,
     is_small,
-    named_axes,
     present,
 )
 from ._layout_rules import literal_choice
@@ -43,9 +42,7 @@ class Walker:
     """Builds a new graph beside the old one, which it leaves as it is."""
 
     def __init__(self, graph: Graph, opset: int, premises: Premises, functions: Functions):
-        sources = [part.source for part in graph.graphs()]
-        infos = (info for s in sources for info in (*s.input, *s.output, *s.value_info))
-        self.sizes = Sizes(named_axes(infos))
+        self.sizes = Sizes(graph.declared_axes())
         self.opset = opset
         self.constants = Constants()
         #: For each old value, the new one that takes its place.
@@ -97,10 +94,8 @@ class Walker:
             self._nodes,
         )
         result.result = Node("", list(self.inline(graph)), [], scope=self._scope)
-        result.result.position, result.result.is_frozen = (
-            next(self._positions),
-            graph.result.is_frozen,
-        )
+        result.result.position = next(self._positions)
+        result.result.is_frozen = graph.result.is_frozen
         return result
 
     def inline(self, graph: Graph) -> list[Value]:
@@ -143,11 +138,8 @@ class Walker:
     def _visit(self, old: Node) -> Sequence[Value | None]:
         inputs = [value and self._find(value) for value in old.inputs]
         node = Node(old.op, inputs[:], old.outputs[:], dict(old.attributes), source=old.source)
-        node.scope, node.position, node.is_frozen = (
-            self._scope,
-            next(self._positions),
-            old.is_frozen,
-        )
+        node.scope, node.position = self._scope, next(self._positions)
+        node.is_frozen = old.is_frozen
         call = Call(node, self.sizes, self.opset)
         dtypes = tuple(value.dtype if value else 0 for value in inputs)
         if fault := _schemas.type_fault(old.op, self.opset, dtypes):
@@ -167,12 +159,8 @@ class Walker:
         except (ValueError, LookupError, ArithmeticError, TypeError) as error:
             # The rules unpack shapes and attributes as the specification describes them.
             self.leave_alone(old, f"its operands do not fit the specification ({error})")
-        node.op, node.inputs, node.attributes, node.choices = (
-            old.op,
-            inputs,
-            dict(old.attributes),
-            {},
-        )
+        node.inputs, node.attributes, node.choices = inputs, dict(old.attributes), {}
+        node.op = old.op
         _flow.walk_opaque(self, node, old)
         node.outputs = [value and self._define(value, Value(), node) for value in old.outputs]
         self._nodes.append(node)
@@ -195,6 +183,8 @@ class Walker:
         ]
         is_only_reader = node.input(0) in owned
         _chains.join_transposes(call, is_only_reader)
+        if is_only_reader:
+            _chains.join_slices(call, self.constants)
         types = self._types(call, old)
         node.is_view = call.is_view and not node.checks
         if call.is_identity and not node.checks:
@@ -205,7 +195,7 @@ class Walker:
 
         results = self._outputs(call, old, types, owned)
         self._fix_operands(node)
-        self._check_loads(call, results)
+        self._check_loads(call, old, results)
         if is_only_reader and node.is_view and shape is not None:
             _chains.lift_transpose(call, shape)
         if is_only_reader:
@@ -234,10 +224,10 @@ class Walker:
         self._shared.update(values)
         return values
 
-    def _check_loads(self, call: Call, results: Sequence[Value | None]) -> None:
+    def _check_loads(self, call: Call, old: Node, results: Sequence[Value | None]) -> None:
         is_data = any(v and v.tensor is None and v.terms is None for v in results)
         if (is_data or self._scope) and (why := _schemas.refusal(call)):
-            raise Fragile(f"ONNX refuses it once its shapes are known: {why}")
+            self.leave_alone(old, f"ONNX refuses it once its shapes are known: {why}")
 
     @staticmethod
     def _key(node: Node) -> tuple[Any, ...]:

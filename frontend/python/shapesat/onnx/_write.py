@@ -69,6 +69,7 @@ class Writer:
         self._node_names: set[str] = set()
         self._formulas: dict[Term, str] = {}
         self._axes = {symbol(name): name for name in named_axes(top.source.input)}
+        self._declared_axes = set(top.declared_axes())
         self._read = {value for node in top.all_nodes() for value in node.inputs}
         #: For each constant, the graphs that enclose all its uses, outermost first.
         self._homes: dict[Value, list[onnx.GraphProto]] = {}
@@ -209,7 +210,12 @@ class Writer:
         while text in self._axes.values():
             text = f"({text})"
         is_whole = len(text) <= _LONGEST_FORMULA and "..." not in text
-        return text if is_whole else self._formula(f"unk_formula_{len(self._formulas)}")
+        if is_whole:
+            return text
+        name = f"unk_formula_{len(self._formulas)}"
+        while name in self._declared_axes:
+            name += "_"
+        return name
 
     def _type(self, value: Value) -> Value:
         return Value() if value.is_frozen else self._inferred.get(value, value)
