@@ -81,6 +81,11 @@ def test_dropout_stays_for_its_mask():
     assert left(model_of("z, y = Dropout(x)", output="bool[?, ?, ?] y")) == "Dropout"
 
 
+def test_the_places_of_a_constant_that_are_not_zero_are_folded():
+    body = "c = Constant<value=float[2, 2] {0, 3, -0.0, -1}>() y = NonZero(c)"
+    assert left(model_of(body, output="int64[2, ?] y"), (1,)) == ""
+
+
 def with_weight(body, dtype=np.float32, values=None):
     """The graph reads `w`, of 64 by 128 elements."""
     model = model_of(f"{body} y = Cast<to=11>(z)", output="double[?, ?] y")

@@ -112,6 +112,8 @@ def _compute(call: Call, dtype: int, shape: tuple[int, ...], index: int) -> Any:
             return moved(call, shape, index, partial(_operand, call))
         case "ConstantOfShape" if static(tuple(call.entries(0))) is not None:
             return filled(call, shape)
+        case "NonZero":
+            return np.array(np.nonzero(_numbers(call, 0) != 0), np.int64)
         case "Range" if dtype in INTEGRAL_TYPES:
             return call.literals(0)[0] + np.arange(shape[0], dtype=object) * call.literals(2)[0]
         case "Cast" | "CastLike":

@@ -334,7 +334,8 @@ def _gather_nd(call: Call) -> list[Extents]:
 
 @rule("NonZero")
 def _non_zero(call: Call) -> list[Extents]:
-    return [[len(call.shape()) or None, None]]
+    array, rank = present(call.node.input(0)).array, len(call.shape())
+    return [[rank or None, None if array is None or not rank else int((array != 0).sum())]]
 
 
 @rule("OneHot")
