@@ -47,7 +47,9 @@ def check_model(model):
         assert all(outputs(runner, feed) is None for _, feed in feeds(model, (0, 1, 2, 5)))
         return 0
     assert operators(outcome.model).total() <= operators(model).total()
-    assert operators(optimize(outcome.model)) == operators(outcome.model)
+    # A fragile node may go once only its shape is read, which frees the nodes before it.
+    if not any(note.startswith("left as it is") for note in outcome.notes):
+        assert operators(optimize(outcome.model)) == operators(outcome.model)
     check_value_info(outcome.model)
     # These operators refuse more than the checks that the notes report.
     keeps_refusals = not any("no longer" in note for note in outcome.notes) and all(
