@@ -6,15 +6,13 @@ from unittest import mock
 
 import numpy as np
 import onnx
-from onnx_models import RandomModel, assert_same, feeds, operators, outputs, session
+import pytest
+from onnx_models import RandomChain, RandomModel, assert_same, feeds, operators, outputs, session
 
 import shapesat
 from shapesat.onnx import _optimize, optimize
 from shapesat.onnx._axes import Premises
-from shapesat.onnx._graph import read
 from shapesat.onnx._operator import RULES
-from shapesat.onnx._validate import checked_opset
-from shapesat.onnx._walk import Walker
 
 
 def contradicts(size, extent, point):
@@ -37,9 +35,8 @@ def check_value_info(model):
                 assert not contradicts(size, extent, point | feed), (info.name, point)
 
 
-def check_seed(seed):
-    """Gives the number of sizes at which the model ran."""
-    model = RandomModel(seed).build()
+def check_model(model):
+    """Gives the number of sizes at which it ran."""
     try:
         runner = session(model)
     except Exception:
@@ -50,19 +47,22 @@ def check_seed(seed):
         assert all(outputs(runner, feed) is None for _, feed in feeds(model, (0, 1, 2, 5)))
         return 0
     assert operators(outcome.model).total() <= operators(model).total()
-    assert operators(optimize(outcome.model)) == operators(outcome.model)
+    # A fragile node may go once only its shape is read, which frees the nodes before it.
+    if not any(note.startswith("left as it is") for note in outcome.notes):
+        assert operators(optimize(outcome.model)) == operators(outcome.model)
     check_value_info(outcome.model)
     # These operators refuse more than the checks that the notes report.
-    keeps_refusals = not outcome.notes and all(
+    keeps_refusals = not any("no longer" in note for note in outcome.notes) and all(
         operators(model)[op] == operators(outcome.model)[op]
         for op in ("MaxPool", "Conv", "ConvTranspose", "Less", "Einsum", "Resize")
     )
     return assert_same(model, outcome.model, refusals=keeps_refusals)
 
 
-def test_random_models_agree_with_their_originals():
+@pytest.mark.parametrize("kind", [RandomModel, RandomChain])
+def test_random_models_agree_with_their_originals(kind):
     seeds = range(int(os.environ.get("SHAPESAT_ONNX_SEEDS", "80")))
-    assert sum(check_seed(seed) > 0 for seed in seeds) > len(seeds) / 2
+    assert sum(check_model(kind(seed).build()) > 0 for seed in seeds) > len(seeds) / 2
 
 
 def pooled(data, shape, kernel, strides, out_shape, *args, **options):
@@ -79,7 +79,7 @@ def node_cases():
     for case in cases:
         opset = max((o.version for o in case.model.opset_import if not o.domain), default=0)
         arrays = [item for part in case.data_sets[0] for item in part]
-        if opset >= 13 and all(isinstance(item, np.ndarray | np.generic) for item in arrays):
+        if opset >= 7 and all(isinstance(item, np.ndarray | np.generic) for item in arrays):
             yield case
 
 
@@ -103,7 +103,8 @@ def probed(case, is_dynamic):
 def check_case(case, is_dynamic):
     """Gives the number of outputs whose shape was inferred."""
     model, sizes = probed(case, is_dynamic)
-    walker = Walker(read(model.graph), checked_opset(model), Premises())
+    with _optimize.opened(model, Premises()) as source:
+        walker = source.walk(source.graph)
     pairs = zip(walker.graph.result.inputs, case.data_sets[0][1], strict=True)
     known = [(value, want) for value, want in pairs if value.shape is not None]
     for value, want in known:
@@ -121,4 +122,5 @@ def test_no_inferred_shape_contradicts_a_node_case():
         (first, *others) = case.model.graph.node
         if not others and check_case(case, False) + check_case(case, True):
             covered.add(first.op_type)
-    assert len(covered & set(RULES)) > 0.9 * len(RULES)
+    standard = {op for op in RULES if "." not in op}
+    assert len(covered & standard) > 0.9 * len(standard)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import keyword
 import operator
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import islice
 from typing import Any, Literal, TypeAlias
@@ -21,8 +22,14 @@ DOUBLE_LIMIT = 2**53
 LARGEST_LITERAL = 2**31
 #: A larger term is replaced by a fresh symbol, so that a question has a bounded cost.
 LARGEST_TERM = 120
+#: Likewise for a quotient by a symbol, on which each question costs far more.
+LARGEST_QUOTIENT = 32
 #: A new term is compared with this many earlier ones over the same variables.
 COMPARED_TERMS = 48
+#: A float32 holds every integer up to here.
+FLOAT_LIMIT = 2**24
+#: A formula that floats keep to on axes of this length is worth showing to people.
+_USUAL_AXIS = 4096
 
 _ON_LITERALS: dict[str, Callable[..., int]] = {
     "+": operator.add,
@@ -125,6 +132,20 @@ def product(factors: Iterable[Size]) -> Size:
     return result
 
 
+def weight(size: Size) -> int:
+    return len(size.nodes) if isinstance(size, Term) else 0
+
+
+@contextlib.contextmanager
+def _supposing(context: _core.GraphContext, claims: Sequence[int]) -> Iterator[bool]:
+    """Gives whether the claims may hold. Ask only `context` meanwhile: `Sizes` remembers."""
+    context.push()
+    try:
+        yield all(map(context.learn, claims))
+    finally:
+        context.pop()
+
+
 class Sizes:
     """Builds terms, and answers questions under the checks of the nodes met so far."""
 
@@ -138,9 +159,20 @@ class Sizes:
         self.learns = True
         #: The symbolic shapes of the tensors that exist wherever the current node runs.
         self.shapes: dict[Shape, None] = {}
+        #: For a symbol that stands for a size in int32, its value if it did not wrap.
+        self.unwrapped: dict[Size, Size] = {}
+        #: For a symbol that stands for a size in floats, its value if they did not round.
+        self.nominal: dict[str, Size] = {}
+        #: Whether floats are taken not to round. That serves a report, and never a rewrite.
+        self.is_nominal = False
+        #: What the user vouches for.
+        self.assumptions: list[Size] = []
         #: The fresh symbols, oldest first.
         self.unknowns: list[str] = []
         self._context = _core.GraphContext(self.graph)
+        self._bare_context = _core.GraphContext(self.graph)
+        self._quotients: dict[tuple[Size, ...], Size] = {}
+        self._names: dict[Term, Term] = {}
         self._taken_names = set(taken_names)
         self._sizes: dict[int, Size] = {}
         self._known: dict[frozenset[str], list[Term]] = {}
@@ -207,11 +239,11 @@ class Sizes:
         return self.settle(self.wrap(self.graph.call(name, [self.index(a) for a in arguments])))
 
     def substitute(self, size: Size, images: Mapping[str, Size]) -> Size:
-        """`size` with the image of each variable in its place."""
+        """`size` with the image of each variable that has one in its place."""
         terms: dict[int, int] = {}
         for term, (op, *rest) in self.graph.nodes([self.index(size)]).items():
             if op in LEAVES:
-                terms[term] = self.index(images[rest[0]]) if op == "var" else term
+                terms[term] = self.index(images[rest[0]]) if rest[0] in images else term
             else:
                 terms[term] = self.graph.apply(op, *(terms[operand] for operand in rest))
         return self.wrap(terms[self.index(size)])
@@ -229,6 +261,9 @@ class Sizes:
         if claim not in self._proved and claim not in self._unproved:
             (self._proved if self._context.holds(claim.index) else self._unproved).add(claim)
         return claim in self._proved
+
+    def all_positive(self, sizes: Iterable[Size]) -> bool:
+        return all(self.holds(size > 0) for size in sizes)
 
     def same(self, a: Size, b: Size) -> bool:
         return a == b or self.holds(self.equal(a, b))
@@ -250,6 +285,29 @@ class Sizes:
             self.holds(size <= count) for count in islice(related, COMPARED_TERMS)
         )
 
+    def is_unrounded(self, size: Size, limit: int) -> bool:
+        """Whether floats that hold the integers below `limit` hold `size`."""
+        return self.fits(size, limit) or (self.is_nominal and self._usually_fits(size, limit))
+
+    def unless_rounded(self, formula: Size, operand: Size, limit: int) -> Size:
+        """An extent that the runtime computes in floats, exactly if `operand` is below `limit`."""
+        if self.is_unrounded(operand, limit):
+            return formula
+        extent = self.fresh()
+        if self._usually_fits(operand, limit):
+            self.nominal[self.unknowns[-1]] = self.substitute(self.settle(formula), self.nominal)
+        return extent
+
+    def _usually_fits(self, size: Size, limit: int) -> bool:
+        if not isinstance(size, Term):
+            return False
+        variables = (
+            self.wrap(i) for i, n in self.graph.nodes([size.index]).items() if n[0] == "var"
+        )
+        bounds = [self.index(variable <= _USUAL_AXIS) for variable in variables]
+        with _supposing(self._context, bounds) as is_possible:
+            return is_possible and self._context.holds(self.index(self.apply("abs", size) < limit))
+
     def settle(self, size: Size) -> Size:
         """Simplifies `size`, and gives the earlier term if it is proved equal to one."""
         if not isinstance(size, Term):
@@ -260,15 +318,57 @@ class Sizes:
 
     def quotient(self, above: Sequence[Size], below: Sequence[Size]) -> Size:
         """The one product over the other, simplified for where all of `below` are positive."""
-        size = product(above) // product(below)
+        size = self._cancelled(above, below)
+        is_open = isinstance(size, Term) and self.graph.may_fail(size.index)
+        if not is_open or max(map(weight, (size, *below))) > LARGEST_QUOTIENT:
+            return size
+        return self._rewritten(size, below)
+
+    def _rewritten(self, size: Size, positive: Sequence[Size]) -> Size:
+        """Under no other facts, as each would slow a question on a quotient."""
+        if (key := (size, *positive)) not in self._quotients:
+            context = self._bare_context
+            with _supposing(
+                context, [self.index(factor > 0) for factor in positive]
+            ) as is_possible:
+                self._quotients[key] = (
+                    self.wrap(context.rewrite(self.index(size))) if is_possible else size
+                )
+        return self._quotients[key]
+
+    def _cancelled(self, above: Sequence[Size], below: Sequence[Size]) -> Size:
+        """Asks with a variable for each factor, which is quick at any size."""
+        names: dict[Size, str] = {}
+
+        def abstract(size: Size) -> Size:
+            if not isinstance(size, Term):
+                return size
+            op, parts = size.parts
+            if op == "*" and all(self.holds(part >= 0) for part in parts):
+                return product(map(abstract, parts))
+            name = names.setdefault(size, f"<factor {len(names)}>")
+            return self.wrap(self.graph.variable(name, "dim"))
+
+        divisor = product(map(abstract, below))
+        positive = [self.wrap(self.graph.variable(name, "dim")) for name in names.values()]
+        size = product(map(abstract, above)) // divisor
         if not isinstance(size, Term):
             return size
-        self._context.push()
-        try:
-            is_possible = all(self._context.learn(self.index(factor > 0)) for factor in below)
-            return self.wrap(self._context.rewrite(size.index)) if is_possible else size
-        finally:
-            self._context.pop()
+        return self.substitute(
+            self._rewritten(size, positive), {name: s for s, name in names.items()}
+        )
+
+    def named(self, size: Size) -> Size:
+        """A quotient, settled. For a large one a symbol stands, which is the same each time."""
+        if (
+            not isinstance(size, Term)
+            or weight(size) <= LARGEST_QUOTIENT
+            or not self.graph.may_fail(size.index)
+        ):
+            return self.settle(size)
+        if size not in self._names:
+            self._names[size] = self.fresh()
+        return self._names[size]
 
     def _representative(self, raw: Term) -> Size:
         term = self.wrap(self._context.rewrite(raw.index))
@@ -285,11 +385,12 @@ class Sizes:
 
     def bounded(self, extent: Size) -> Size:
         """A fresh symbol in place of an extent that has grown too large."""
-        is_large = isinstance(extent, Term) and len(extent.nodes) > LARGEST_TERM
-        return self.fresh() if is_large else extent
+        return self.fresh() if weight(extent) > LARGEST_TERM else extent
 
     def extent(self, size: Size | None) -> Size:
         """A settled extent. One that is not known gets a fresh symbol."""
+        if size is not None and not isinstance(size, Term):
+            size = operator.index(size)  # It may be an attribute that no schema has checked.
         size = self.fresh() if size is None else self.bounded(self.settle(size))
         if isinstance(size, int) and not 0 <= size <= INT64_MAX:
             raise CannotRun(f"an extent would be {size}")
@@ -306,10 +407,11 @@ class Sizes:
     def assume(self, claim: Size, text: str) -> None:
         if self.holds(self.apply("not", claim)) or not self._learn(claim):
             raise Error(f"the assumption '{text}' contradicts the model or another assumption")
+        self.assumptions.append(claim)
 
     def close(self) -> None:
         """Ends the questions, and frees their memory now: terms and sizes form a cycle."""
-        del self._context
+        del self._context, self._bare_context
 
     def _learn(self, claim: Size) -> bool:
         self._unproved.clear()
