@@ -214,11 +214,17 @@ void Samples::draw_component(Id leaf) {
   const bool is_whole = facts_.gather(leaf, kMostSampledFacts, component);
   const std::size_t from = rows_[leaf].filled;
   rows_.resize(std::max<std::size_t>(rows_.size(), algebra_.graph().node_count()));
-  if (!is_whole) component.leaves.assign(1, leaf);
+  if (!is_whole) {
+    for (const Id each : component.leaves) {
+      if (rows_[each].filled < count_) row_of(each).inexact |= ~lanes_before(rows_[each].filled);
+      draw_leaf(each);
+    }
+    return;
+  }
   for (const Id each : component.leaves) draw_leaf(each);
   // In the order in which they were stated, an index is moved before those that it bounds.
   std::ranges::sort(component.facts);
-  const Lanes broken = is_whole ? satisfy(as_span(component.facts), from) : ~lanes_before(from);
+  const Lanes broken = satisfy(as_span(component.facts), from);
   for (const Id each : component.leaves) rows_[each].inexact |= broken;
 }
 

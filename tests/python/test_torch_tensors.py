@@ -26,7 +26,7 @@ def test_tensors_give_tensors(device, dtype):
 
 
 def test_an_output_is_an_ordinary_tensor():
-    result = shapesat.compile("x + y")(torch.ones(3), np.float32([1, 2, 3]))
+    result = shapesat.compile("x[:] + y[:]")(torch.ones(3), np.float32([1, 2, 3]))
     assert result._base is None and result.resize_(40)[:3].tolist() == [2, 3, 4]
 
 

@@ -23,7 +23,7 @@ fi
 run_pytest() {
   PYTHONPATH=$1 "$folder/bin/python" -c 'import torch; print("PyTorch", torch.__version__)'
   PYTHONPATH=$1 OMP_NUM_THREADS=1 "$folder/bin/python" -m pytest -q -p no:cacheprovider \
-    tests/python/test_torch.py "${@:2}"
+    tests/python/test_torch.py tests/python/test_torch_tensors.py "${@:2}"
 }
 
 run_pytest "$folder/oldest" "$@" >"$folder/oldest.log" 2>&1 &
