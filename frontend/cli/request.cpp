@@ -309,7 +309,7 @@ class Grammar {
                 {"cpu", Device::Cpu},
                 {"cuda", Device::Cuda},
                 {"interpreter", Device::Interpreter}},
-               "Where to run (default: auto, a GPU if there is one)");
+               "Where to run (default: auto, a GPU only for much work)");
     add_value(
         command, "--out", "DIR", [this](const std::string& folder) { request_.out = folder; },
         "Write output k to DIR/k.npy, not to the screen");

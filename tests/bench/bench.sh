@@ -39,7 +39,7 @@ need_python_packages z3-solver sympy matplotlib
 build shapesat_program shapesat_bench
 debian_halide || say "going on without Debian's Halide"
 pypi_halide || say "going on without PyPI's Halide"
-for package in egglog apache-tvm; do
+for package in egglog apache-tvm tinygrad; do
   optional_python_package "$package" || say "going on without $package"
 done
 exec "$python" "$root/tests/bench/side_by_side.py" "$@"

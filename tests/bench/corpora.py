@@ -11,7 +11,7 @@ from peers import sampling, scalar
 
 ROOT = Path(__file__).resolve().parents[2]
 # Other people's data is kept beside the repository, and is optional.
-SHARED = ROOT.parent / "shared"
+DATA = ROOT.parent / "shared"
 CORPORA = ("slices", "sizes", "indexing", "bounds", "reports", "stress")
 
 
@@ -27,9 +27,9 @@ class Case:
         return scalar.parse(self.source)
 
 
-def load(corpus: str) -> list[Case]:
+def load(corpus: str, data: Path) -> list[Case]:
     """Empty if the corpus is not here."""
-    path = (SHARED if corpus == "bounds" else ROOT / "tests") / "corpus" / f"{corpus}.jsonl"
+    path = (data if corpus == "bounds" else ROOT / "tests") / "corpus" / f"{corpus}.jsonl"
     cases = []
     for row in map(json.loads, path.read_text().splitlines() if path.exists() else []):
         constant = row.get("truth") is not None
@@ -73,6 +73,9 @@ class Run:
 
     def median(self) -> float:
         return statistics.median(self.micros.values()) if self.micros else math.nan
+
+    def milliseconds(self) -> float:
+        return sum(self.micros.values()) / 1000
 
     def percentile_99(self) -> float:
         times = sorted(self.micros.values())

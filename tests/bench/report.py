@@ -6,8 +6,8 @@ import statistics
 from collections.abc import Iterable
 from pathlib import Path
 
-from corpora import ROOT, Runs
-from goals import Figure
+from corpora import ROOT, Run, Runs
+from figures import Figure
 from tools import FAST, OURS, Finished
 
 PAGE = ROOT / "docs" / "performance.md"
@@ -29,12 +29,13 @@ def table(header: str, rows: Iterable[Iterable[str | float]]) -> str:
 
 def peers_table(results: dict[str, Runs], labels: dict[str, str]) -> str:
     header = (
-        "Corpus | Tool | Cases | Answered | Input size | Size | Ours on these | Median µs | 99% µs"
+        "Corpus | Tool | Cases | Answered | Input size | Size | Ours on these"
+        " | Median µs | 99% µs | Total ms"
     )
     rows: list[list[str | float]] = [
         [corpus, labels[tool], len(run.cases), len(run.sizes),
          sum(case.program.size() for case in run.cases), run.total(), runs[OURS].total(run.cases),
-         run.median(), run.percentile_99()]
+         run.median(), run.percentile_99(), run.milliseconds()]
         for corpus, runs in results.items() if corpus != "stress"
         for tool, run in runs.items()
     ]  # fmt: skip
@@ -49,13 +50,25 @@ def single_pass_table(passes: dict[str, Finished]) -> str:
     return table("Corpus | Median `micros` of one pass | Whole process, s", rows)
 
 
-def goals_table(figures: list[tuple[str, Figure]]) -> str:
+def ratios_table(results: dict[str, Runs], peer: str) -> str:
+    def ratios(ours: Run, theirs: Run) -> list[str | float]:
+        both = [id for id in ours.micros if id in theirs.micros]
+        return [
+            ours.median() / theirs.median(),
+            ours.percentile_99() / theirs.percentile_99(),
+            sum(ours.micros[id] for id in both) / sum(theirs.micros[id] for id in both),
+        ]
+
     rows: list[list[str | float]] = [
-        [work, f.name, f.value, f"{'≥' if f.at_least else '≤'} {number(f.goal)}",
-         "met" if f.is_met() else "**missed**"]
-        for work, f in figures
-    ]  # fmt: skip
-    return table("Work | Figure | Measured | Goal | Outcome", rows)
+        [corpus, *ratios(runs[OURS], runs["halide"]), *ratios(runs[FAST], runs["halide"])]
+        for corpus, runs in results.items()
+        if corpus in PLOTTED
+    ]
+    return table(f"Time over {peer}'s | Median | 99% | Total | `fast`: median | 99% | Total", rows)
+
+
+def figures_table(figures: list[tuple[str, Figure]]) -> str:
+    return table("Work | Figure | Measured", [(work, f.name, f.value) for work, f in figures])
 
 
 def plot(results: dict[str, Runs], labels: dict[str, str], path: Path) -> None:
@@ -69,12 +82,12 @@ def plot(results: dict[str, Runs], labels: dict[str, str], path: Path) -> None:
     for corpus, panel in zip(corpora, panels, strict=True):
         for k, (tool, run) in enumerate(results[corpus].items()):
             share = 100 * run.total() / sum(case.program.size() for case in run.cases)
-            marker = "o" if tool in (OURS, FAST) else "sD^vP"[k % 5]
+            marker = "o" if tool in (OURS, FAST) else "sD^vPX"[k % 6]
             panel.plot(run.median(), share, marker, label=labels[tool])
         panel.set(title=corpus, xscale="log", xlabel="median time, µs")
         panel.grid(alpha=0.3)
     panels[0].set(ylabel="result size, % of input", ylim=(0, None))
-    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "shapesat"}):
         canvas.savefig(path, metadata={"Date": None})
 

@@ -6,15 +6,22 @@ import re
 import sys
 from pathlib import Path
 
-import goals
+import figures as measured
 import report
 import tools
-from corpora import CORPORA, Case, Runs, load, sample
+from corpora import CORPORA, DATA, Case, Runs, load, sample
 from peers.common import Peer
 from tools import FAST, OURS
 
 OTHER_WORK = ("growth", "extraction", "startup")
-NAMES = {"halide": "Halide", "halide-pypi": "Halide", "tvm": "TVM", "z3": "Z3", "sympy": "SymPy"}
+NAMES = {
+    "halide": "Halide",
+    "halide-pypi": "Halide",
+    "tvm": "TVM",
+    "tinygrad": "tinygrad",
+    "z3": "Z3",
+    "sympy": "SymPy",
+}
 
 
 def parse_options() -> argparse.Namespace:
@@ -24,11 +31,12 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--peers", nargs="*", choices=tools.PEERS, default=tools.PEERS)
     parser.add_argument(
         "--sample", type=int, default=15, metavar="N",
-        help="cases a corpus for TVM, Z3, SymPy and `max`; 0 for all (default: %(default)s)",
+        help="cases a corpus for the slow peers; 0 for all (default: %(default)s)",
     )  # fmt: skip
     parser.add_argument(
         "--seconds", type=int, default=2, help="a peer's CPU time for a case (default: %(default)s)"
     )
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder of other people's data")
     parser.add_argument(
         "--write", action="store_true", help="update docs/performance.md and its plot"
     )
@@ -48,28 +56,31 @@ def run_tools(corpus: str, cases: list[Case], peers: dict[str, Peer], count: int
     runs = {OURS: tools.run_ours(cases, "default"), FAST: tools.run_ours(cases, "fast")}
     for name, peer in peers.items():
         if corpus == "stress":
-            chosen = goals.long_chains(cases) if name == "halide" else []
+            chosen = measured.long_chains(cases) if name == "halide" else []
         else:
-            chosen = sample(cases, count) if name in tools.SLOW_PEERS else cases
+            is_slow = name in ("z3", "sympy") or (name, corpus) == ("tvm", "slices")
+            chosen = sample(cases, count) if is_slow else cases
         if chosen:
             say(f"{corpus}: {name} on {len(chosen)} cases")
             runs[name] = tools.run_peer(peer, chosen)
     return runs
 
 
-def corpus_figures(corpus: str, runs: Runs, options: argparse.Namespace) -> list[goals.Figure]:
-    figures = [*goals.size_figures(corpus, runs), *goals.time_figures(corpus, runs)]
-    if corpus == "slices":
-        figures.append(goals.max_effort_figure(runs, options.sample))
+def corpus_figures(corpus: str, runs: Runs, options: argparse.Namespace) -> list[measured.Figure]:
+    figures = list(measured.size_figures(corpus, runs))
     if corpus == "stress":
-        figures += goals.stress_figures(runs, options.seconds)
+        figures += measured.stress_figures(runs, options.seconds)
     return figures
 
 
-def other_figures(work: str, with_egglog: bool) -> list[goals.Figure]:
+def other_figures(work: str, with_egglog: bool, data: Path) -> list[measured.Figure]:
     if work == "growth":
-        return list(goals.growth_figures(with_egglog))
-    return list(goals.extraction_figures()) if work == "extraction" else [goals.startup_figure()]
+        return list(measured.growth_figures(with_egglog))
+    return (
+        list(measured.extraction_figures(data / "extraction"))
+        if work == "extraction"
+        else [measured.startup_figure()]
+    )
 
 
 def describe_machine(options: argparse.Namespace) -> str:
@@ -89,21 +100,25 @@ def main() -> None:
 
     results: dict[str, Runs] = {}
     passes: dict[str, tools.Finished] = {}
-    figures: list[tuple[str, goals.Figure]] = []
+    figures: list[tuple[str, measured.Figure]] = []
     for work in options.only:
         say(work)
         if work in OTHER_WORK:
-            figures += [(work, figure) for figure in other_figures(work, "egglog" in versions)]
-        elif cases := load(work):
+            figures += [
+                (work, figure) for figure in other_figures(work, "egglog" in versions, options.data)
+            ]
+        elif cases := load(work, options.data):
             results[work] = run_tools(work, cases, peers, options.sample)
             passes[work] = tools.batch(cases)
             figures += [(work, figure) for figure in corpus_figures(work, results[work], options)]
-            figures.append((work, goals.repeatability_figure(cases, passes[work].output)))
+            measured.check_repeatability(cases, passes[work].output)
 
     sections = [describe_machine(options)]
+    if results and "halide" in peers:
+        sections.append(report.ratios_table(results, labels["halide"]))
     if results:
         sections += [report.peers_table(results, labels), report.single_pass_table(passes)]
-    text = "\n\n".join([*sections, report.goals_table(figures)])
+    text = "\n\n".join([*sections, report.figures_table(figures)])
     print(text)
     if options.write:
         report.plot(results, labels, report.PAGE.with_suffix(".svg"))

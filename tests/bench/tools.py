@@ -21,9 +21,9 @@ BUILD = ROOT / "build"
 SHAPESAT, BENCH = BUILD / "shapesat", BUILD / "shapesat_bench"
 OURS, FAST = "shapesat", "shapesat fast"
 HALIDES = ("halide", "halide-pypi")
-# The slow peers, by the Python distribution that each needs.
-SLOW_PEERS = {"tvm": "apache-tvm", "z3": "z3-solver", "sympy": "sympy"}
-PEERS = (*HALIDES, *SLOW_PEERS, "egglog")
+# The peers that are called from Python, by the distribution that each needs.
+PYTHON_PEERS = {"tvm": "apache-tvm", "tinygrad": "tinygrad", "z3": "z3-solver", "sympy": "sympy"}
+PEERS = (*HALIDES, *PYTHON_PEERS, "egglog")
 
 
 @dataclass
@@ -82,7 +82,7 @@ def version(name: str) -> str | None:
         needs = subprocess.check_output(["ldd", BUILD / "peers" / name], text=True)
         return str(re.findall(r"libHalide(\d*)", needs)[0])
     try:
-        return importlib.metadata.version(SLOW_PEERS.get(name, name.removesuffix("-pypi")))
+        return importlib.metadata.version(PYTHON_PEERS.get(name, name.removesuffix("-pypi")))
     except importlib.metadata.PackageNotFoundError:
         return None
 
