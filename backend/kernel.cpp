@@ -12,6 +12,15 @@ ValueId Kernel::add(Value value) {
   return static_cast<ValueId>(values.size() - 1);
 }
 
+ValueId Kernel::load(BufferId buffer, DType dtype, TermId offset, TermId guard) {
+  const ValueId element = add({.operation = Operation::Load,
+                               .dtype = dtype == DType::Bool ? DType::U8 : dtype,
+                               .term = offset,
+                               .guard = guard,
+                               .buffer = buffer});
+  return dtype == DType::Bool ? add({Operation::Cast, dtype, {element}}) : element;
+}
+
 std::vector<ValueId> Kernel::results() const {
   std::vector<ValueId> result;
   result.reserve(stores.size() + 1);

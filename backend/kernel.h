@@ -82,6 +82,8 @@ struct Kernel {
   ValueId failure = kNoValue;
 
   ValueId add(Value value);
+  /// Adds a `Load`. As in NumPy, any byte but 0 is a true `Bool`.
+  ValueId load(BufferId buffer, DType dtype, TermId offset, TermId guard);
 
   /// The stored values and `failure`.
   [[nodiscard]] std::vector<ValueId> results() const;

@@ -138,6 +138,8 @@ void for_each_step(const Block& block, const std::function<void(const Step&)>& v
 /// A scalar program that a kernel evaluates at each of its points, exactly or not at all.
 struct Formula {
   std::vector<TermId> parameters;
+  /// That the dims among them are not negative, which all other terms rely on.
+  std::vector<Require> signs;
   std::vector<Require> checks;
   std::vector<TermId> outputs;
 };

@@ -157,6 +157,9 @@ std::string write_formula(Module& module, const rules::Simplifier& like, std::si
   };
 
   open(formula_name(module, number));
+  for (const Require& sign : formula.signs)
+    note(fmt::format("{} ? 0 : {}", exactly(sign.condition), sign.failure));
+  if (!formula.signs.empty()) text.put("if (failure != 0) return failure;");
   for (const Require& check : formula.checks) {
     const std::string condition = exactly(check.condition);
     if (returns == kMostEarlyReturns) {

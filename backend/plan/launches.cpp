@@ -172,11 +172,8 @@ class LaunchPlanner {
 
     Kernel second{.loops = {point}, .values = {}, .stores = {}};
     const ValueId partial =
-        second.add({.operation = Operation::Load,
-                    .dtype = reduce.dtype,
-                    .term = flatten(terms_, indices(layout), extents(layout)).id(),
-                    .guard = terms_.boolean(true),
-                    .buffer = partials});
+        second.load(partials, reduce.dtype, flatten(terms_, indices(layout), extents(layout)).id(),
+                    terms_.boolean(true));
     second.stores = {{result, second.add({.operation = Operation::Reduce,
                                           .dtype = reduce.dtype,
                                           .operands = {partial},

@@ -30,11 +30,9 @@ Kernel product_kernel(Module& module, const Product& product) {
     if (operand.transposed) std::swap(outer, inner);
     const std::vector nest{Loop{operand.batched ? batch.index : terms.integer(0), batch.extent},
                            outer, inner};
-    const ValueId element = kernel.add({.operation = Operation::Load,
-                                        .dtype = dtype,
-                                        .term = flatten(terms, indices(nest), extents(nest)).id(),
-                                        .guard = terms.boolean(true),
-                                        .buffer = operand.buffer});
+    const ValueId element =
+        kernel.load(operand.buffer, dtype, flatten(terms, indices(nest), extents(nest)).id(),
+                    terms.boolean(true));
     return wide == dtype ? element : kernel.add({Operation::Cast, wide, {element}});
   };
   const ValueId left = load(product.left, row, step);

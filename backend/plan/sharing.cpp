@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t kMaxValues = 160;
 constexpr std::size_t kMaxLoads = 24;
 constexpr std::size_t kMaxStores = 8;
+constexpr std::size_t kMaxLoops = 32;
 
 /// A reduction is split or scheduled by its own shape.
 bool is_plain(const Kernel& kernel) {
@@ -24,6 +25,7 @@ bool may_join(std::span<const Kernel> group, const Kernel& next) {
   std::size_t values = next.values.size();
   std::size_t loads = next.find_all(Operation::Load).size();
   std::size_t stores = next.stores.size();
+  std::size_t loops = next.loops.size();
   bool shares = false;
   for (const Kernel& kernel : group) {
     const auto is_read = [&](const Store& store) { return read.contains(store.buffer); };
@@ -34,9 +36,10 @@ bool may_join(std::span<const Kernel> group, const Kernel& next) {
     }
     values += kernel.values.size();
     stores += kernel.stores.size();
+    loops += kernel.loops.size();
   }
   return shares && is_plain(next) && values <= kMaxValues && loads <= kMaxLoads &&
-         stores <= kMaxStores;
+         stores <= kMaxStores && loops <= kMaxLoops;
 }
 
 void join(Terms& terms, std::vector<Kernel>& group, Kernel next) {

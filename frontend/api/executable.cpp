@@ -50,6 +50,7 @@ Tensor api::to_public(const backend::Tensor& tensor) {
 backend::Tensor api::to_internal(const Tensor& tensor) {
   const backend::Tensor dense(static_cast<backend::DType>(tensor.dtype), tensor.shape, tensor.data,
                               tensor.gpu);
+  if (dense.bytes() > 0 && dense.data() == nullptr) throw rules::Error({}, "it has no memory");
   if (dense.bytes() > 0 &&
       reinterpret_cast<std::uintptr_t>(dense.data()) % width(dense.dtype()) != 0)
     throw rules::Error({}, "its memory is not aligned to the size of its elements");

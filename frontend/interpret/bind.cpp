@@ -142,8 +142,9 @@ class Binder {
 
   void bind_scalar(const Input& input, const Tensor& given) {
     if (given.rank() != 0 || is_float(given.dtype()) || given.gpu()) {
-      throw Error(input.place, fmt::format("`{}` takes an integer, but is given {}", input.name,
-                                           backend::describe(given.dtype(), given.shape())));
+      throw Error(input.place, fmt::format("`{}` takes an integer, but is given {}{}", input.name,
+                                           backend::describe(given.dtype(), given.shape()),
+                                           given.gpu() ? " on a GPU" : ""));
     }
     const std::int64_t value = integer_at(given, 0);
     const rules::Sort sort = terms_.variable_of(input.value.scalar).sort;

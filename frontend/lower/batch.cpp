@@ -37,11 +37,11 @@ class ProbeResolver {
 backend::Formula formula_of(backend::Module& module, const Program& program,
                             std::span<const Batched> arrays) {
   rules::Terms& terms = module.terms;
-  backend::Formula formula{scalar_variables(program), {}, {}};
+  backend::Formula formula{scalar_variables(program), {}, {}, {}};
   for (const Batched& array : arrays) {
     const rules::Variable variable = terms.variable_of(array.variable);
     if (variable.sort != rules::Sort::Dim) continue;
-    formula.checks.push_back(
+    formula.signs.push_back(
         {terms.apply(rules::Op::Ge, array.variable, terms.integer(0)),
          module.add_failure({variable.name + " is a dim, so it cannot be negative"})});
   }
@@ -118,13 +118,10 @@ backend::Module lower_batch(const Program& program, std::span<const Batched> arr
       continue;
     }
     const backend::Input& input = module.inputs[static_cast<std::size_t>(array - arrays.begin())];
-    const ValueId element = reading.add(
-        {.operation = Operation::Load,
-         .dtype = array->dtype,
-         .term =
-             input.strides.empty() ? loop.index : offset_of(terms, {&loop.index, 1}, input.strides),
-         .guard = terms.boolean(true),
-         .buffer = input.buffer});
+    const ValueId element = reading.load(
+        input.buffer, array->dtype,
+        input.strides.empty() ? loop.index : offset_of(terms, {&loop.index, 1}, input.strides),
+        terms.boolean(true));
     arguments.push_back(array->dtype == DType::I64
                             ? element
                             : reading.add({Operation::Cast, DType::I64, {element}}));
@@ -132,7 +129,7 @@ backend::Module lower_batch(const Program& program, std::span<const Batched> arr
   for (std::span rest(whole.outputs); !rest.empty();) {
     const std::span part = rest.first(std::min(rest.size(), kMaxOutputsPerKernel));
     add_kernel(module, reading, arguments,
-               {whole.parameters, whole.checks, {part.begin(), part.end()}});
+               {whole.parameters, whole.signs, whole.checks, {part.begin(), part.end()}});
     rest = rest.subspan(part.size());
   }
   return module;

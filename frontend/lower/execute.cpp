@@ -263,7 +263,9 @@ class Executable::State {
       }
       return {declared.index.value_or(holder.value_or(0)), true, getpid()};
     }
-    if (!chooses || declared.kind == Device::Kind::Cpu || is_scalar(program_)) return {};
+    // What a program learns about its device must not change with the sizes.
+    const bool asks = std::ranges::count(program_.probes, Probe::Kind::OnGpu, &Probe::kind) > 0;
+    if (!chooses || asks || declared.kind == Device::Kind::Cpu || is_scalar(program_)) return {};
     if (Signature signature = signature_of(arguments, {}); signature != weighed_signature_) {
       is_heavy_ = repays_transfer(program_, arguments,
                                   bind(arguments, find_batch(program_, arguments), {}));

@@ -100,11 +100,7 @@ ValueId Fusion::compute(NodeId id, const Index& index, TermId guard) {
     return element(base, reads(reshape, index)[0].index, guard);
   }
   if (const StridedBuffer* input = buffers_->strided(id)) {
-    return kernel_.add({.operation = Operation::Load,
-                        .dtype = dtype,
-                        .term = offset_of(*terms_, index, input->strides),
-                        .guard = guard,
-                        .buffer = input->buffer});
+    return kernel_.load(input->buffer, dtype, offset_of(*terms_, index, input->strides), guard);
   }
   switch (operator_of(node.op).pattern) {
     case Pattern::Source:
@@ -127,11 +123,7 @@ std::vector<Read> Fusion::reads(const Node& node, const Index& index, const Inde
 
 ValueId Fusion::load(backend::BufferId buffer, DType dtype, const Index& index,
                      const Extents& shape, TermId guard) {
-  return kernel_.add({.operation = Operation::Load,
-                      .dtype = dtype,
-                      .term = backend::flatten(*terms_, index, shape).id(),
-                      .guard = guard,
-                      .buffer = buffer});
+  return kernel_.load(buffer, dtype, backend::flatten(*terms_, index, shape).id(), guard);
 }
 
 ValueId Fusion::source(const Node& node, const Index& index) {

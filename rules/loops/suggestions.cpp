@@ -102,7 +102,10 @@ class Suggester {
 
   /// Facts of different kinds are both worth seeing, even if one is the stronger.
   bool is_stronger(TermId fact, TermId other) {
-    if (terms_[fact].op != terms_[other].op) return false;
+    const auto kind = [&](TermId id) {
+      return terms_[terms_[id].args[1]].op == Op::Int ? terms_[id].op : Op::Var;
+    };
+    if (kind(fact) != kind(other)) return false;
     const Context::Scope scope(context_);
     context_.assume(fact);
     return context_.holds(other);

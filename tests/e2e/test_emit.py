@@ -120,6 +120,7 @@ int main(int, char** words) {
 @pytest.mark.parametrize(
     "source", [PROGRAM, "n: dim\nk: int\nreturn n * k // (k - 1), n > k"], ids=["tensors", "sizes"]
 )
+@pytest.mark.unsanitized
 def test_nvcc_builds_the_file_alone(shapesat, tmp_path, source):
     (tmp_path / "program.cu").write_text(emit(shapesat, source, "cuda"))
     build(

@@ -111,6 +111,12 @@ def test_outputs_that_read_the_same_tensor_share_a_kernel(run, device):
         )
 
 
+def test_kernels_of_high_rank_keep_their_parameters_apart(run, device):
+    source = "x: f32[" + ", ".join(f"n{k}" for k in range(14)) + "]\nreturn "
+    source += ", ".join("x[" + ", ".join([f"::{step}"] * 14) + "]" for step in range(2, 10))
+    assert run.agrees(source, {"x": numbers(3, *[1] * 12, 4)}, device).code == 0
+
+
 def test_tiles_follow_the_sizes_at_launch(run, device):
     source = "x: f32[b, n, m]\ny: u8[n, m]\nreturn x.transpose(0, 2, 1), pad(y[:, ::-1], 1).T, y.T"
     for n, m in [(3, 900), (900, 3), (1, 2100), (16, 260), (260, 16), (128, 96), (8, 8), (67, 131)]:

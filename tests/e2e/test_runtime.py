@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from runner import EXAMPLES, SANITIZED, Runner, assert_same, needs_gpu, needs_no_gpu
+from runner import EXAMPLES, Runner, assert_same, needs_gpu, needs_no_gpu
 
 SLICE = "x: f32[n]\nreturn x[1:-1][1:-1][1:-1]"
 # It uploads, gathers, checks, multiplies, and has a temporary.
@@ -62,6 +62,8 @@ def test_auto_leaves_cuda_alone_unless_there_is_much_work_for_each_byte(run):
     env = run.stand_in(sanitize=False) | {"STAND_IN_LOG": str(log)}
     assert sliced(run, "auto", 1_000_000, **env).statistic("device") == "cpu"
     assert run("n + 1", {"n": 1}, "auto", env=env).statistic("device") == "cpu"
+    asks = "x: f32[n]\nrequire(not x.is_cuda)\nreturn (broadcast_to(x, (2**30, n)) + 1)[0]"
+    assert run(asks, {"x": np.ones(1, np.float32)}, "auto", "--effort", "none", env=env).code == 0
     assert not log.exists()
     assert heavy(run, **env).statistic("device") == "cuda(0)"
 
@@ -266,16 +268,13 @@ def test_buffers_are_reused_and_released(run):
     assert log.read_text().count("cuMemAlloc") == 3
 
 
+@pytest.mark.unsanitized
 def test_the_interpreter_drops_what_it_no_longer_needs(run):
-    source = "x = arange(n) * 1.0\n" + "x = x[::-1]\nx = x + x[0]\n" * 60 + "return x[:1]"
+    # Its tensors take 2 MiB each, and 480 in all.
+    source = "x = arange(n) * 1.0\n" + "x = x[::-1]\nx = x + x[0]\n" * 120 + "return x[:1]"
     command = [run.program, "run", *run.words(source, {"n": 2**18}), "--device", "interpreter"]
-    process = subprocess.Popen(
-        [*command, "--effort", "none"], cwd=run.folder, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    # Its 120 tensors take 240 MiB. A sanitizer holds on to what is freed.
-    assert process.returncode == 0 and (SANITIZED or usage.ru_maxrss < 160 * 1024)
+    result = run.call(["bash", "-c", 'ulimit -v 300000; "$@" --effort none', "-", *command])
+    assert result.code == 0, result.errors
 
 
 def test_arrays_for_scalars_must_fit_the_program(run):

@@ -106,6 +106,13 @@ def test_the_returns_of_a_shape_function_do_not_grow_with_its_outputs(shapesat, 
     assert "at element 1" in run(source, {"n": np.array([1, -19]), "m": 1}, "cpu").errors
 
 
+def test_no_division_relies_on_a_sign_that_is_yet_to_be_checked(run):
+    names = "abcdefghij"
+    source = "".join(f"{name}: dim\n" for name in names) + "return a // (min(j, 5) + 1)"
+    result = run(source, {name: np.array([1, -1 if name == "j" else 1]) for name in names}, "cpu")
+    assert result.code == 1 and "j is a dim, so it cannot be negative" in result.errors
+
+
 def sass(shapesat, tmp_path, source):
     """The machine code for sm_90 of each kernel with 32-bit indices."""
     (tmp_path / "k.ptx").write_text(shapesat("emit", "-e", source, "--target", "ptx").stdout)
@@ -128,6 +135,7 @@ ROWS = {
 
 
 @needs_sass
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("length", ["1024", "n"])
 @pytest.mark.parametrize(("dtype", "size"), [("f32", 4), ("f16", 2), ("bf16", 2)])
 @pytest.mark.parametrize("name", ROWS)
@@ -141,6 +149,7 @@ def test_a_row_is_read_once_by_wide_loads(shapesat, tmp_path, name, dtype, size,
 
 
 @needs_sass
+@pytest.mark.unsanitized
 def test_tiles_and_long_sums_load_16_bytes_at_a_time(shapesat, tmp_path):
     for source in (
         example("channels_last"),

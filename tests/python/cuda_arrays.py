@@ -90,6 +90,9 @@ def every_kind_of_array_is_read_in_place():
     ]:
         np.testing.assert_array_equal(fetch(function(array)), array.array * 2)
     assert not [name for name in calls() if "Memcpy" in name]
+    truths = Relabelled(np.uint8([255, 0, 2]).view(bool))
+    negated, count = shapesat.compile("b: bool[n]\nreturn ~b, b.sum()")(truths)
+    assert (fetch(negated).tolist(), fetch(count)) == ([False, True, False], 2)
     halves = shapesat.compile("n // 2")(Relabelled(np.arange(9)[::-3]))
     assert fetch(halves).tolist() == [4, 2, 1]
 

@@ -43,12 +43,29 @@ def test_no_gradient_is_lost_silently():
         assert function(x).tolist() == [2, 2]
 
 
+def shrunk(size):
+    tensor = torch.ones(1000)[1:]
+    tensor.untyped_storage().resize_(size)
+    return tensor
+
+
+def test_no_output_is_made_where_tensors_are_faked():
+    x = torch.ones(2)
+    with torch._subclasses.FakeTensorMode(), pytest.raises((TypeError, RuntimeError)):
+        shapesat.compile("x[:] * 2")(x)
+
+
 @pytest.mark.parametrize(
     "make",
     [
         lambda: torch.ones(2, dtype=torch.int16),
         lambda: torch.ones(2).to_sparse(),
         lambda: torch.ones(2, device="meta"),
+        lambda: torch._efficientzerotensor(4),
+        lambda: torch._subclasses.FakeTensorMode().from_tensor(torch.ones(2)),
+        lambda: torch.masked.masked_tensor(torch.ones(2), torch.ones(2, dtype=torch.bool)),
+        lambda: shrunk(0),
+        lambda: shrunk(8),
     ],
 )
 def test_a_tensor_that_cannot_be_read_is_named(make):

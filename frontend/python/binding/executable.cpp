@@ -100,6 +100,7 @@ std::shared_ptr<void> allocate_with(nb::handle allocate, std::size_t bytes) {
   const nb::gil_scoped_acquire gil;
   nb::object owner = allocate(bytes);
   void* address = as_pointer(nb::cast<std::uintptr_t>(owner.attr("data_ptr")()));
+  if (address == nullptr && bytes > 0) throw nb::type_error("the allocator gave no real memory");
   return {address, Owner{owner.release()}};
 }
 

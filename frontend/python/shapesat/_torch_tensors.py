@@ -35,6 +35,9 @@ class TorchCall:
     def borrow(self, tensor: Any) -> _core.Borrowed:
         if tensor.requires_grad and self._torch.is_grad_enabled():
             raise TypeError("no gradient is computed: pass `.detach()`, or use `torch.no_grad()`")
+        # Fake tensors, wrappers and those whose storage was freed have a shape and no elements.
+        if tensor.numel() and (tensor.is_meta or not _has_memory(tensor)):
+            raise TypeError("expected a tensor that holds its elements")
         plain = tensor.resolve_neg() if tensor.is_neg() else tensor
         return _core.Borrowed(self._torch.utils.dlpack.to_dlpack(plain), False)
 
@@ -57,3 +60,14 @@ class TorchCall:
 
 def is_tensor(value: Any) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _has_memory(tensor: Any) -> bool:
+    storage = tensor.untyped_storage()
+    last = sum(
+        (extent - 1) * stride for extent, stride in zip(tensor.shape, tensor.stride(), strict=True)
+    )
+    needed: int = (tensor.storage_offset() + last + 1) * tensor.element_size()
+    return (
+        storage.device == tensor.device and storage.nbytes() >= needed and storage.data_ptr() != 0
+    )
