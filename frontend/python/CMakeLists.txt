@@ -19,12 +19,16 @@ foreach(entry IN LISTS entries)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/shapesat/${entry} ${package}/${entry} SYMBOLIC)
 endforeach()
 
-# What a wheel holds besides the Python sources. The command is installed outside the package, and
-# each of the two finds the rule files relative to itself.
+# What a wheel holds besides the Python sources. The module and the program each find the rule files
+# relative to themselves.
 if(SKBUILD)
   file(GLOB rule_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/rules/standard/*.rules)
   install(TARGETS shapesat_python DESTINATION shapesat COMPONENT wheel)
   install(FILES ${rule_files} DESTINATION shapesat/rules COMPONENT wheel)
-  install(TARGETS shapesat_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
-  install(FILES ${rule_files} DESTINATION ${SKBUILD_DATA_DIR}/share/shapesat/rules COMPONENT wheel)
+  if(SHAPESAT_MANYLINUX)
+    include(manylinux/layout.cmake)
+  else()
+    install(TARGETS shapesat_program DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+    install(FILES ${rule_files} DESTINATION ${SKBUILD_DATA_DIR}/share/shapesat/rules COMPONENT wheel)
+  endif()
 endif()

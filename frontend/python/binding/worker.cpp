@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <csignal>
@@ -26,7 +28,8 @@ constexpr std::chrono::milliseconds kPatience{50};
 class InterruptScope {
  public:
   explicit InterruptScope(std::atomic<bool>& flag) {
-    if (gettid() != getpid() || sigaction(SIGINT, nullptr, &previous_) != 0) return;
+    // The wheel's glibc has no gettid().
+    if (syscall(SYS_gettid) != getpid() || sigaction(SIGINT, nullptr, &previous_) != 0) return;
     const auto handler = previous_.sa_handler;
     if ((previous_.sa_flags & SA_SIGINFO) != 0 || handler == SIG_DFL || handler == SIG_IGN) return;
     flag_ = &flag;
