@@ -9,6 +9,8 @@ target_link_options(shapesat_python PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
 # Nor may nanobind share its C++ objects with another package's module.
 target_compile_definitions(shapesat_python PRIVATE NB_DOMAIN=shapesat)
+# The tag's libgcc_s lacks the conversions of _Float16. The archive must follow the lowest layer.
+target_link_libraries(shapesat_egraph INTERFACE gcc)
 
 # No fixed path leads from a scripts folder to the libraries, so the program is in the package.
 install(TARGETS shapesat_program DESTINATION shapesat COMPONENT wheel)

@@ -55,5 +55,5 @@ CXX=x86_64-conda-linux-gnu-g++ CMAKE_BUILD_PARALLEL_LEVEL=$jobs \
   -C build-dir="$work/cmake" -C cmake.define.CMAKE_PREFIX_PATH="$tools;$z3/z3" \
   -C cmake.define.SHAPESAT_INSTALL=OFF -C cmake.define.SHAPESAT_MANYLINUX=ON \
   -C cmake.define.SHAPESAT_WHEEL_LICENSES="$tools/licenses" </dev/null >&2
-LD_LIBRARY_PATH=$z3/z3/lib "$python" -m auditwheel repair --strip --plat manylinux_2_28_x86_64 \
-  -w "$root/dist" "$work"/linked/*.whl
+"$python" -m auditwheel repair --strip --plat manylinux_2_28_x86_64 \
+  --ldpaths "$z3/z3/lib:$tools/lib" -w "$root/dist" "$work"/linked/*.whl
