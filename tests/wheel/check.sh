@@ -29,7 +29,7 @@ cp -r README.md docs tests pyproject.toml "$debian/check"
 # The mounts end with the namespace.
 unshare --mount --pid --fork --root="$debian" --wd=/check --mount-proc \
   env -i HOME=/check LANG=C.UTF-8 PATH=/check/venv/bin:/usr/bin SHAPESAT=/check/venv/bin/shapesat \
-  PIP_NO_INDEX=1 PIP_FIND_LINKS=wheels bash -euc '
+  PIP_NO_INDEX=1 PIP_FIND_LINKS=/check/wheels bash -euc '
     mount -t devpts devpts /dev/pts
     python3 -m venv venv
     time pip install -q shapesat

@@ -1,9 +1,8 @@
 """An installed manylinux wheel, on a machine without a compiler. check.sh runs this."""
 
 import importlib.metadata
-import os
 import re
-import signal
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,11 +43,16 @@ def test_the_command_works_through_a_link(tmp_path: Path) -> None:
     assert run(link, "simplify", "-e", "min(n, n + 1)").stdout == "n\n"
 
 
-def test_a_closed_pipe_ends_the_command_quietly() -> None:
-    reader, writer = os.pipe()
-    os.close(reader)
-    done = subprocess.run([COMMAND, "--help"], stdout=writer, stderr=subprocess.PIPE, check=False)
-    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
+def test_a_copy_of_the_command_says_what_to_do(tmp_path: Path) -> None:
+    done = run(shutil.copy(COMMAND, tmp_path), "--version")
+    assert done.returncode == 127 and "link to this command" in done.stderr
+
+
+@pytest.mark.parametrize("option", ["--prefix", "--target"])
+def test_the_command_works_wherever_pip_puts_it(option: str, tmp_path: Path) -> None:
+    folder = tmp_path / "two words"
+    run(sys.executable, "-m", "pip", "install", "-I", "--no-deps", option, folder, "shapesat")
+    assert run(folder / "bin/shapesat", "simplify", "-e", "min(n, n + 1)").stdout == "n\n"
 
 
 def test_the_bundled_z3_proves_the_rules() -> None:
@@ -59,8 +63,8 @@ def test_the_bundled_z3_proves_the_rules() -> None:
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
 def test_the_bundled_icu_reads_and_normalizes(encoding: str, tmp_path: Path) -> None:
     file = tmp_path / "saved.shape"
-    file.write_text("\u0153: int\na: int\nreturn \u0153 + \u00aa - a\n", encoding=encoding)
-    assert run(COMMAND, "simplify", file).stdout.endswith("return \u0153\n")
+    file.write_text("\u00b5\u0153: int\nreturn \u00b5\u0153 + 0\n", encoding=encoding)
+    assert run(COMMAND, "simplify", file).stdout.endswith("return \u03bc\u0153\n")
 
 
 def test_what_is_bundled_has_its_licence() -> None:

@@ -14,7 +14,8 @@ target_link_libraries(shapesat_egraph INTERFACE gcc)
 
 # No fixed path leads from a scripts folder to the libraries, so the program is in the package.
 install(TARGETS shapesat_program DESTINATION shapesat COMPONENT wheel)
-install(PROGRAMS ${CMAKE_CURRENT_LIST_DIR}/launcher.py RENAME shapesat
+configure_file(${CMAKE_CURRENT_LIST_DIR}/launcher.sh.in launcher.sh @ONLY)
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/launcher.sh RENAME shapesat
   DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
 
 # licenses/ has the texts that their own packages leave out.

@@ -37,6 +37,7 @@ copy_licenses() {
   done
 }
 
+need_packages python3-venv
 need_python_packages auditwheel
 if ! cmp -s "$recipe/environment.yml" "$tools/environment.yml"; then
   create "$tools" -f "$recipe/environment.yml"
