@@ -27,7 +27,7 @@ class Case:
         return scalar.parse(self.source)
 
 
-def load(corpus: str, data: Path) -> list[Case]:
+def load(corpus: str, data: Path = DATA) -> list[Case]:
     """Empty if the corpus is not here."""
     path = (data if corpus == "bounds" else ROOT / "tests") / "corpus" / f"{corpus}.jsonl"
     cases = []

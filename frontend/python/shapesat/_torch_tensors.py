@@ -67,7 +67,6 @@ def _has_memory(tensor: Any) -> bool:
     last = sum(
         (extent - 1) * stride for extent, stride in zip(tensor.shape, tensor.stride(), strict=True)
     )
-    needed: int = (tensor.storage_offset() + last + 1) * tensor.element_size()
-    return (
-        storage.device == tensor.device and storage.nbytes() >= needed and storage.data_ptr() != 0
-    )
+    needed = (tensor.storage_offset() + last + 1) * tensor.element_size()
+    is_real = storage.device == tensor.device
+    return bool(is_real and storage.nbytes() >= needed and storage.data_ptr())

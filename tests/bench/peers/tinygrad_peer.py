@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from tinygrad.uop.ops import Ops, UOp, graph_rewrite
+from tinygrad.uop import Ops
+from tinygrad.uop.ops import UOp, graph_rewrite
 from tinygrad.uop.symbolic import sym
 
 from peers import scalar
