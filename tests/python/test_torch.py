@@ -2,6 +2,7 @@
 # ruff: noqa: E402
 
 import concurrent.futures
+import dataclasses
 import io
 import itertools
 import math
@@ -112,7 +113,8 @@ def test_a_size_that_a_proof_needs_above_zero_is_checked(hook, strict):
         return x.sum() + (1 if (n + 7) // 8 * 8 > n // 2 else 2)
 
     for case, empty in (
-        (Case(has_room, vector, [21, 1], dynamic=length(0)), 0),
+        (Case(has_room, vector, [21, 1], dynamic=ANY_LENGTH[:1]), 0),
+        (Case(has_room, vector, [21, 2], dynamic=length(0)), 0),
         (CASES["cache_has_room"], (0, 5, 5)),
     ):
         program = case.export(strict)
@@ -149,8 +151,78 @@ def test_an_empty_input_is_accepted_where_no_proof_needs_more(hook):
         n = x.shape[0]
         return x.sum() + (1 if (n + 7) // 8 * 8 >= n else 2)
 
-    case = Case(padded, vector, [21], dynamic=length(0))
+    case = Case(padded, vector, [21], dynamic=ANY_LENGTH[:1])
     assert agrees(case, case.export().module(), 0)
+
+
+def rescued_by_data(x, t):
+    """PyTorch takes the first branch whatever the length, and cannot decide the last."""
+    first = 10 if x.shape[0] > 1 else 20
+    a, b, c = t.tolist()
+    torch._check(a <= b)
+    torch._check(b <= c)
+    return x.sum() + first + (1 if a <= c else 2)
+
+
+def rescued_by_ranges(x, t):
+    n = x.shape[0]
+    return x.sum() + (1 if (n + 7) // 8 * 8 >= n else 2) + (10 if n > 1 else 20)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize(
+    ("function", "axis"),
+    [
+        (rescued_by_data, torch.export.Dim.DYNAMIC),
+        (rescued_by_data, 2 * HALF),
+        (rescued_by_ranges, HALF),
+        (rescued_by_ranges, torch.export.Dim("n", min=2)),
+    ],
+)
+def test_what_only_the_hook_exports_rejects_sizes_below_two(hook, function, axis, strict):
+    case = Case(function, lambda n: values(n, 1, 2, 3), [20], dynamic=({0: axis}, None))
+    program = case.export(strict)
+    for each in (program, program.run_decompositions(), saved_and_loaded(program)):
+        module = each.module()
+        assert agrees(case, module, 2)
+        for size in (0, 1):
+            with pytest.raises(RuntimeError, match="Runtime assertion failed"):
+                module(*case.arguments(size))
+
+
+def test_what_pytorch_exports_too_still_accepts_small_sizes(hook):
+    def checked(x, t):
+        a, b, c = t.tolist()
+        for low, high in ((a, b), (b, c), (a, c)):
+            torch._check(low <= high)
+        rows, columns = x.shape
+        return x.sum() + (1 if rows * columns % rows + rows + columns > rows // 2 else 2)
+
+    axes = {0: HALF, 1: torch.export.Dim("columns")}
+    case = Case(
+        checked, lambda *n: (torch.ones(n), torch.arange(3)), [(5, 7)], dynamic=(axes, None)
+    )
+    assert agrees(case, case.export().module(), (1, 1))
+
+
+@pytest.mark.parametrize("axis", [torch.export.Dim.DYNAMIC, HALF], ids=["any", "n"])
+def test_a_guard_that_comes_with_decomposing_rejects_no_size(hook, axis):
+    def decomposed(x):
+        n = x.shape[0]
+        return x * (2 if (n + 7) // 8 * 8 >= n else 3)
+
+    case = Case(torch.relu, vector, [21], dynamic=({0: axis},))
+    program = case.export().run_decompositions({torch.ops.aten.relu.default: decomposed})
+    assert program.module()(torch.ones(1)).tolist() == [2]
+
+
+@pytest.mark.parametrize("name", ["cache_has_room", "pad_and_crop"])
+def test_a_trace_that_allows_for_size_one_accepts_it(hook, name):
+    case = CASES[name]
+    case = dataclasses.replace(case, dynamic=(*length(1), *case.dynamic[1:]))
+    with torch.fx.experimental._config.patch(backed_size_oblivious=True):
+        module = case.export().module()
+    assert agrees(case, module, (1, 3, 9) if name == "cache_has_room" else 1)
 
 
 def test_a_guard_that_is_needed_stays(hook):

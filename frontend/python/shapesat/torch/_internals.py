@@ -29,7 +29,7 @@ def _unsupported(reason: object) -> Error:
 
 
 try:
-    from torch._dynamo.source import TensorPropertySource
+    from torch._dynamo.source import TensorProperty, TensorPropertySource
     from torch._dynamo.symbolic_convert import tls as _dynamo
     from torch._inductor.codecache import FxGraphHashDetails
     from torch._inductor.codegen.triton import TritonKernel
@@ -41,6 +41,7 @@ try:
         RuntimeAssert,
         ShapeEnv,
         ShapeGuard,
+        StrictMinMaxConstraint,
         uninteresting_files,
     )
     from torch.utils._sympy.functions import FloorDiv, ModularIndexing
@@ -57,6 +58,7 @@ Range: TypeAlias = tuple[int | None, int | None]
 #: The number of steps of each loop variable.
 Extents: TypeAlias = Mapping[sympy.Basic, Any]
 
+_SIZE = TensorProperty.SIZE
 #: `var_to_val` was renamed.
 _HINTS = "backed_var_to_val" if hasattr(ShapeEnv, "add_backed_var_to_val") else "var_to_val"
 #: The attributes of a `ShapeEnv` that are used here, besides the methods that are wrapped.
@@ -72,6 +74,10 @@ class Sizes:
         self._env = weakref.proxy(env)
         #: The least value that the user declared, for each size that has a range by name.
         self.declared: dict[sympy.Symbol, int] = {}
+        #: Whether PyTorch would have refused this export. See `_waits`.
+        self.is_rescued = False
+        #: From then on, as in `run_decompositions`, PyTorch refuses no guard.
+        self.has_met_constraints = False
         #: All tracing takes a size to be 2 or more, but only `torch.compile` checks that.
         output = getattr(getattr(_dynamo, "current_tx", None), "output", None)
         self._checks_small_sizes = (
@@ -137,6 +143,18 @@ class Sizes:
         is_axis = any(isinstance(source, TensorPropertySource) for source in sources)
         is_input = is_axis and symbol not in self.replacements
         return is_input and self._is_unchecked(symbol) and self.bounds(symbol)[0] == 0
+
+    def traced_minima(self) -> Iterator[tuple[sympy.Symbol, int]]:
+        """The least value of each input's size, where an exported program would not check it."""
+        for symbol, sources in self._env.var_to_sources.items():
+            is_layout = any(getattr(each, "prop", _SIZE) is not _SIZE for each in sources[:1])
+            if is_layout or self.hint(symbol) is None or not self.is_ordinary(symbol):
+                continue
+            size, ranges = self.replace(symbol), self._env.var_to_range
+            if any(ranges[part].lower in (1, 2) for part in size.free_symbols & ranges.keys()):
+                least = as_range(bound_sympy(size, ranges))[0]
+                if least is not None and least > 0:
+                    yield symbol, least
 
     def _is_unchecked(self, symbol: sympy.Basic) -> bool:
         """Whether its least value is 2 only while it is traced."""
@@ -235,8 +253,13 @@ def _(advisers: Advisers, original: Any, env: Any, expr: Any, **options: Any) ->
     answer = None
     if is_plain and _is_condition(expr):
         adviser = advisers(env)
+        is_last = _thread.is_producing_guards and not _thread.is_simplifying and axioms == ()
+        if _waits(adviser.sizes, expr):
+            answer = original(env, expr, **options)
+            if answer is None and is_last and _would_violate(adviser.sizes, expr):
+                return _rescue(adviser, env, adviser.decide_in_ranges(expr, insist=True))
+            return answer
         if _thread.is_simplifying or axioms == ():
-            is_last = _thread.is_producing_guards and not _thread.is_simplifying
             answer = adviser.decide_in_ranges(expr, insist=is_last)
         elif axioms is None and ranges is None:
             answer = adviser.decide(expr)
@@ -264,19 +287,49 @@ def _(advisers: Advisers, original: Any, env: Any, expr: Any, *args: Any, **opti
     """Here PyTorch adds a guard on what it cannot decide, or gives up if that depends on data."""
     adviser = advisers(env)
     if _would_guard_export(env, expr):
-        if (answer := adviser.decide(expr, insist=True)) is None:
-            answer = _assert_not_empty(adviser, env, expr, insist=False)
-        if answer is not None:
-            return answer
+        waits = _waits(sizes := adviser.sizes, expr)
+        if not waits or (_would_violate(sizes, expr) and not sizes.has_met_constraints):
+            if (answer := adviser.decide(expr, insist=True)) is None:
+                answer = _assert_not_empty(adviser, env, expr, insist=False)
+            if answer is not None:
+                return _rescue(adviser, env, answer) if waits else answer
     try:
         return original(env, expr, *args, **options)
     except GuardOnDataDependentSymNode as error:
         if (answer := adviser.decide(expr, insist=True)) is None:
             answer = _assert_not_empty(adviser, env, expr, insist=True)
         if answer is not None:
-            return answer
+            return _rescue(adviser, env, answer)
         _add_note(error, adviser.note_on_data(expr))
         raise
+
+
+def _waits(sizes: Sizes, expr: Any) -> bool:
+    """Whether an export must go as it would without the hook, until PyTorch is about to refuse it.
+
+    PyTorch's own trace may be wrong for sizes 0 and 1. So a program that it would have refused
+    must reject those, and one that it exports must keep accepting them. An earlier answer on data
+    or on declared ranges would hide which of the two this is.
+    """
+    if sizes.is_rescued or not torch.compiler.is_exporting():
+        return False
+    may_refuse = sizes.declared or any(sizes.hint(symbol) is None for symbol in expr.free_symbols)
+    return bool(may_refuse) and any(sizes.traced_minima())
+
+
+def _would_violate(sizes: Sizes, guard: Any) -> bool:
+    """PyTorch refuses a guard on one declared size, and checks one on several at run time."""
+    symbols = sizes.replace(guard).free_symbols
+    return len(symbols) == 1 and symbols <= sizes.declared.keys()
+
+
+def _rescue(adviser: Adviser, env: Any, answer: Any) -> Any:
+    """If there is an `answer`, the program will check that sizes are as large as traced."""
+    if answer is not None and torch.compiler.is_exporting() and not adviser.sizes.is_rescued:
+        adviser.sizes.is_rescued = True
+        for size, least in list(adviser.sizes.traced_minima()):
+            _assert_at_least(env, size, least)
+    return answer
 
 
 def _would_guard_export(env: Any, expr: Any) -> bool:
@@ -295,34 +348,40 @@ def _assert_not_empty(adviser: Adviser, env: Any, claim: Any, *, insist: bool) -
         return None
     answer, sizes = adviser.decide_unless_empty(claim, insist=insist) or (None, [])
     for size in sizes:
-        # Evaluated, it would be true: PyTorch's symbols are positive.
-        condition = sympy.Le(1, size, evaluate=False)
-        check = RuntimeAssert(condition, str(condition), CapturedTraceback.extract())
-        env.deferred_runtime_asserts.setdefault(None, []).append(check)
-        env.num_deferred_runtime_asserts += 1
-        env._update_version_counter()
+        _assert_at_least(env, size, 1)
     return answer
 
 
-@_wraps(ShapeEnv, "_update_var_to_range", "symbol", "vr", "vr_sloc", "is_constraint")
-def _(
-    advisers: Advisers, original: Any, env: Any, symbol: Any, vr: Any, *args: Any, **options: Any
-) -> Any:
-    if options.get("is_constraint"):
-        advisers(env).sizes.declared[symbol] = as_range(vr)[0] or 0
-    return original(env, symbol, vr, *args, **options)
+def _assert_at_least(env: Any, size: sympy.Basic, least: int) -> None:
+    # Evaluated, it might be true: PyTorch's symbols are positive.
+    condition = sympy.Le(least, size, evaluate=False)
+    check = RuntimeAssert(condition, str(condition), CapturedTraceback.extract())
+    env.deferred_runtime_asserts.setdefault(None, []).append(check)
+    env.num_deferred_runtime_asserts += 1
+    env._update_version_counter()
+
+
+@_wraps(ShapeEnv, "create_symbol", "val", "source", "dynamic_dim", "constraint_dim")
+def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -> Any:
+    symbol = original(env, *args, **options)
+    constraint = args[3] if len(args) > 3 else options.get("constraint_dim")
+    if isinstance(constraint, StrictMinMaxConstraint) and symbol.is_Symbol:
+        advisers(env).sizes.declared.setdefault(symbol, as_range(constraint.vr)[0] or 0)
+    return symbol
 
 
 @_wraps(ShapeEnv, "produce_guards_verbose")
 def _(advisers: Advisers, original: Any, env: Any, *args: Any, **options: Any) -> Any:
     try:
         with _flag("is_producing_guards"):
-            return original(env, *args, **options)
+            result = original(env, *args, **options)
     except ConstraintViolationError as error:
         guards = [guard.expr for guard in env.guards]
         left = [guard for guard in guards if env._maybe_evaluate_static(guard, axioms=()) is None]
         _add_note(error, advisers(env).note_on_guards(left))
         raise
+    advisers(env).sizes.has_met_constraints = True
+    return result
 
 
 @_wraps(ShapeEnv, "get_pruned_guards", "symints")
