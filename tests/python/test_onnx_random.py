@@ -42,7 +42,7 @@ def check_model(model):
     except Exception:
         return 0
     try:
-        outcome = _optimize.run(model, Premises())
+        outcome = _optimize.run(model, Premises(), annotate=True)
     except shapesat.Error:
         assert all(outputs(runner, feed) is None for _, feed in feeds(model, (0, 1, 2, 5)))
         return 0

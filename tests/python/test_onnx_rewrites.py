@@ -172,7 +172,7 @@ def test_a_loop_without_a_pass_gives_the_rank_and_the_numbers_that_it_declares()
         t = Transpose<perm=[1, 0, 2]>(z) back = Transpose<perm=[1, 0, 2]>(t) y = Shape(back)"""
     model = model_of(body, output="int64[3] y")
     assert "Transpose" not in left(model)
-    assert shape_of(optimize(model), "z")[::2] == ["b", 8]
+    assert shape_of(optimize(model, annotate=True), "z")[::2] == ["b", 8]
 
 
 def fused(model, folder):
@@ -209,6 +209,15 @@ def test_a_residual_sum_keeps_the_names_that_fuse_it(tmp_path):
         y = LayerNormalization(z, k, k) }""")
     assert "SkipLayerNormalization" in fused(model, tmp_path)
     assert fused(optimize(model), tmp_path) == fused(model, tmp_path)
+
+
+def test_the_runtime_is_told_more_shapes_only_on_request(tmp_path):
+    model = parse("""g (float[b, s, 2] x, int64[1] end) => (float[?, ?, ?] y)
+        <float[2] k = {1, 2}, int64[1] one = {1}> { t = Slice(x, one, end, one)
+        u = Tanh(t) v = Exp(t) z = Add(u, v) y = LayerNormalization(z, k, k) }""")
+    plain, annotated = optimize(model), optimize(model, annotate=True)
+    assert fused(plain, tmp_path) == fused(model, tmp_path) != fused(annotated, tmp_path)
+    assert [info.name for info in annotated.graph.value_info] == ["t", "u", "v", "z"]
 
 
 def test_an_attention_mask_keeps_the_two_unsqueezes_that_the_runtime_looks_for():

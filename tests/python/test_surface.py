@@ -52,7 +52,9 @@ SURFACE = {
         "simplify": "(self, source)",
         "suggest": "(self, claim)",
     },
-    "shapesat.onnx": {"optimize": "(model, *, assume=(), dims=None, trust_names=False)"},
+    "shapesat.onnx": {
+        "optimize": "(model, *, assume=(), dims=None, trust_names=False, annotate=False)"
+    },
     "shapesat.pytensor": {"register": "()"},
     "shapesat.sympy": {"prove": f"(claim, {ADAPTED}", "simplify": f"(expr, {ADAPTED}"},
 }

@@ -25,13 +25,15 @@ def optimize(
     assume: str | _Iterable[str] = (),
     dims: _Mapping[str, int] | None = None,
     trust_names: bool = False,
+    annotate: bool = False,
 ) -> _onnx.ModelProto:
     """A new model with the same outputs and no more nodes. `model` is left as it is.
 
     `assume` holds conditions on the inputs' named axes, such as `"seq <= 4096"`, and `dims` fixes
     axes, as in `{"batch": 1}`. `trust_names` is your word that axes of one name are equal, and that
-    a name such as `past + seq` is that formula. Raises `shapesat.Error` if the model is invalid, or
-    if a condition names no axis or contradicts the model.
+    a name such as `past + seq` is that formula. `annotate` writes `value_info` for every value.
+    Raises `shapesat.Error` if the model is invalid, or if a condition names no axis or contradicts
+    the model.
     """
     if not isinstance(model, _onnx.ModelProto):
         raise TypeError(f"expected an onnx.ModelProto, not {type(model).__name__}")
@@ -40,4 +42,4 @@ def optimize(
         if not isinstance(condition, str):
             raise TypeError(f"expected an assumption as text, not {type(condition).__name__}")
     premises = _axes.Premises(conditions, dict(dims or {}), bool(trust_names))
-    return _optimize.run(model, premises).model
+    return _optimize.run(model, premises, annotate=bool(annotate)).model

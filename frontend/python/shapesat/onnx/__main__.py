@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="axes of one name are equal, and a name such as 'past + seq' is that formula",
     )
+    add("--annotate", action="store_true", help="write each value's shape into value_info")
     add("--check", action="store_true", help="compare both models in ONNX Runtime before writing")
     add(
         "--inputs",
@@ -68,7 +69,7 @@ def _work(args: argparse.Namespace) -> tuple[list[str], list[str]]:
     shapes = [_report.report(model, premises)] if args.shapes else []
     if args.output is None:
         return shapes, []
-    outcome = _optimize.run(model, premises, _progress)
+    outcome = _optimize.run(model, premises, _progress, annotate=args.annotate)
     table = _table.table(model, outcome.model)
     check = _check.Check(_feeds.required_inputs(model.graph), premises, feeds, _progress)
     # Writing takes a copy of the weights, so the original's go first. Its graph has cycles.

@@ -115,13 +115,18 @@ def _shrink(
 
 
 def run(
-    model: onnx.ModelProto, premises: Premises, progress: Callable[[str], None] = lambda _: None
+    model: onnx.ModelProto,
+    premises: Premises,
+    progress: Callable[[str], None] = lambda _: None,
+    *,
+    annotate: bool = False,
 ) -> Outcome:
     with opened(model, premises) as source:
         visible = cache(partial(_visible.visible_types, model))
         graph, types, notes = _shrink(source, visible, progress)
-        names = _visible.residual_names(graph, types, visible)
+        names = _visible.residual_names(graph, visible)
         result = onnx.ModelProto()
         copy_fields(model, result, ("graph",))
-        Writer(graph, types, names, source.premises, model.ir_version).write(result.graph)
+        writer = Writer(graph, types, names, source.premises, model.ir_version, annotate)
+        writer.write(result.graph)
     return Outcome(result, list(dict.fromkeys(notes)))

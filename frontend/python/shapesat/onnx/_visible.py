@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import onnx
 
-from ._graph import LONGEST_VECTOR, Graph, Value, named_axes, present
+from ._graph import LONGEST_VECTOR, Graph, Value, present
 from ._write import copy_fields
 
 #: Types by the names of their values.
@@ -49,9 +49,7 @@ def visible_types(model: onnx.ModelProto) -> Visible:
     return {info.name: info for info in (*outline.graph.output, *outline.graph.value_info)}
 
 
-def residual_names(
-    graph: Graph, inferred: Mapping[Value, Value], visible: Callable[[], Visible]
-) -> dict[Value, list[str]]:
+def residual_names(graph: Graph, visible: Callable[[], Visible]) -> dict[Value, list[str]]:
     """Names of axes that must be written as the runtime saw them, and not as they are inferred.
 
     It fuses a sum with its normalization only if the axes of both operands have the same names.
@@ -61,16 +59,13 @@ def residual_names(
     producers = (value.producer for value in operands if value)
     sums = [list(map(present, node.inputs)) for node in producers if node and node.op == "Add"]
 
-    def differ(a: Value, b: Value) -> bool:
-        return inferred.get(a, a).shape != inferred.get(b, b).shape
+    # ONNX's inference makes up further names, which the runtime does not.
+    declared = set(graph.declared_axes())
 
     def names(value: Value) -> list[str]:
-        info = visible().get(value.name, onnx.ValueInfoProto())
-        named, dims = named_axes([info]), info.type.tensor_type.shape.dim
-        return [dim.dim_param if dim.dim_param in named else "" for dim in dims]
+        dims = visible().get(value.name, onnx.ValueInfoProto()).type.tensor_type.shape.dim
+        is_known = all(dim.HasField("dim_value") or dim.dim_param in declared for dim in dims)
+        return [dim.dim_param for dim in dims if is_known]
 
-    if not any(differ(*pair) for pair in sums):
-        return {}
     alike = [(a, b) for a, b in sums if any(names(a)) and names(a) == names(b)]
-    is_lost = any(differ(*pair) for pair in alike)
-    return {value: names(value) for pair in alike for value in pair if is_lost}
+    return {value: names(value) for pair in alike for value in pair}

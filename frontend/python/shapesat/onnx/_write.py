@@ -56,8 +56,14 @@ class Writer:
         axis_names: Mapping[Value, Sequence[str]],
         premises: Premises,
         ir_version: int,
+        annotates_all: bool,
     ) -> None:
-        """`inferred` gives the type of each value, and `axis_names` names in place of formulas."""
+        """`inferred` gives the type of each value, and `axis_names` names in place of formulas.
+
+        Unless it `annotates_all`, only those values get `value_info`, and the ones that had it:
+        a runtime that is told more fuses other nodes, and some of its fused kernels are slower.
+        """
+        self._annotates_all = annotates_all
         self._axis_names = axis_names
         self._lists_weights = ir_version < FIRST_IR_WITH_DEFAULTS
         self._inferred = inferred
@@ -221,6 +227,8 @@ class Writer:
         return Value() if value.is_frozen else self._inferred.get(value, value)
 
     def _annotate(self, value: Value, target: onnx.GraphProto) -> None:
+        if not (self._annotates_all or value.declared is not None or value in self._axis_names):
+            return
         known, name = self._type(value), self._names[value]
         if known.dtype and known.shape is not None:
             shape = [self._spell(size) for size in known.shape]
