@@ -109,7 +109,7 @@ def test_a_failure_changes_no_file(run, tmp_path, damage, message):
 
 def test_check_catches_a_wrong_result(run, tmp_path, monkeypatch):
     save("wrong.onnx", 2.0)
-    monkeypatch.setattr(_optimize, "run", lambda *_: _optimize.Outcome(onnx.load("wrong.onnx"), []))
+    monkeypatch.setattr(_optimize, "run", lambda *_, **__: _optimize.Outcome(onnx.load("wrong.onnx"), []))
     status, error = run("in.onnx", "out.onnx", "--check")
     assert (status, "the outputs differ at b=1, s=1" in error) == (1, True)
     assert not (tmp_path / "out.onnx").exists()
@@ -336,3 +336,10 @@ def test_the_conditions_admit_each_size_that_runs(model):
 )
 def test_the_report(body, expected):
     assert _report.report(model_of(body), Premises()) == expected
+
+
+def test_annotate_writes_every_shape(run):
+    onnx.save(model_of("z = Relu(x) y = Neg(z)"), "in.onnx")
+    for options, names in (((), []), (("--annotate",), ["z"])):
+        assert run("in.onnx", "out.onnx", *options)[0] == 0
+        assert [info.name for info in onnx.load("out.onnx").graph.value_info] == names

@@ -227,3 +227,29 @@ def test_an_attention_mask_keeps_the_two_unsqueezes_that_the_runtime_looks_for()
         for text in (body.format("x"), f"r = Relu(x) {body.format('r')}")
     )
     assert (left(mask), left(other)) == ("Unsqueeze Unsqueeze", "Relu Unsqueeze")
+
+
+@pytest.mark.parametrize("entries", ["eight, s, three", "d, three, v1"])
+def test_a_folded_entry_leaves_no_lone_one_beside_a_zero(entries):
+    body = f"""eight = Gather(sx, v2) three = Gather(sx, v3)
+        d = Mul(s, eight) t = Concat<axis=0>(v0, {entries}) y = Reshape(x, t)"""
+    model = model_of(body, "float[b, s, 8, 3] x", "float[?, ?, ?, ?] y")
+    assert_same_at(model, {"x": (0, 5, 8, 3)})
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "z = Slice(u, v4, big, v2, m1)",
+        'f = Constant<value=float[3] {1, 1, 0.7}>() z = Resize(u, "", f)',
+        'z = MaxPool<auto_pad="SAME_UPPER", dilations=[2], strides=[2], kernel_shape=[3]>(u)',
+        """k = Constant<value=float[1, 1, 3] {1, 1, 1}>()
+        z = ConvTranspose<auto_pad="SAME_UPPER", strides=[2], output_padding=[1]>(u, k)""",
+        "none = Constant<value=int64[0] {}>() z = Squeeze(u, none)",
+    ],
+)
+def test_the_runtime_sees_no_more_of_a_node_that_it_infers_wrongly(node):
+    body = f"""ten = Gather(sx, v2) real = Cast<to=1>(ten) length = Cast<to=7>(real)
+        t = Concat<axis=0>(v1, v1, length) u = Expand(w, t) {node} y = Shape(z)"""
+    model = model_of(body, "float[b, s, 10] x, float[1] w", "int64[?] y")
+    assert_same_at(model, {"x": (2, 3, 10), "w": (1,)})

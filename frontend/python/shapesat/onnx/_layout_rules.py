@@ -113,7 +113,8 @@ def _reshape(call: Call) -> list[Extents]:
         return [result]
     if copies:
         lanes = [
-            (size, 0) if copy else (size,) for size, copy in zip(wanted, may_copy, strict=True)
+            (result[axis] if size == 0 else size, 0) if copy else (size,)
+            for axis, (size, copy) in enumerate(zip(wanted, may_copy, strict=True))
         ]
         call.node.choices[1] = [tuple(lanes)]
         for size in others if -1 in wanted else wanted[len(operand) :]:

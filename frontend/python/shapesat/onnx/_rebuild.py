@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ._graph import INT32, INT64, MEASURES, Constants, Graph, Lanes, Node, Value, present
-from ._plan import OPERATORS, Plan, Planner
+from ._plan import OPERATORS, Planner
 from ._sizes import Size, Sizes, Term
 
 #: A formula with more terms is left to the model's own nodes.
@@ -55,10 +55,10 @@ def _weight(formula: Size) -> float:
     return len(formula.nodes) if is_plain and formula.is_exact else math.inf
 
 
-def _is_fused_wrongly(target: Plan) -> bool:
+def _is_fused_wrongly(user: Node, op: str, target: Sequence[Size]) -> bool:
     """ONNX Runtime's optimizer makes a lone computed entry -1, which fails beside an empty axis."""
-    is_alone = sum(isinstance(size, Term) or size == -1 for size in target.sizes) == 1
-    return target.op == "Concat" and is_alone and 0 in target.sizes
+    is_alone = sum(isinstance(size, Term) or size == -1 for size in target) == 1
+    return (user.op, op) == ("Reshape", "Concat") and is_alone and 0 in target
 
 
 def _reads(node: Node) -> Iterator[Node]:
@@ -206,16 +206,17 @@ class _Rebuilder:
     def _serve(self, request: _Request) -> list[_Request]:
         """Returns the requests of the nodes that this makes needed."""
         operand = present(request.user.inputs[request.index])
-        assert operand.producer is not None
+        assert operand.producer is not None and operand.terms is not None
         plan = self._planner.plan(request.choices, operand.shape == (), request.user)
-        if plan is not None and request.user.op == "Reshape" and _is_fused_wrongly(plan):
+        if plan is not None and _is_fused_wrongly(request.user, plan.op, plan.sizes):
             choices = [
                 tuple(tuple(s for s in lane if s != 0) for lane in c) for c in request.choices
             ]
             plan = self._planner.plan(filter(all, choices), False, request.user)
         if plan is not None and operand.dtype == INT32:
             plan = self._planner.narrowed(plan) if plan.anchor else None
-        if plan is None or self._costs_less(operand.producer, len(plan.missing())):
+        is_safe = not _is_fused_wrongly(request.user, operand.producer.op, list(operand.terms.flat))
+        if plan is None or (is_safe and self._costs_less(operand.producer, len(plan.missing()))):
             return self._need([operand.producer])
         request.user.inputs[request.index] = self._planner.commit(plan)
         return []

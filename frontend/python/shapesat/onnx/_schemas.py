@@ -18,6 +18,9 @@ Dimension: TypeAlias = onnx.TensorShapeProto.Dimension
 
 _PROBE = 5040
 _REFUSALS = (onnx.shape_inference.InferenceError, onnx.checker.ValidationError)
+#: Their rules give no extent where ONNX Runtime's kernel and the specification differ.
+_DISPUTED = {"AveragePool", "ConvTranspose", "LpPool", "MaxPool", "Resize", "Slice", "Squeeze"}
+_DISPUTED |= {"Upsample"}
 #: Equal inputs do not give these equal outputs.
 _RANDOM = ("Bernoulli", "Dropout", "Multinomial", "Random")
 
@@ -128,6 +131,19 @@ def refusal(call: Call) -> str | None:
     except _REFUSALS as error:
         return str(error).splitlines()[0]
     return None
+
+
+def may_be_inferred_wrongly(call: Call, extents: Extents | None) -> bool:
+    """Whether ONNX infers a number for the first output, where its rule's `extents` have none.
+
+    The runtime would believe that, and fold a Shape of it.
+    """
+    if call.node.op not in _DISPUTED or (extents is not None and None not in extents):
+        return False
+    return any(
+        isinstance(size, int) and (extents is None or extents[axis] is None)
+        for axis, size in enumerate(infer(call)[0][1] or ())
+    )
 
 
 def infer(call: Call) -> list[tuple[int, Extents | None]]:

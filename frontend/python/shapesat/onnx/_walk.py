@@ -256,6 +256,8 @@ class Walker:
             shapes = RULES[node.op](call)
         except Unknown:
             shapes = [None]
+        if _schemas.may_be_inferred_wrongly(call, shapes[0]):
+            raise Fragile("ONNX Runtime may infer another shape for it than it computes")
         last = len(shapes) - 1
         dtypes = _schemas.element_types(call)
         return [self.typed(dtype, shapes[min(i, last)]) for i, dtype in enumerate(dtypes)]
