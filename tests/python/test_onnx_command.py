@@ -109,7 +109,9 @@ def test_a_failure_changes_no_file(run, tmp_path, damage, message):
 
 def test_check_catches_a_wrong_result(run, tmp_path, monkeypatch):
     save("wrong.onnx", 2.0)
-    monkeypatch.setattr(_optimize, "run", lambda *_, **__: _optimize.Outcome(onnx.load("wrong.onnx"), []))
+    monkeypatch.setattr(
+        _optimize, "run", lambda *_, **__: _optimize.Outcome(onnx.load("wrong.onnx"), [])
+    )
     status, error = run("in.onnx", "out.onnx", "--check")
     assert (status, "the outputs differ at b=1, s=1" in error) == (1, True)
     assert not (tmp_path / "out.onnx").exists()

@@ -55,10 +55,22 @@ def _weight(formula: Size) -> float:
     return len(formula.nodes) if is_plain and formula.is_exact else math.inf
 
 
-def _is_fused_wrongly(user: Node, op: str, target: Sequence[Size]) -> bool:
-    """ONNX Runtime's optimizer makes a lone computed entry -1, which fails beside an empty axis."""
-    is_alone = sum(isinstance(size, Term) or size == -1 for size in target) == 1
-    return (user.op, op) == ("Reshape", "Concat") and is_alone and 0 in target
+def _is_fused_wrongly(user: Node, op: str, parts: Sequence[tuple[bool, Sequence[Size]]]) -> bool:
+    """ONNX Runtime's optimizer makes a lone computed entry -1, which fails beside an empty axis.
+
+    `op` makes the target of `parts`: whether each is a constant, and its entries.
+    """
+    entries = [size if is_constant else -1 for is_constant, part in parts for size in part]
+    return (user.op, op) == ("Reshape", "Concat") and entries.count(-1) == 1 and 0 in entries
+
+
+def _may_keep(user: Node, producer: Node) -> bool:
+    parts = [
+        (value.array is not None, list(elements.flat))
+        for value in filter(None, producer.inputs)
+        if (elements := value.terms if value.array is None else value.array) is not None
+    ]
+    return not _is_fused_wrongly(user, producer.op, parts)
 
 
 def _reads(node: Node) -> Iterator[Node]:
@@ -206,16 +218,18 @@ class _Rebuilder:
     def _serve(self, request: _Request) -> list[_Request]:
         """Returns the requests of the nodes that this makes needed."""
         operand = present(request.user.inputs[request.index])
-        assert operand.producer is not None and operand.terms is not None
+        assert operand.producer is not None
         plan = self._planner.plan(request.choices, operand.shape == (), request.user)
-        if plan is not None and _is_fused_wrongly(request.user, plan.op, plan.sizes):
+        if plan is not None and _is_fused_wrongly(
+            request.user, plan.op, [(part.anchor is None, part.sizes) for part in plan.inputs]
+        ):
             choices = [
                 tuple(tuple(s for s in lane if s != 0) for lane in c) for c in request.choices
             ]
             plan = self._planner.plan(filter(all, choices), False, request.user)
         if plan is not None and operand.dtype == INT32:
             plan = self._planner.narrowed(plan) if plan.anchor else None
-        is_safe = not _is_fused_wrongly(request.user, operand.producer.op, list(operand.terms.flat))
+        is_safe = _may_keep(request.user, operand.producer)
         if plan is None or (is_safe and self._costs_less(operand.producer, len(plan.missing()))):
             return self._need([operand.producer])
         request.user.inputs[request.index] = self._planner.commit(plan)
