@@ -190,6 +190,20 @@ def test_what_only_the_hook_exports_rejects_sizes_below_two(hook, function, axis
                 module(*case.arguments(size))
 
 
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_guard_that_is_proved_only_after_the_trace_rejects_them_too(hook, strict):
+    def later_equal(x, y):
+        n, m = x.shape[0], y.shape[0]
+        first = (1 if (n + 7) // 8 * 8 >= m else 2) + (10 if n > 1 else 20)
+        return (x + y).sum() + first
+
+    case = Case(later_equal, lambda n: vector(n) + vector(n), [20], dynamic=({0: HALF}, {0: HALF}))
+    module = case.export(strict).module()
+    assert agrees(case, module, 2)
+    with pytest.raises(RuntimeError, match="Runtime assertion failed"):
+        module(*case.arguments(1))
+
+
 def test_what_pytorch_exports_too_still_accepts_small_sizes(hook):
     def checked(x, t):
         a, b, c = t.tolist()

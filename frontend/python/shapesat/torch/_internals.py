@@ -87,6 +87,12 @@ class Sizes:
         )
 
     @property
+    def is_exporting(self) -> bool:
+        """PyTorch's own flag is already off when an export checks its guards."""
+        is_checking = _thread.is_producing_guards and not self._checks_small_sizes
+        return is_checking or torch.compiler.is_exporting()
+
+    @property
     def ranges(self) -> dict[sympy.Symbol, object]:
         """To compare with a copy. A range that changes is replaced."""
         return self._env.var_to_range  # type: ignore[no-any-return]
@@ -311,7 +317,7 @@ def _waits(sizes: Sizes, expr: Any) -> bool:
     must reject those, and one that it exports must keep accepting them. An earlier answer on data
     or on declared ranges would hide which of the two this is.
     """
-    if sizes.is_rescued or not torch.compiler.is_exporting():
+    if sizes.is_rescued or not sizes.is_exporting:
         return False
     may_refuse = sizes.declared or any(sizes.hint(symbol) is None for symbol in expr.free_symbols)
     return bool(may_refuse) and any(sizes.traced_minima())
@@ -325,7 +331,7 @@ def _would_violate(sizes: Sizes, guard: Any) -> bool:
 
 def _rescue(adviser: Adviser, env: Any, answer: Any) -> Any:
     """If there is an `answer`, the program will check that sizes are as large as traced."""
-    if answer is not None and torch.compiler.is_exporting() and not adviser.sizes.is_rescued:
+    if answer is not None and adviser.sizes.is_exporting and not adviser.sizes.is_rescued:
         adviser.sizes.is_rescued = True
         for size, least in list(adviser.sizes.traced_minima()):
             _assert_at_least(env, size, least)
