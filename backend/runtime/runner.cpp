@@ -244,8 +244,8 @@ class Runner::Run {
 
   Tensor result(const Output& output) {
     if (output.buffer) {
-      const Tensor tensor(module_->buffers[*output.buffer], shape(output.shape),
-                          std::move(buffers_[*output.buffer]), device_->gpu());
+      Tensor tensor(module_->buffers[*output.buffer], shape(output.shape),
+                    std::move(buffers_[*output.buffer]), device_->gpu());
       if (!request_.keep_on_device) return device_->to_host(tensor);
       device_->hand_over(tensor.memory());
       return tensor;

@@ -165,7 +165,7 @@ Typed CExpressionParser::read_name(const CToken& token) {
   return {{.kind = Expr::Kind::Name, .offset = token.offset, .text = std::move(name)}, type};
 }
 
-Typed CExpressionParser::node(Expr expr, CType type, std::vector<Typed> operands) {
+Typed CExpressionParser::node(Expr expr, CType type, std::vector<Typed> operands) const {
   Typed result{std::move(expr), type};
   for (Typed& operand : operands) {
     result.depth = std::max(result.depth, operand.depth + 1);

@@ -69,7 +69,7 @@ class CExpressionParser {
   Typed unary();
   Typed atom();
   Typed call(const CToken& name);
-  Typed node(rules::Expr expr, CType type, std::vector<Typed> operands);
+  Typed node(rules::Expr expr, CType type, std::vector<Typed> operands) const;
   Typed prefixed(rules::Operator op, std::size_t offset, CType type, Typed operand);
   /// Converts both to their common type.
   void balance(Typed& a, Typed& b);

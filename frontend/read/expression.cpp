@@ -132,7 +132,7 @@ Value ExpressionReader::read_sequence(const Expr& expr) {
 
 Value ExpressionReader::read_unary(const Expr& expr) {
   Expr::Link link = expr.links[0];
-  const Value a = link.op == Operator::Not ? read_test(expr.operands[0]) : read(expr.operands[0]);
+  Value a = link.op == Operator::Not ? read_test(expr.operands[0]) : read(expr.operands[0]);
   if (link.op == Operator::Unsigned) {
     blame(expr.offset);
     const TermId number = to_integer(builder_, a);

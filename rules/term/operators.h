@@ -93,6 +93,9 @@ OperatorEntry(ScalarOperator, Value, Range, Encoding) -> OperatorEntry<Value, Ra
 
 inline constexpr auto kEitherTruthValue = [](Interval) { return Interval{0, 1}; };
 
+// The lambdas mostly take machine integers.
+// NOLINTBEGIN(performance-unnecessary-value-param)
+
 /// A function is known only by a number, which is not negative if its results never are. This is
 /// one such family of functions, which can refute a claim about them all, but prove none.
 inline constexpr auto kSomeFunction = [](auto function, auto a) {
@@ -213,6 +216,7 @@ inline constexpr std::tuple kOperatorTable{
     [](auto& z3, auto& test, auto& a, auto& b) { return z3.choice(test.formula, a, b); }},
 };
 // clang-format on
+// NOLINTEND(performance-unnecessary-value-param)
 
 /// By `Op`, with the three kinds of leaf.
 inline constexpr auto kScalarOperators = std::apply(

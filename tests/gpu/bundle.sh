@@ -7,10 +7,9 @@ bundle=$root/build/gpu-bundle
 "$root/dev" wheel "$version"
 rm -rf "$bundle"
 mkdir -p "$bundle/examples"
-# The wheel holds every library that it needs, so it runs where it is unpacked.
+# It stays packed, as that is under half the size to copy.
 wheels=("$root"/dist/shapesat-*-cp"${version/./}"-*manylinux*.whl)
-"$python" -m zipfile -e "${wheels[-1]}" "$bundle"
-chmod +x "$bundle/shapesat/shapesat"
+cp "${wheels[-1]}" "$bundle"
 cp "$root"/docs/examples/*.shape "$bundle/examples"
 cp "$root/tests/gpu/measure.py" "$bundle"
 say "$bundle holds $(du -sm "$bundle" | cut -f1) MiB"

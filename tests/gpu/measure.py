@@ -28,10 +28,15 @@ from typing import Any
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-IN_BUNDLE = (HERE / "shapesat").is_dir()
-PROGRAM = HERE / "shapesat" / "shapesat" if IN_BUNDLE else HERE.parents[1] / "build" / "shapesat"
-EXAMPLES = HERE / "examples" if IN_BUNDLE else HERE.parents[1] / "docs" / "examples"
-if not IN_BUNDLE:
+if wheel := next(HERE.glob("shapesat-*.whl"), None):
+    # It holds every library that it needs, so it runs wherever it is unpacked.
+    UNPACKED = tempfile.TemporaryDirectory()
+    shutil.unpack_archive(wheel, UNPACKED.name, "zip")
+    PROGRAM, EXAMPLES = Path(UNPACKED.name, "shapesat", "shapesat"), HERE / "examples"
+    PROGRAM.chmod(0o755)
+    sys.path.insert(0, UNPACKED.name)
+else:
+    PROGRAM, EXAMPLES = HERE.parents[1] / "build/shapesat", HERE.parents[1] / "docs/examples"
     sys.path.append(str(PROGRAM.parent / "python"))
 
 import shapesat  # noqa: E402

@@ -104,7 +104,7 @@ def test_a_node_that_only_inference_refuses_must_still_load():
 def test_a_loop_keeps_only_invariant_extents():
     body = """n = Squeeze(b, v0) z = Loop(n, yes, x) <body = l (int64 i, bool c, float[?, ?, ?] a)
         => (bool d, float[?, ?, ?] e) { d = Identity(c) e = Concat<axis=1>(a, x) }> y = Relu(z)"""
-    batch, length, width = shape_of(optimize(model_of(body), annotate=True), "z")
+    batch, length, width = shape_of(optimize(model_of(body)), "z")
     assert (batch, width) == ("b", 8)
     assert length.startswith("unk_")
 
@@ -114,7 +114,7 @@ def test_scan_stacks_its_items():
         => (float[?, ?] e) { t = Shape(a) r = Relu(a) e = Reshape(r, t) }>(x) y = Relu(z)"""
     model = model_of(body)
     assert left(model, (1, 3), assume="s > 0") == "Relu Relu Scan"
-    assert shape_of(optimize(model, assume="s > 0", annotate=True), "z") == ["s", "b", 8]
+    assert shape_of(optimize(model, assume="s > 0"), "z") == ["s", "b", 8]
 
 
 def test_the_rest_simplifies_around_an_unknown_operator():
@@ -146,7 +146,7 @@ RECENT_MASK = """total = Shape<start=1, end=2>(mask) past = Sub(total, s)
 def test_axes_of_one_name_may_differ():
     model = model_of(RECENT_MASK, "float[b, s, 8] x, float[b, s, 8] mask")
     assert_same_at(model, {"x": (1, 1, 8), "mask": (1, 6, 8)})
-    assert shape_of(optimize(model, annotate=True), "z")[0] == "mask.shape[0]"
+    assert shape_of(optimize(model), "z")[0] == "mask.shape[0]"
     assert operators(optimize(model, trust_names=True)) == {"Mul": 1}
 
 
@@ -192,7 +192,7 @@ def test_resize_rounds_a_long_axis(scale, length):
     model = parse(f"""g (float[n, 1] x) => (int64[2] y) <float[2] scales = {{{scale}, 2}}> {{
         z = Resize(x, "", scales) y = Shape(z) }}""")
     assert_same_at(model, {"x": (length, 1)})
-    assert shape_of(optimize(model, assume="n <= 4096", annotate=True), "z")[0] in ("n", "3 * n")
+    assert shape_of(optimize(model, assume="n <= 4096"), "z")[0] in ("n", "3 * n")
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_shapes_names_and_metadata_are_written():
     model.doc_string = "kept"
     onnx.helper.set_model_props(model, {"key": "value"})
     original = model.SerializeToString()
-    result = optimize(model, dims={"b": 1}, annotate=True)
+    result = optimize(model, dims={"b": 1})
     assert model.SerializeToString() == original
     assert shape_of(result, "z") == shape_of(result, "y") == [1, "2 * s", 8]
     assert shape_of(result, "w") == [1, "long", 8]

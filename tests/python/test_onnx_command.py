@@ -341,7 +341,10 @@ def test_the_report(body, expected):
 
 
 def test_annotate_writes_every_shape(run):
-    onnx.save(model_of("z = Relu(x) y = Neg(z)"), "in.onnx")
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18]>
+        g (float[b, s, 2] x, float[b, t, 2] w) => (float[?, ?, ?] y) <float[2] k = {1, 2}>
+        { z = Add(x, w) y = LayerNormalization(z, k, k) }""")
+    onnx.save(model, "in.onnx")
     for options, names in (((), []), (("--annotate",), ["z"])):
         assert run("in.onnx", "out.onnx", *options)[0] == 0
         assert [info.name for info in onnx.load("out.onnx").graph.value_info] == names

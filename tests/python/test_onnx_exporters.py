@@ -50,7 +50,7 @@ def test_a_formula_uses_only_the_operators_of_its_opset(opset):
 )
 def test_an_operand_that_was_an_attribute(opset, node, shape):
     model = model_of(f"{node} y = Relu(z)", opset=opset)
-    assert shape_of(optimize(model, assume="b + s < 999", annotate=True), "z") == shape
+    assert shape_of(optimize(model, assume="b + s < 999"), "z") == shape
     assert assert_same(model, optimize(model), (1, 2))
 
 
@@ -254,7 +254,7 @@ def test_the_runtimes_own_operators_have_shapes(node):
     model = model_of(body, "float[b, s, 16] x", opset=21)
     model.graph.output[0].ClearField("type")
     model.graph.initializer.extend(WEIGHTS)
-    result = optimize(model, annotate=True)
+    result = optimize(model)
     assert assert_same(model, result, (2, 3)) == 4
     for point, feed in feeds(model, (2, 3)):
         (y,) = session(model).run(None, feed)

@@ -31,7 +31,8 @@ def optimize(
 
     `assume` holds conditions on the inputs' named axes, such as `"seq <= 4096"`, and `dims` fixes
     axes, as in `{"batch": 1}`. `trust_names` is your word that axes of one name are equal, and that
-    a name such as `past + seq` is that formula. `annotate` writes `value_info` for every value.
+    a name such as `past + seq` is that formula. `annotate` writes `value_info` for every value,
+    even where the runtime would then fuse residual sums into a slower kernel.
     Raises `shapesat.Error` if the model is invalid, or if a condition names no axis or contradicts
     the model.
     """

@@ -31,7 +31,11 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="axes of one name are equal, and a name such as 'past + seq' is that formula",
     )
-    add("--annotate", action="store_true", help="write each value's shape into value_info")
+    add(
+        "--annotate",
+        action="store_true",
+        help="write all value_info, even if that slows the runtime",
+    )
     add("--check", action="store_true", help="compare both models in ONNX Runtime before writing")
     add(
         "--inputs",

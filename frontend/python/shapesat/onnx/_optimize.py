@@ -125,6 +125,7 @@ def run(
         visible = cache(partial(_visible.visible_types, model))
         graph, types, notes = _shrink(source, visible, progress)
         names = _visible.residual_names(graph, visible)
+        annotate = annotate or not _visible.would_fuse_more(graph, types, names)
         result = onnx.ModelProto()
         copy_fields(model, result, ("graph",))
         writer = Writer(graph, types, names, source.premises, model.ir_version, annotate)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from typing import TypeAlias
 
 import onnx
@@ -49,16 +49,29 @@ def visible_types(model: onnx.ModelProto) -> Visible:
     return {info.name: info for info in (*outline.graph.output, *outline.graph.value_info)}
 
 
+def _normalized_sums(graph: Graph) -> list[list[Value]]:
+    operands = (node.input(0) for node in graph.nodes if node.op in _NORMALIZATIONS)
+    producers = (value.producer for value in operands if value)
+    return [list(map(present, node.inputs)) for node in producers if node and node.op == "Add"]
+
+
+def would_fuse_more(graph: Graph, inferred: Mapping[Value, Value], fused: Container[Value]) -> bool:
+    """Whether all shapes would let the runtime fuse a residual sum beyond those of `fused`.
+
+    Its SkipLayerNormalization is slower on a CPU than the two nodes apart.
+    """
+    return any(
+        a not in fused and all(len(inferred.get(each, each).shape or ()) == 3 for each in (a, b))
+        for a, b in _normalized_sums(graph)
+    )
+
+
 def residual_names(graph: Graph, visible: Callable[[], Visible]) -> dict[Value, list[str]]:
     """Names of axes that must be written as the runtime saw them, and not as they are inferred.
 
     It fuses a sum with its normalization only if the axes of both operands have the same names.
     Those may rest on the names of the inputs, which inference does not believe.
     """
-    operands = (node.input(0) for node in graph.nodes if node.op in _NORMALIZATIONS)
-    producers = (value.producer for value in operands if value)
-    sums = [list(map(present, node.inputs)) for node in producers if node and node.op == "Add"]
-
     # ONNX's inference makes up further names, which the runtime does not.
     declared = set(graph.declared_axes())
 
@@ -67,5 +80,5 @@ def residual_names(graph: Graph, visible: Callable[[], Visible]) -> dict[Value, 
         is_known = all(dim.HasField("dim_value") or dim.dim_param in declared for dim in dims)
         return [dim.dim_param for dim in dims if is_known]
 
-    alike = [(a, b) for a, b in sums if any(names(a)) and names(a) == names(b)]
+    alike = [(a, b) for a, b in _normalized_sums(graph) if any(names(a)) and names(a) == names(b)]
     return {value: names(value) for pair in alike for value in pair}

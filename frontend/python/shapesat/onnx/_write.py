@@ -60,8 +60,7 @@ class Writer:
     ) -> None:
         """`inferred` gives the type of each value, and `axis_names` names in place of formulas.
 
-        Unless it `annotates_all`, only those values get `value_info`, and the ones that had it:
-        a runtime that is told more fuses other nodes, and some of its fused kernels are slower.
+        Unless it `annotates_all`, only those values get `value_info`, and the ones that had it.
         """
         self._annotates_all = annotates_all
         self._axis_names = axis_names
