@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <optional>
 #include <span>
@@ -77,7 +78,7 @@ class Terms {
   /// Removes the terms from `count` on, and the variables among them.
   void truncate(std::size_t count);
 
-  /// The reference lasts until the next term is added.
+  /// The reference lasts while terms are added, which any question to a prover may do.
   [[nodiscard]] const Term& operator[](TermId id) const { return terms_[id]; }
   [[nodiscard]] std::size_t count() const { return terms_.size(); }
   [[nodiscard]] std::span<const Variable> variables() const { return variables_; }
@@ -102,7 +103,7 @@ class Terms {
   TermId intern(const Term& term);
   [[nodiscard]] bool may_itself_fail(const Term& term) const;
 
-  std::vector<Term> terms_;
+  std::deque<Term> terms_;
   std::vector<Variable> variables_;
   egraph::IdTable term_index_;
   egraph::IdTable variable_index_;

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from runner import SANITIZED
 
 C = ("--input", "c", "--format", "c")
 
@@ -172,7 +173,9 @@ def test_a_chain_of_comparisons_is_not_taken_for_pythons(shapesat):
 
 @pytest.mark.parametrize("source", ["(" * 5000 + "a", "- " * 5000 + "a", "a ? b : " * 5000 + "c"])
 def test_deep_nesting_names_its_limit(shapesat, source):
-    assert "limit of 1000" in shapesat("simplify", *C, "-", stdin=source, code=1).stderr
+    # A sanitizer's frames are so large that the stack may end first.
+    message = "limit" if SANITIZED else "limit of 1000"
+    assert message in shapesat("simplify", *C, "-", stdin=source, code=1).stderr
 
 
 @pytest.mark.parametrize(
