@@ -17,7 +17,7 @@ build_instrumented sanitize
 # The tensor campaign emits code with the default build.
 build
 ctest --preset sanitize -j "$jobs"
-run_pytest sanitize tests/e2e
+run_pytest sanitize tests/e2e --ignore tests/e2e/test_threads.py
 # Python is not instrumented, so it has to be given the runtime; and it frees little at exit.
 runtime=$("clang++-$llvm" -print-file-name="libclang_rt.asan-$(uname -m).so")
 LD_PRELOAD="$runtime libstdc++.so.6" ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 \

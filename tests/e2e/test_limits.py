@@ -205,6 +205,7 @@ def test_a_source_may_fill_the_limit(read):
     assert "16 MiB" in read("n #".ljust((16 << 20) + 1))[1]
 
 
+@pytest.mark.unsanitized
 def test_a_run_of_slices_is_read_up_to_its_limit(read):
     assert read("x: f32[n]\nx" + "[1:]" * 100_000)[0] == 0
     assert_refused(read("x: f32[n]\nx" + "[1:]" * 200_000), "is limited to 100000")

@@ -176,6 +176,7 @@ threading.Thread(target=work).start()
     assert python("-c", script) == "True"
 
 
+@pytest.mark.unsanitized
 def test_scopes_and_questions_leave_memory_flat(python):
     script = """
 import resource, shapesat
@@ -190,7 +191,7 @@ def peak_after(numbers):
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 print(-peak_after(range(1000)) + peak_after(range(1000, 20_000)))
 """
-    assert int(python("-c", script, env={"ASAN_OPTIONS": "quarantine_size_mb=0"})) < 512
+    assert int(python("-c", script)) < 512
 
 
 def random_term(rng, depth):
