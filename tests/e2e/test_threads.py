@@ -1,4 +1,4 @@
-"""Threads share the rules, Z3 and the batch's queues. CI runs this under ThreadSanitizer."""
+"""Threads share the rules, Z3 and the batch's queues. `./dev test-threads` looks for races."""
 
 import json
 

@@ -88,6 +88,7 @@ def test_python_finds_the_nvrtc_of_its_packages(run):
     assert "failed: found" in run.call([sys.executable, "-c", script], env).errors
 
 
+@pytest.mark.unsanitized
 def test_the_returns_of_a_shape_function_do_not_grow_with_its_outputs(shapesat, run):
     checks = "".join(f"require(n != {-k})\n" for k in range(1, 20))
     source = checks + "return " + ", ".join(f"n * m // (m + {k})" for k in range(300))
