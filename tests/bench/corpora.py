@@ -62,6 +62,10 @@ class Run:
         else:
             self.wrong.append(case.id)
 
+    def keep_faster(self, again: "Run") -> None:
+        for name, micros in self.micros.items():
+            self.micros[name] = min(micros, again.micros.get(name, micros))
+
     def size(self, case: Case) -> int:
         return self.sizes[case.id] if case.id in self.sizes else case.program.size()
 

@@ -14,6 +14,8 @@ from peers.common import Peer
 from tools import FAST, OURS
 
 OTHER_WORK = ("growth", "extraction", "startup")
+# The tools in the table of ratios take turns, so that a slow spell of the machine hits neither.
+PASSES = 4
 NAMES = {
     "halide": "Halide",
     "halide-pypi": "Halide",
@@ -63,6 +65,11 @@ def run_tools(corpus: str, cases: list[Case], peers: dict[str, Peer], count: int
         if chosen:
             say(f"{corpus}: {name} on {len(chosen)} cases")
             runs[name] = tools.run_peer(peer, chosen)
+    for _ in range(PASSES - 1 if corpus != "stress" else 0):
+        runs[OURS].keep_faster(tools.run_ours(cases, "default"))
+        runs[FAST].keep_faster(tools.run_ours(cases, "fast"))
+        if "halide" in peers:
+            runs["halide"].keep_faster(tools.run_peer(peers["halide"], cases))
     return runs
 
 
