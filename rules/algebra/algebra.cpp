@@ -54,11 +54,18 @@ void Algebra::reset(Terms& terms, bool int64_variables) {
   graph_.analysis().reset(terms, int64_variables);
   terms_ = &terms;
   leaves_.clear();
+  splits_ = {};
   forget_work();
+}
+
+void Algebra::push() {
+  graph_.push();
+  splits_ = {};
 }
 
 void Algebra::pop() {
   graph_.pop();
+  splits_ = {};
   while (!leaves_.empty() && leaves_.back() >= graph_.node_count()) leaves_.pop_back();
 }
 

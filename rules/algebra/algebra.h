@@ -1,6 +1,7 @@
 // The e-graph of integer terms in normal form, and the constructors that keep them so.
 #pragma once
 
+#include <array>
 #include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <optional>
@@ -42,6 +43,18 @@ struct Linear {
   void tidy();
 };
 
+struct Division {
+  Id quotient = kNoId;
+  Id remainder = kNoId;
+};
+
+/// What came of dividing two polynomials.
+struct Split {
+  Id dividend = kNoId;
+  Id divisor = kNoId;
+  std::optional<Division> division;
+};
+
 /// The constructors fold literals, flatten, sort and multiply out; they apply no rule, and they
 /// use the ids that they are given, not those ids' roots. Any of them can throw `Overflow`.
 class Algebra {
@@ -50,7 +63,7 @@ class Algebra {
   void reset(Terms& terms, bool int64_variables = true);
 
   /// Scopes, as in `EGraph`.
-  void push() { graph_.push(); }
+  void push();
   void pop();
 
   [[nodiscard]] Graph& graph() { return graph_; }
@@ -137,6 +150,11 @@ class Algebra {
   /// Later work is charged as if the graph were empty.
   void forget_work() { work_ = words_ = 0; }
 
+  /// Where the split of this pair is remembered within a scope. It may hold another pair's.
+  [[nodiscard]] Split& recent_split(Id dividend, Id divisor) {
+    return splits_[egraph::mix(egraph::mix(0, dividend), divisor) % splits_.size()];
+  }
+
   /// Visits `root` and the terms below it, children first, skipping each that is `done`, with all
   /// below it. `visit(id)` must make `done(id)` true. Safe at any depth.
   template <class Done, class Visit>
@@ -190,6 +208,7 @@ class Algebra {
   /// The sum that is being looked up.
   std::vector<Id> sum_terms_;
   std::vector<std::int64_t> sum_weights_;
+  std::array<Split, 64> splits_;
   std::int64_t work_ = 0;
   std::int64_t words_ = 0;
   mutable egraph::IdMap<bool> walked_;

@@ -82,21 +82,7 @@ std::optional<Division> divide_long(Algebra& algebra, Id dividend, Id divisor, S
   return Division{algebra.sum(quotient), algebra.sum(remainder)};
 }
 
-}  // namespace
-
-bool holds_all(const Linear& whole, const Linear& part) {
-  return std::ranges::all_of(part.summands, [&](const Summand& wanted) {
-    const auto found = std::ranges::find(whole.summands, wanted.term, &Summand::term);
-    if (found == whole.summands.end()) return false;
-    return wanted.weight > 0 ? found->weight >= wanted.weight : found->weight <= wanted.weight;
-  });
-}
-
-std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id divisor) {
-  if (algebra.kind(divisor) == Kind::Int) {
-    return split_by_literal(algebra, dividend, algebra.value(divisor));
-  }
-  if ((algebra.known(divisor).leaves & ~algebra.known(dividend).leaves) != 0) return std::nullopt;
+std::optional<Division> split_by_polynomial(Algebra& algebra, Id dividend, Id divisor) {
   Linear unit;
   algebra.accumulate(unit, divisor);
   const Summand lead = *std::ranges::max_element(unit.summands, {}, [&](const Summand& summand) {
@@ -132,6 +118,28 @@ std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id diviso
   return has_product && algebra.kind(divisor) == Kind::Sum
              ? divide_long(algebra, dividend, divisor, lead)
              : std::nullopt;
+}
+
+}  // namespace
+
+bool holds_all(const Linear& whole, const Linear& part) {
+  return std::ranges::all_of(part.summands, [&](const Summand& wanted) {
+    const auto found = std::ranges::find(whole.summands, wanted.term, &Summand::term);
+    if (found == whole.summands.end()) return false;
+    return wanted.weight > 0 ? found->weight >= wanted.weight : found->weight <= wanted.weight;
+  });
+}
+
+std::optional<Division> split_multiples(Algebra& algebra, Id dividend, Id divisor) {
+  if (algebra.kind(divisor) == Kind::Int) {
+    return split_by_literal(algebra, dividend, algebra.value(divisor));
+  }
+  if ((algebra.known(divisor).leaves & ~algebra.known(dividend).leaves) != 0) return std::nullopt;
+  // Many rules ask for the same split, one after another.
+  Split& recent = algebra.recent_split(dividend, divisor);
+  if (recent.dividend != dividend || recent.divisor != divisor)
+    recent = {dividend, divisor, split_by_polynomial(algebra, dividend, divisor)};
+  return recent.division;
 }
 
 Id common_factor(Algebra& algebra, Id polynomial) {

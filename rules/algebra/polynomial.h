@@ -5,11 +5,6 @@
 
 namespace shapesat::rules {
 
-struct Division {
-  Id quotient = kNoId;
-  Id remainder = kNoId;
-};
-
 /// Splits `dividend` into `quotient * divisor + remainder`, moving into the quotient each
 /// summand, or group of summands, that is a whole multiple of `divisor`. Of a constant, a literal
 /// divisor leaves the floored remainder. Nothing if the quotient would be 0.
