@@ -11,6 +11,7 @@
 #include "frontend/limits.h"
 #include "frontend/print/shadowing.h"
 #include "frontend/read/calls.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/value.h"
 #include "frontend/tensor/arithmetic.h"
 #include "frontend/tensor/families/indexing.h"

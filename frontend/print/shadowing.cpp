@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontend/read/calls.h"
+#include "frontend/read/dtype_names.h"
 #include "rules/text/lexer.h"
 
 namespace shapesat::frontend {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/read/advice.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/operations.h"
 #include "frontend/read/updates.h"
 #include "rules/text/advice.h"

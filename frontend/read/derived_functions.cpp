@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "frontend/read/calls.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/operations.h"
 #include "frontend/tensor/elements.h"
 

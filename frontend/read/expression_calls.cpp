@@ -8,6 +8,7 @@
 
 #include "frontend/limits.h"
 #include "frontend/read/advice.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/expression.h"
 #include "frontend/read/operations.h"
 #include "frontend/read/pytorch.h"

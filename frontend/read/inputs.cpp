@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/limits.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/updates.h"
 
 namespace shapesat::frontend {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/limits.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/tensor/operators.h"
 
 namespace shapesat::frontend {

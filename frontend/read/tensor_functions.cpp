@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "frontend/limits.h"
+#include "frontend/read/dtype_names.h"
 #include "frontend/read/functions.h"
 #include "frontend/read/operations.h"
 #include "frontend/read/padding.h"

@@ -170,17 +170,6 @@ void refuse_python_float(const Builder& builder, const Value& value);
 [[nodiscard]] NodeId to_number(Builder& builder, NodeId node);
 /// The tensor, which must have one element, at rank 0.
 [[nodiscard]] NodeId to_rank_zero(Builder& builder, NodeId node);
-/// Nothing for `None`.
-[[nodiscard]] std::optional<DType> to_dtype(Builder& builder, const Value& value);
 [[nodiscard]] Device to_device(Builder& builder, const Value& value);
-
-/// Knows NumPy's and Python's names too: `float32`, `int`.
-[[nodiscard]] std::optional<DType> find_dtype_name(std::string_view name);
-/// Knows besides those that a program could take for its own, such as `half`.
-[[nodiscard]] std::optional<DType> find_numpy_dtype(std::string_view name);
-/// As in `np.float32`.
-[[nodiscard]] std::string_view numpy_name(DType dtype);
-/// The end of a message about `name`, which is no dtype.
-[[nodiscard]] std::string dtype_advice(std::string_view name);
 
 }  // namespace shapesat::frontend
